@@ -1,0 +1,78 @@
+use crate::{Geometry, Layout};
+
+/// Extents, coordinates, lanes or lengths that do not fit together.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each message explains its variant's fields")]
+pub enum ShapeError {
+    /// Too few or too many directions.
+    #[error(
+        "a lattice has 1 to {} dimensions, but the extents {extents:?} have {}",
+        Geometry::MAX_DIMENSIONS, extents.len()
+    )]
+    #[non_exhaustive]
+    Dimensions { extents: Vec<usize> },
+
+    /// The sites cannot be numbered.
+    #[error("the volume of the extents {extents:?} overflows 63 bits")]
+    #[non_exhaustive]
+    VolumeOverflow { extents: Vec<usize> },
+
+    /// The bytes of a field cannot be numbered.
+    #[error("the size of {extents:?} sites of {reals} reals overflows 63 bits")]
+    #[non_exhaustive]
+    SizeOverflow { extents: Vec<usize>, reals: u128 },
+
+    /// Coordinates that name no site.
+    #[error("the coordinates {coordinates:?} are not on a lattice of extents {extents:?}")]
+    #[non_exhaustive]
+    Coordinates { coordinates: Vec<usize>, extents: Vec<usize> },
+
+    /// An index past the last site.
+    #[error("there is no site {index} on a lattice of {volume} sites")]
+    #[non_exhaustive]
+    SiteIndex { index: usize, volume: usize },
+
+    /// An unsupported number of lanes.
+    #[error("the lane count must be a power of two from 1 to {}, not {lanes}", Layout::MAX_LANES)]
+    #[non_exhaustive]
+    LaneCount { lanes: usize },
+
+    /// Virtual nodes that do not tile the lattice.
+    #[error(
+        "the lane split {split:?} cannot cut the extents {extents:?}: it needs a divisor of each \
+         extent, and their product must be a power of two up to {}",
+        Layout::MAX_LANES
+    )]
+    #[non_exhaustive]
+    LaneSplit { split: Vec<usize>, extents: Vec<usize> },
+
+    /// A place in memory that holds no site.
+    #[error(
+        "lane {lane} of outer site {outer} holds none of the {volume} sites, which lie in \
+         {lanes} lanes"
+    )]
+    #[non_exhaustive]
+    Lane { outer: usize, lane: usize, lanes: usize, volume: usize },
+
+    /// Data of another length than the field that it is for.
+    #[error("expected {expected} {what}, but found {found}")]
+    #[non_exhaustive]
+    Length { what: &'static str, expected: usize, found: usize },
+
+    /// A field of `Vec` sites whose length was not given.
+    #[error("a field of `Vec` sites needs their length: give it with `Shape::with_site_len`")]
+    MissingSiteLength,
+}
+
+// Constructors for `latsum`, which cannot name the fields of a non-exhaustive variant.
+#[doc(hidden)]
+impl ShapeError {
+    pub fn check_length(what: &'static str, expected: usize, found: usize) -> Result<(), Self> {
+        if expected == found { Ok(()) } else { Err(Self::Length { what, expected, found }) }
+    }
+
+    pub fn size_overflow(geometry: &Geometry, reals: u128) -> Self {
+        Self::SizeOverflow { extents: geometry.extents().to_vec(), reals }
+    }
+}

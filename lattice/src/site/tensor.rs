@@ -1,0 +1,110 @@
+use std::ops::{Deref, DerefMut};
+
+use crate::{Complex, FixedSite, Scalar};
+
+/// A vector of `N` elements. It derefs to its array.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[repr(transparent)]
+pub struct Vector<E, const N: usize>(pub [E; N]);
+
+/// An `N` × `N` matrix, indexed as `matrix[row][column]`. It derefs to its array of rows.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[repr(transparent)]
+pub struct Matrix<E, const N: usize>(pub [[E; N]; N]);
+
+/// A vector in colour space.
+pub type ColourVector<T, const COLOURS: usize = 3> = Vector<Complex<T>, COLOURS>;
+
+/// A matrix in colour space.
+pub type ColourMatrix<T, const COLOURS: usize = 3> = Matrix<Complex<T>, COLOURS>;
+
+/// A Dirac spinor, indexed as `psi[spin][colour]`.
+pub type Spinor<T, const COLOURS: usize = 3> = Vector<ColourVector<T, COLOURS>, 4>;
+
+/// The forward gauge links of a site, indexed as `u[direction][row][column]`.
+pub type Links<T, const COLOURS: usize = 3, const DIRECTIONS: usize = 4> =
+    Vector<ColourMatrix<T, COLOURS>, DIRECTIONS>;
+
+/// A quark propagator, indexed as `s[spin][spin][colour][colour]`, as in Grid.
+pub type Propagator<T, const COLOURS: usize = 3> = Matrix<ColourMatrix<T, COLOURS>, 4>;
+
+impl<E: FixedSite, const N: usize> FixedSite for [E; N] {
+    type Scalar = E::Scalar;
+    type Map<U: Scalar> = [E::Map<U>; N];
+    const REALS: usize = N * E::REALS;
+    const PERIOD: usize = E::PERIOD;
+
+    #[inline(always)]
+    fn is_imaginary(component: usize) -> bool {
+        E::is_imaginary(component)
+    }
+    #[inline(always)]
+    fn filled(value: E::Scalar) -> Self {
+        [E::filled(value); N]
+    }
+    #[inline(always)]
+    fn for_each(&self, visit: &mut impl FnMut(E::Scalar)) {
+        for element in self {
+            element.for_each(visit);
+        }
+    }
+    #[inline(always)]
+    fn for_each_mut(&mut self, visit: &mut impl FnMut(&mut E::Scalar)) {
+        for element in self {
+            element.for_each_mut(visit);
+        }
+    }
+}
+
+macro_rules! impl_tensor {
+    ($tensor:ident, $array:ty) => {
+        impl<E: FixedSite, const N: usize> FixedSite for $tensor<E, N> {
+            type Scalar = E::Scalar;
+            type Map<U: Scalar> = $tensor<E::Map<U>, N>;
+            const REALS: usize = <$array>::REALS;
+            const PERIOD: usize = E::PERIOD;
+
+            #[inline(always)]
+            fn is_imaginary(component: usize) -> bool {
+                E::is_imaginary(component)
+            }
+            #[inline(always)]
+            fn filled(value: E::Scalar) -> Self {
+                Self(FixedSite::filled(value))
+            }
+            #[inline(always)]
+            fn for_each(&self, visit: &mut impl FnMut(E::Scalar)) {
+                self.0.for_each(visit);
+            }
+            #[inline(always)]
+            fn for_each_mut(&mut self, visit: &mut impl FnMut(&mut E::Scalar)) {
+                self.0.for_each_mut(visit);
+            }
+        }
+
+        /// All zeros.
+        impl<E: FixedSite<Scalar: Default>, const N: usize> Default for $tensor<E, N> {
+            fn default() -> Self {
+                Self::filled(Default::default())
+            }
+        }
+
+        impl<E, const N: usize> Deref for $tensor<E, N> {
+            type Target = $array;
+            #[inline(always)]
+            fn deref(&self) -> &$array {
+                &self.0
+            }
+        }
+
+        impl<E, const N: usize> DerefMut for $tensor<E, N> {
+            #[inline(always)]
+            fn deref_mut(&mut self) -> &mut $array {
+                &mut self.0
+            }
+        }
+    };
+}
+
+impl_tensor!(Vector, [E; N]);
+impl_tensor!(Matrix, [[E; N]; N]);
