@@ -1,0 +1,107 @@
+// From the sums of a block's threads to the result on the host, within one launch.
+//
+// Every thread of a block must reach each method here, because they hold barriers and shuffles.
+
+__shared__ Pair shared_pairs[MAX_THREADS];
+__shared__ Window shared_window;
+
+// Merges each run of `width` lanes, a power of two up to the warp size, into its first lane.
+DEVICE void merge_lanes(Sum& sum, u32 width) {
+    const u32 rank = threadIdx.x & (width - 1);
+#pragma unroll 1
+    for (u32 distance = width / 2; distance > 0; distance /= 2) {
+        const Pair other = {shuffle_down(sum.pair.high, distance),
+                            shuffle_down(sum.pair.low, distance)};
+        if (rank < distance) sum.add(other);
+    }
+}
+
+// A block's part in the `sums` sums that start at `first_sum`.
+class Block {
+  public:
+    DEVICE Block(const Destination& destination, u32 first_sum, u32 sums)
+        : destination(destination), deposits{destination.totals, {0, 0}}, first_sum(first_sum),
+          sums(sums), stripes(SUMS_PER_BLOCK / sums), spilled(false) {
+        u32* const words = (u32*)spills;
+        for (u32 k = threadIdx.x; k < sizeof(spills) / 4; k += blockDim.x) words[k] = 0;
+        if (threadIdx.x == 0) shared_window = {0, 0};
+        __syncthreads();
+    }
+
+    // This thread's share of a sum. Spare spills are striped over the threads, to collide less.
+    DEVICE Sum start(u32 index, Pair pair = {0, 0}) const {
+        return {pair, index * stripes + threadIdx.x % stripes, false};
+    }
+
+    // Hands a share to the thread `receiver`. No two threads may name the same one.
+    DEVICE Pair exchange(const Sum& sum, u32 receiver) {
+        spilled |= sum.spilled;
+        shared_pairs[receiver] = sum.pair;
+        __syncthreads();
+        return shared_pairs[threadIdx.x];
+    }
+
+    // Adds the shares to the totals. Each run of `team` threads, a power of two, has one `index`;
+    // threads whose index is past the block's sums hold zeros.
+    DEVICE void reduce(Sum sum, u32 index, u32 team) {
+        const u32 rank = threadIdx.x & (team - 1);
+        merge_lanes(sum, team < WARP_SIZE ? team : WARP_SIZE);
+        if (team > WARP_SIZE) {
+            const u32 warp = threadIdx.x / WARP_SIZE, warps = team / WARP_SIZE;
+            __syncthreads();
+            if (threadIdx.x % WARP_SIZE == 0) shared_pairs[warp] = sum.pair;
+            __syncthreads();
+            if (rank < WARP_SIZE) {
+                sum.pair = rank < warps ? shared_pairs[warp + rank] : Pair{0, 0};
+                merge_lanes(sum, warps);
+            }
+        }
+        spilled |= sum.spilled;
+        if (rank == 0 && index < sums) {
+            deposits.add(first_sum + index, sum.pair.high);
+            deposits.add(first_sum + index, sum.pair.low);
+        }
+    }
+
+    // The last block to get here sends all the launch's sums to the host.
+    DEVICE void retire(u32 launch_sums) {
+        if (__syncthreads_or(spilled)) deposit_spills();
+        if (deposits.window.end != 0) shared_window.include_atomically(deposits.window);
+        __syncthreads();
+        const bool alone = gridDim.x == 1;
+        if (alone || __syncthreads_or(threadIdx.x == 0 && retires_last())) {
+            destination.publish(launch_sums, shared_window);
+        }
+    }
+
+  private:
+    DEVICE void deposit_spills() {
+        for (u32 k = threadIdx.x; k < sums * WORDS; k += blockDim.x) {
+            const u32 sum = k / WORDS, word = k % WORDS;
+            i64 count = 0;
+#pragma unroll 1
+            for (u32 stripe = 0; stripe < stripes; ++stripe) {
+                count += spills[sum * stripes + stripe].word(word);
+            }
+            deposits.add_word(first_sum + sum, word, count);
+        }
+    }
+
+    // Takes a ticket. With the last one, the block's window becomes that of the whole launch.
+    DEVICE bool retires_last() {
+        Totals* const totals = destination.totals;
+        totals->window.include_atomically(shared_window);
+        // Between barriers, one thread's fences order the accesses of its whole block.
+        __threadfence();
+        if (atomicAdd(&totals->retired_blocks, 1u) != gridDim.x - 1) return false;
+        __threadfence();
+        shared_window = totals->window;
+        *totals = {};
+        return true;
+    }
+
+    const Destination destination;
+    Deposits deposits;
+    const u32 first_sum, sums, stripes;
+    bool spilled;
+};

@@ -1,0 +1,41 @@
+// All that differs between NVIDIA, AMD and the tests' host emulation.
+//
+// The host puts the files of a kernel together, after a few definitions of its own: WARP_SIZE,
+// MAX_THREADS, and the layout of the accumulators.
+
+typedef unsigned int u32;
+typedef unsigned long long u64;
+typedef long long i64;
+
+#define DEVICE __device__ __forceinline__
+
+DEVICE u64 to_bits(double x) { return (u64)__double_as_longlong(x); }
+DEVICE double from_bits(u64 bits) { return __longlong_as_double((i64)bits); }
+
+// The rounded sum. `error` is what it lost, or is not finite if anything overflowed.
+DEVICE double two_sum(double a, double b, double& error) {
+    const double sum = a + b;
+    const double from_b = sum - a;
+    error = (a - (sum - from_b)) + (b - from_b);
+    return sum;
+}
+
+#ifdef __CUDA_ARCH__
+
+DEVICE double add_up(double a, double b) { return __dadd_ru(a, b); }
+DEVICE double add_down(double a, double b) { return __dadd_rd(a, b); }
+DEVICE double shuffle_down(double x, u32 by) { return __shfl_down_sync(0xffffffffu, x, by); }
+
+#else
+
+// Without directed rounding, a sum that was inexact steps to its neighbour.
+DEVICE double add_up(double a, double b) {
+    double error;
+    const double sum = two_sum(a, b, error);
+    if (error > 0) return from_bits(to_bits(sum) + (sum > 0 ? 1 : -1));
+    return error <= 0 ? sum : error;
+}
+DEVICE double add_down(double a, double b) { return -add_up(-a, -b); }
+DEVICE double shuffle_down(double x, u32 by) { return __shfl_down(x, by); }
+
+#endif

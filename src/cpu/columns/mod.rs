@@ -1,0 +1,106 @@
+//! The cheap stage in front of the long accumulators.
+//!
+//! Data arrives in small tiles, and each column of a tile belongs to one sum. The stage adds a
+//! tile in a few vector instructions a row, and proves that it lost nothing. A column that fails
+//! the proof goes to the long accumulator value by value. So tuning here cannot change a result.
+
+mod single;
+mod split;
+mod tile;
+
+use std::cell::Cell;
+
+pub(super) use tile::Tile;
+
+use self::single::Bins;
+use self::split::Splits;
+use super::simd::Isa;
+use crate::exact::Windows;
+use crate::{ExactSum, Real};
+
+/// A cache line of f32, and a whole number of vectors in every tier.
+pub(super) const COLUMNS: usize = 16;
+
+/// Each row of a tile is a stream in memory, and all may fall in one set of an 8-way cache.
+pub(super) const DOUBLE_ROWS: usize = 8;
+
+/// For f32, more rows pay: they share the work that follows their plain sum.
+pub(super) const SINGLE_ROWS: usize = 16;
+
+thread_local! {
+    /// Empty, but with its memory: for a large site, fresh pages would cost a quarter of the time.
+    static SPARE: Cell<ColumnSums> = Cell::default();
+}
+
+/// One thread's sums.
+#[derive(Default)]
+pub(super) struct ColumnSums {
+    groups: Vec<Group>,
+    totals: Totals,
+}
+
+/// The state of [`COLUMNS`] neighbouring columns.
+#[derive(Clone)]
+struct Group {
+    splits: Splits,
+    /// Which sum each column belongs to.
+    sums: [u32; COLUMNS],
+}
+
+/// Where everything ends up.
+#[derive(Default)]
+struct Totals {
+    exact: Vec<ExactSum>,
+    /// Empty until some f32 data needs them.
+    bins: Vec<Bins>,
+}
+
+/// A storage type, with the way its tiles are added.
+pub(super) trait Summand<const ROWS: usize>: Real {
+    fn add_tile<I: Isa>(sums: &mut ColumnSums, group: usize, tile: Tile<'_, Self, ROWS>);
+}
+
+impl Summand<DOUBLE_ROWS> for f64 {
+    #[inline(always)]
+    fn add_tile<I: Isa>(sums: &mut ColumnSums, group: usize, tile: Tile<'_, f64, DOUBLE_ROWS>) {
+        sums.groups[group].add_doubles::<I, DOUBLE_ROWS>(tile, &mut sums.totals.exact);
+    }
+}
+
+impl Summand<SINGLE_ROWS> for f32 {
+    #[inline(always)]
+    fn add_tile<I: Isa>(sums: &mut ColumnSums, group: usize, tile: Tile<'_, f32, SINGLE_ROWS>) {
+        sums.groups[group].add_singles::<I>(tile, &mut sums.totals);
+    }
+}
+
+impl ColumnSums {
+    /// Runs of `run` columns, a power of two, belong to each of the `sums` in turn, over and over.
+    pub(super) fn new(groups: usize, sums: usize, run: usize) -> Self {
+        let sum_of = |column: usize| match column >> run.ilog2() {
+            sum if sum < sums => sum as u32,
+            turn => (turn % sums) as u32,
+        };
+        let group = |group| Group {
+            splits: Splits::new(),
+            sums: std::array::from_fn(|column| sum_of(group * COLUMNS + column)),
+        };
+        let mut state = SPARE.take();
+        state.groups.extend((0..groups).map(group));
+        state.totals.exact.resize(sums, ExactSum::new());
+        state
+    }
+
+    pub(super) fn finish(mut self) -> Windows {
+        let Totals { exact, bins } = &mut self.totals;
+        self.groups.iter_mut().for_each(|group| group.flush(exact));
+        bins.iter_mut().zip(&mut *exact).for_each(|(bins, sum)| bins.flush(sum));
+        let windows = Windows::of(exact);
+
+        self.groups.clear();
+        exact.clear();
+        bins.clear();
+        SPARE.set(self);
+        windows
+    }
+}

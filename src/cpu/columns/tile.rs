@@ -1,0 +1,72 @@
+use std::arch::asm;
+use std::marker::PhantomData;
+
+use super::COLUMNS;
+use crate::cpu::simd::Isa;
+
+/// How far ahead each row is prefetched, in bytes.
+const AHEAD: usize = 6 * CACHE_LINE;
+const CACHE_LINE: usize = 64;
+
+/// `ROWS` runs of [`COLUMNS`] reals, a stride apart. Its bounds are checked once, not for each row.
+#[derive(Clone, Copy)]
+pub(in crate::cpu) struct Tile<'a, T, const ROWS: usize> {
+    first: *const T,
+    stride: usize,
+    data: PhantomData<&'a [T]>,
+}
+
+impl<'a, T: Copy + Default, const ROWS: usize> Tile<'a, T, ROWS> {
+    /// The tile at the start of `data`, if it fits.
+    #[inline(always)]
+    pub(in crate::cpu) fn strided(data: &'a [T], stride: usize) -> Option<Self> {
+        let last_row = stride.checked_mul(ROWS - 1)?;
+        let fits = data.len().checked_sub(last_row)? >= COLUMNS;
+        fits.then_some(Self { first: data.as_ptr(), stride, data: PhantomData })
+    }
+
+    #[inline(always)]
+    pub(in crate::cpu) fn dense(rows: &'a [[T; COLUMNS]; ROWS]) -> Self {
+        Self { first: rows.as_ptr().cast(), stride: COLUMNS, data: PhantomData }
+    }
+
+    #[inline(always)]
+    pub(super) fn rows(self) -> impl Iterator<Item = &'a [T; COLUMNS]> {
+        let mut next = self.first;
+        (0..ROWS).map(
+            #[inline(always)]
+            move |_| {
+                // SAFETY: the constructors saw to it that every row lies in the borrowed data.
+                let row = unsafe { &*next.cast() };
+                next = opaque(next.wrapping_add(self.stride));
+                row
+            },
+        )
+    }
+
+    #[inline(always)]
+    pub(super) fn column(self, column: usize) -> [T; ROWS] {
+        let mut values = [T::default(); ROWS];
+        for (value, row) in values.iter_mut().zip(self.rows()) {
+            *value = row[column];
+        }
+        values
+    }
+}
+
+/// Makes the compiler step one pointer. Left alone, it keeps an offset for each row, and spills.
+#[inline(always)]
+fn opaque<T>(pointer: *const T) -> *const T {
+    let mut address = pointer.addr();
+    // SAFETY: there is no instruction.
+    unsafe { asm!("/* {} */", inout(reg) address, options(pure, nomem, nostack, preserves_flags)) };
+    pointer.with_addr(address)
+}
+
+/// Asks for what lies further along in memory, if `row[column]` starts a cache line.
+#[inline(always)]
+pub(super) fn prefetch<I: Isa, T>(row: &[T; COLUMNS], column: usize) {
+    if (column * size_of::<T>()).is_multiple_of(CACHE_LINE) {
+        I::prefetch((&raw const row[column]).cast::<u8>().wrapping_add(AHEAD));
+    }
+}

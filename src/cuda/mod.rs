@@ -1,0 +1,146 @@
+//! The GPU back end: kernels from `kernels/`, compiled by NVRTC when they are first needed.
+
+mod compiler;
+mod device;
+mod disk_cache;
+mod mailbox;
+mod memory;
+mod queue;
+mod recorder;
+mod sites;
+mod source;
+mod sum;
+
+use std::fmt;
+use std::ops::Range;
+use std::sync::Arc;
+
+use cudarc::driver::DriverError;
+
+use self::device::Device;
+use self::memory::DeviceBuffer;
+use self::queue::Queue;
+use crate::backend::{Engine, Operand, Sink, SiteCall};
+use crate::host_memory::HostBuffer;
+use crate::site_function::SiteFunction;
+use crate::{Backend, Error, Layout, Result};
+
+/// The GPU back end: one CUDA stream on one device.
+///
+/// Work on a field is queued on its back end's stream. Clones share the stream, and threads that
+/// share it take turns. For reductions that overlap, give each thread a [`Cuda::new`] of its own.
+///
+/// It needs the NVIDIA driver and the NVRTC library at run time, and nothing at build time.
+#[derive(Clone)]
+pub struct Cuda {
+    queue: Arc<Queue>,
+}
+
+impl Cuda {
+    /// Opens a new stream on the GPU with this ordinal, or says why there is no such GPU.
+    pub fn new(ordinal: usize) -> Result<Self> {
+        Ok(Self { queue: Arc::new(Queue::new(Device::get(ordinal)?)?) })
+    }
+
+    /// The number of GPUs, or the reason why none is usable.
+    pub fn device_count() -> Result<usize> {
+        device::count()
+    }
+
+    /// The GPU's ordinal.
+    pub fn ordinal(&self) -> usize {
+        self.queue.device.context.ordinal()
+    }
+
+    /// The GPU's model name.
+    pub fn device_name(&self) -> &str {
+        &self.queue.device.name
+    }
+
+    /// The size of the GPU's memory, in bytes.
+    pub fn total_memory(&self) -> usize {
+        self.queue.device.total_memory
+    }
+
+    pub(crate) fn settled_address(&self, buffer: &DeviceBuffer) -> Result<u64> {
+        self.queue.synchronize()?;
+        Ok(buffer.address())
+    }
+}
+
+impl fmt::Debug for Cuda {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Cuda").field(&self.ordinal()).field(&self.device_name()).finish()
+    }
+}
+
+impl Backend for Cuda {
+    fn name(&self) -> &'static str {
+        "cuda"
+    }
+}
+
+impl Engine for Cuda {
+    type Buffer = DeviceBuffer;
+
+    const COMPONENTS_PER_PASS: usize = 1 << 14;
+
+    fn preferred_lanes(&self) -> usize {
+        self.queue.device.warp_size
+    }
+
+    fn on_host<R: Send>(&self, work: impl FnOnce() -> R + Send) -> R {
+        work()
+    }
+
+    fn zeroed(&self, bytes: usize) -> Result<DeviceBuffer> {
+        DeviceBuffer::zeroed(&self.queue.stream, bytes)
+    }
+
+    fn upload(&self, host: HostBuffer) -> Result<DeviceBuffer> {
+        DeviceBuffer::copy_of(&self.queue.stream, &host)
+    }
+
+    fn inspect<R>(
+        &self,
+        buffer: &DeviceBuffer,
+        bytes: Range<usize>,
+        look: impl FnOnce(&[u8]) -> R,
+    ) -> Result<R> {
+        let mut host = HostBuffer::zeroed(bytes.len())?;
+        buffer.read(bytes.start, &mut host)?;
+        Ok(look(&host))
+    }
+
+    fn overwrite(&self, buffer: &mut DeviceBuffer, offset: usize, bytes: &[u8]) -> Result<()> {
+        buffer.write(offset, bytes)
+    }
+
+    fn sum(
+        &self,
+        layout: &Layout,
+        field: Operand<&DeviceBuffer>,
+        components: Range<usize>,
+        sink: &mut dyn Sink,
+    ) -> Result<()> {
+        sum::run(&self.queue, layout, field, components, sink)
+    }
+
+    fn for_each_site<F: SiteFunction>(
+        &self,
+        call: SiteCall<'_, DeviceBuffer>,
+        sink: &mut dyn Sink,
+    ) -> Result<()> {
+        sites::run::<F>(&self.queue, &call, sink)
+    }
+}
+
+/// For `map_err`: says what the driver was asked to do.
+fn failed_to(action: &'static str) -> impl Fn(DriverError) -> Error {
+    move |error| Error::Gpu { action, reason: describe(error) }
+}
+
+fn describe(error: DriverError) -> String {
+    let text = error.error_string().map_or("unknown error".into(), |text| text.to_string_lossy());
+    format!("{text} ({:?})", error.0)
+}

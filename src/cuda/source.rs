@@ -1,0 +1,47 @@
+//! Puts a kernel's source together, and holds the numbers that the host and the kernels share.
+
+use std::fmt::Display;
+
+use crate::Precision;
+use crate::exact::{LIMBS, WORDS};
+
+/// The most threads in a block.
+pub(super) const MAX_THREADS: usize = 512;
+
+/// The most sums that one block feeds. Each needs a long accumulator in shared memory.
+pub(super) const SUMS_PER_BLOCK: usize = 32;
+
+/// The most terms that one block adds to a sum. The kernels count them in 32 bits.
+pub(super) const MAX_TERMS_PER_BLOCK: usize = 1 << 30;
+
+/// The words before the sums in the device's totals.
+pub(super) const HEADER_WORDS: usize = 16;
+
+const LIBRARY: &str = concat!(
+    include_str!("../../kernels/portability.cuh"),
+    include_str!("../../kernels/accumulator.cuh"),
+    include_str!("../../kernels/pair.cuh"),
+    include_str!("../../kernels/round.cuh"),
+    include_str!("../../kernels/mailbox.cuh"),
+    include_str!("../../kernels/block.cuh"),
+);
+
+pub(super) fn with_library(warp_size: usize, skeleton: &str) -> String {
+    let definitions = define(&[
+        ("WARP_SIZE", &warp_size),
+        ("MAX_THREADS", &MAX_THREADS),
+        ("SUMS_PER_BLOCK", &SUMS_PER_BLOCK),
+        ("HEADER_WORDS", &HEADER_WORDS),
+        ("LIMBS", &LIMBS),
+        ("WORDS", &WORDS),
+    ]);
+    definitions + LIBRARY + skeleton
+}
+
+pub(super) fn define(macros: &[(&str, &dyn Display)]) -> String {
+    macros.iter().map(|(name, value)| format!("#define {name} {value}\n")).collect()
+}
+
+pub(super) fn real_type(precision: Precision) -> &'static str {
+    if precision == Precision::F32 { "float" } else { "double" }
+}

@@ -1,0 +1,59 @@
+use std::path::PathBuf;
+
+use crate::io::FileError;
+use crate::{Cpu, ShapeError, Simd};
+
+/// The result of a call to latsum.
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Why a call failed. The message is complete, and names the values at fault.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+#[allow(missing_docs, reason = "each message explains its variant's fields")]
+pub enum Error {
+    /// Extents, coordinates, lanes or lengths that do not fit together.
+    #[error(transparent)]
+    Shape(#[from] ShapeError),
+
+    /// The host has too little memory.
+    #[error("{bytes} bytes do not fit in host memory, of which {available} are available")]
+    #[non_exhaustive]
+    HostMemory { bytes: usize, available: usize },
+
+    /// The GPU has too little memory. It stays usable.
+    #[error(
+        "{bytes} bytes do not fit in the memory of GPU {device}, of which {available} are free"
+    )]
+    #[non_exhaustive]
+    DeviceMemory { device: usize, bytes: usize, available: usize },
+
+    /// The threads that were asked for cannot be had.
+    #[error("cannot run on {threads} threads (1 to {} are allowed): {reason}", Cpu::MAX_THREADS)]
+    #[non_exhaustive]
+    Threads { threads: usize, reason: String },
+
+    /// The processor lacks an instruction set that was asked for.
+    #[error("this processor has no {simd}")]
+    #[non_exhaustive]
+    UnsupportedSimd { simd: Simd },
+
+    /// The driver, NVRTC or the device is missing.
+    #[error("no usable GPU: {reason}")]
+    #[non_exhaustive]
+    NoGpu { reason: String },
+
+    /// The driver or NVRTC failed in the middle of the work.
+    #[error("the GPU failed to {action}: {reason}")]
+    #[non_exhaustive]
+    Gpu { action: &'static str, reason: String },
+
+    /// A file that cannot be read as a field.
+    #[error("{}: {cause}", path.display())]
+    #[non_exhaustive]
+    File { path: PathBuf, cause: FileError },
+
+    /// Bytes that [`ExactSum::to_bytes`](crate::ExactSum::to_bytes) did not write.
+    #[error("not a serialised exact sum: {reason}")]
+    #[non_exhaustive]
+    SerialisedSum { reason: String },
+}

@@ -1,0 +1,143 @@
+//! The one rounding. `kernels/round.cuh` is its twin on the GPU.
+
+use std::ops::Range;
+
+use super::{ExactSum, LIMBS, MINUS_INFINITY, NAN, PLUS_INFINITY};
+use crate::{Precision, Real};
+
+/// The occupied words of a long accumulator, carried or not. All others are zero.
+///
+/// Real sums fill three or four limbs, so this is what threads and GPUs hand over.
+#[derive(Clone, Copy)]
+pub(crate) struct Window<'a> {
+    pub(crate) first: usize,
+    pub(crate) words: &'a [i64],
+}
+
+/// The windows of many sums, packed together.
+#[derive(Default)]
+pub(crate) struct Windows {
+    /// The first word of each sum, and where its words lie below.
+    spans: Vec<(usize, Range<usize>)>,
+    words: Vec<i64>,
+}
+
+impl Windows {
+    pub(crate) fn of(sums: &[ExactSum]) -> Self {
+        let (mut spans, mut packed) = (Vec::with_capacity(sums.len()), Vec::new());
+        for Window { first, words } in sums.iter().map(ExactSum::window) {
+            spans.push((first, packed.len()..packed.len() + words.len()));
+            packed.extend(words);
+        }
+        Self { spans, words: packed }
+    }
+
+    pub(crate) fn len(&self) -> usize {
+        self.spans.len()
+    }
+
+    pub(crate) fn get(&self, sum: usize) -> Window<'_> {
+        let (first, span) = &self.spans[sum];
+        Window { first: *first, words: &self.words[span.clone()] }
+    }
+}
+
+/// An IEEE 754 binary format, in the accumulator's terms.
+struct Format {
+    fraction_bits: usize,
+    exponent_bits: usize,
+    /// The accumulator's bit that equals the smallest subnormal.
+    least_bit: usize,
+}
+
+const BINARY64: Format = Format { fraction_bits: 52, exponent_bits: 11, least_bit: 0 };
+const BINARY32: Format = Format { fraction_bits: 23, exponent_bits: 8, least_bit: 1074 - 149 };
+
+impl Window<'_> {
+    /// Rounds to nearest, ties to even.
+    pub(crate) fn round<T: Real>(self) -> T {
+        from_bits(self.encode(if T::PRECISION == Precision::F32 { &BINARY32 } else { &BINARY64 }))
+    }
+
+    /// The word that stands for the value, if that is not finite.
+    pub(super) fn flag(self) -> Option<usize> {
+        let is_set = |word: usize| {
+            word.checked_sub(self.first).and_then(|k| self.words.get(k)).is_some_and(|&w| w != 0)
+        };
+        match [PLUS_INFINITY, MINUS_INFINITY, NAN].map(is_set) {
+            [false, false, false] => None,
+            [true, false, false] => Some(PLUS_INFINITY),
+            [false, true, false] => Some(MINUS_INFINITY),
+            _ => Some(NAN),
+        }
+    }
+
+    fn encode(self, format: &Format) -> u64 {
+        let sign = 1 << (format.exponent_bits + format.fraction_bits);
+        let infinity = sign - (1 << format.fraction_bits);
+        match self.flag() {
+            Some(PLUS_INFINITY) => return infinity,
+            Some(MINUS_INFINITY) => return sign | infinity,
+            Some(_) => return infinity | 1 << (format.fraction_bits - 1),
+            None => {}
+        }
+        let limbs = &self.words[..self.words.len().min(LIMBS.saturating_sub(self.first))];
+        let negative = limbs.iter().fold(0, |carry, limb| (limb + carry) >> 32) < 0;
+        let leading = Leading::of(limbs, self.first, if negative { -1 } else { 1 });
+        let magnitude = leading.encode(format).min(infinity);
+        if negative { sign | magnitude } else { magnitude }
+    }
+}
+
+/// The real with this encoding.
+pub(crate) fn from_bits<T: Real>(bits: u64) -> T {
+    if T::PRECISION == Precision::F32 { bytemuck::cast(bits as u32) } else { bytemuck::cast(bits) }
+}
+
+/// The three highest digits of a non-negative number, and whether any lower one is non-zero.
+#[derive(Clone, Copy, Default)]
+struct Leading {
+    bits: u128,
+    /// The accumulator's bit that bit 64 stands for.
+    top_digit_at: usize,
+    sticky: bool,
+}
+
+impl Leading {
+    /// Carries `sign` times the limbs, which start at limb `first`.
+    fn of(limbs: &[i64], first: usize, sign: i64) -> Self {
+        let (mut recent, mut leading, mut carry) = (Self::default(), Self::default(), 0);
+        // One more digit takes the last carry.
+        for (k, limb) in (first..).zip(limbs.iter().chain(&[0])) {
+            let total = sign * limb + carry;
+            carry = total >> 32;
+            recent.push(total as u32, 32 * k);
+            if total as u32 != 0 {
+                leading = recent;
+            }
+        }
+        leading
+    }
+
+    fn push(&mut self, digit: u32, position: usize) {
+        self.sticky |= self.bits as u32 != 0;
+        self.bits = self.bits >> 32 | u128::from(digit) << 64;
+        self.top_digit_at = position;
+    }
+
+    /// The exponent and fraction fields. An overflow gives those of infinity, or more.
+    fn encode(self, format: &Format) -> u64 {
+        if self.bits == 0 {
+            return 0;
+        }
+        let highest = self.top_digit_at + self.bits.ilog2() as usize - 64;
+        let last_kept = highest.saturating_sub(format.fraction_bits).max(format.least_bit);
+        let dropped = (last_kept + 64 - self.top_digit_at).min(127);
+        let (kept, rest) = ((self.bits >> dropped) as u64, self.bits & ((1 << dropped) - 1));
+        let half = 1 << (dropped - 1);
+        let rounds_up = rest > half || (rest == half && (self.sticky || kept & 1 == 1));
+        // The implicit bit, and a carry out of the fraction, each step the exponent field.
+        let exponent = (last_kept - format.least_bit) as u64;
+        (exponent << format.fraction_bits) + kept + u64::from(rounds_up)
+    }
+}

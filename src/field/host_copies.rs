@@ -1,0 +1,175 @@
+//! Whole fields to and from host memory, and through it to other layouts and back ends.
+
+use rayon::prelude::*;
+
+use super::Packing;
+use crate::{
+    Backend, Field, FixedSite, Lanes, Lattice, Real, Result, Shape, ShapeError, Site, host_memory,
+};
+
+/// Less than this is not worth a task of its own.
+const REALS_PER_TASK: usize = 1 << 14;
+
+impl<S: Site, B: Backend> Field<S, B> {
+    /// A field with `site(coordinates)` on each site. The closure runs on the host, in parallel.
+    ///
+    /// ```
+    /// # use latsum::*;
+    /// let time = Field::from_fn(&Cpu::new(), &Geometry::new([2, 4])?, |x| x[1] as f64)?;
+    /// assert_eq!(time.sum_d()?, 12.0);
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn from_fn(
+        backend: &B,
+        shape: impl Into<Shape>,
+        site: impl Fn(&[usize]) -> S + Sync,
+    ) -> Result<Self> {
+        Self::packed_on_host(backend, shape.into(), |packing, packed| {
+            let geometry = packing.layout.geometry();
+            pack(packing, packed, |index, lane| {
+                lane.set(&site(&geometry.split_index(index)[..geometry.extents().len()]))
+            })
+        })
+    }
+
+    /// A field from its sites, with x running fastest. `Vec` sites give their own length.
+    pub fn from_sites(backend: &B, shape: impl Into<Shape>, sites: &[S]) -> Result<Self> {
+        let site_len = sites.first().map_or(0, |site| site.elements().len());
+        Self::packed_on_host(backend, shape.into().or_site_len(site_len), |packing, packed| {
+            ShapeError::check_length("sites", packing.layout.geometry().volume(), sites.len())?;
+            pack(packing, packed, |index, lane| lane.set(&sites[index]))
+        })
+    }
+
+    /// A field from site-major reals: the reals of site 0, then those of site 1, and so on.
+    pub fn from_reals(backend: &B, shape: impl Into<Shape>, reals: &[S::Real]) -> Result<Self> {
+        Self::packed_on_host(backend, shape.into(), |packing, packed| {
+            let expected = packing.layout.geometry().volume() * packing.reals;
+            ShapeError::check_length("reals", expected, reals.len())?;
+            pack(packing, packed, |index, lane| {
+                lane.set_reals(reals[index * packing.reals..].iter().copied());
+                Ok(())
+            })
+        })
+    }
+
+    /// The sites, with x running fastest.
+    pub fn to_sites(&self) -> Result<Vec<S>> {
+        let volume = self.geometry().volume();
+        let mut sites = host_memory::reserve(volume)?;
+        self.with_reader(|reader| {
+            let indices = (0..volume).into_par_iter().with_min_len(sites_per_task(&self.packing));
+            sites.par_extend(indices.map(|index| S::from_reals(reader.site(index))));
+        })?;
+        Ok(sites)
+    }
+
+    /// The site-major reals, as [`from_reals`](Self::from_reals) takes them.
+    pub fn to_reals(&self) -> Result<Vec<S::Real>> {
+        let len = self.geometry().volume() * self.packing.reals;
+        let mut reals = host_memory::reserve(len)?;
+        reals.resize(len, S::Real::default());
+        self.with_reader(|reader| {
+            let sites = reals.par_chunks_mut(self.packing.reals.max(1)).enumerate();
+            sites.with_min_len(sites_per_task(&self.packing)).for_each(|(index, site)| {
+                site.iter_mut().zip(reader.site(index)).for_each(|(real, value)| *real = value);
+            });
+        })?;
+        Ok(reals)
+    }
+
+    /// A copy on another back end, in the lanes that suit it.
+    pub fn to<Other: Backend>(&self, backend: &Other) -> Result<Field<S, Other>> {
+        self.repacked(backend, Lanes::Auto)
+    }
+
+    /// A copy in other lanes. It goes through host memory.
+    pub fn to_lanes(&self, lanes: Lanes) -> Result<Self> {
+        self.repacked(&self.backend, lanes)
+    }
+
+    fn repacked<Other: Backend>(&self, backend: &Other, lanes: Lanes) -> Result<Field<S, Other>> {
+        self.with_reader(|reader| {
+            Field::packed_on_host(backend, self.shape().with_lanes(lanes), |packing, packed| {
+                pack(packing, packed, |index, lane| {
+                    lane.set_reals(reader.site(index));
+                    Ok(())
+                })
+            })
+        })?
+    }
+
+    fn with_reader<R: Send>(&self, read: impl FnOnce(Reader<S::Real>) -> R + Send) -> Result<R> {
+        let packing = &self.packing;
+        self.backend.inspect(&self.buffer, 0..packing.bytes::<S::Real>(), |bytes| {
+            let (slots, packed) = (packing.layout.slots(), bytemuck::cast_slice(bytes));
+            self.backend.on_host(|| read(Reader { packing, slots, packed }))
+        })
+    }
+}
+
+/// Finds sites in a packed field on the host.
+struct Reader<'a, T> {
+    packing: &'a Packing,
+    slots: latsum_lattice::strides::Strides,
+    packed: &'a [T],
+}
+
+impl<T: Real> Reader<'_, T> {
+    fn site(&self, index: usize) -> impl ExactSizeIterator<Item = T> {
+        let Packing { layout, reals, .. } = self.packing;
+        let first = layout.offset(self.slots.map(index), *reals);
+        (0..*reals).map(move |component| self.packed[first + component * layout.lanes()])
+    }
+}
+
+/// One site's places in an outer site.
+struct LaneWriter<'a, T> {
+    packing: &'a Packing,
+    row: &'a mut [T],
+    lane: usize,
+}
+
+impl<T: Real> LaneWriter<'_, T> {
+    fn set_reals(self, reals: impl Iterator<Item = T>) {
+        let components = self.row.chunks_exact_mut(self.packing.layout.lanes());
+        components.zip(reals).for_each(|(component, real)| component[self.lane] = real);
+    }
+
+    fn set<S: Site<Real = T>>(self, site: &S) -> Result<(), ShapeError> {
+        ShapeError::check_length("elements a site", self.packing.site_len, site.elements().len())?;
+        let mut place = self.lane;
+        for element in site.elements() {
+            element.for_each(&mut |real| {
+                self.row[place] = real;
+                place += self.packing.layout.lanes();
+            });
+        }
+        Ok(())
+    }
+}
+
+/// Calls `write` with the index and the places of every site.
+fn pack<T: Real>(
+    packing: &Packing,
+    packed: &mut [T],
+    write: impl Fn(usize, LaneWriter<'_, T>) -> Result<(), ShapeError> + Sync,
+) -> Result<()> {
+    let (lanes, volume) = (packing.layout.lanes(), packing.layout.geometry().volume());
+    let sites = packing.layout.sites();
+    // A lane is the same distance from lane 0 in every outer site.
+    let lane_offsets: Vec<_> = (0..lanes).map(|lane| sites.map(lane)).collect();
+    let rows = packed.par_chunks_mut(packing.row_len().max(1)).enumerate();
+    Ok(rows.with_min_len(sites_per_task(packing).div_ceil(lanes)).try_for_each(
+        |(outer, row)| {
+            let first = sites.map(outer * lanes);
+            (0..lanes.min(volume - outer * lanes)).try_for_each(|lane| {
+                write(first + lane_offsets[lane], LaneWriter { packing, row, lane })
+            })
+        },
+    )?)
+}
+
+fn sites_per_task(packing: &Packing) -> usize {
+    REALS_PER_TASK.div_ceil(packing.reals.max(1))
+}

@@ -1,0 +1,109 @@
+//! Fields that own their memory.
+
+mod host_copies;
+mod shape;
+mod single_sites;
+
+use std::fmt;
+use std::marker::PhantomData;
+
+pub(crate) use shape::Packing;
+pub use shape::Shape;
+
+use crate::backend::Operand;
+use crate::host_memory::HostBuffer;
+use crate::{Backend, Cpu, Cuda, Layout, Real, Result, Site};
+
+/// One [`Site`] object `S` on each site of a lattice, in the memory of the back end `B`.
+///
+/// The reductions are on the [`Lattice`](crate::Lattice) trait.
+///
+/// ```
+/// # use latsum::*;
+/// let mut source = Field::<Spinor<f64>, _>::zeros(&Cpu::new(), &Geometry::new([4, 4, 4, 8])?)?;
+/// let mut site = Spinor::default();
+/// site[0][2] = Complex::new(3.0, 4.0);
+/// source.poke([0, 0, 0, 5], &site)?;
+/// assert_eq!(source.norm2()?, 25.0);
+/// # Ok::<(), Error>(())
+/// ```
+pub struct Field<S: Site, B: Backend> {
+    pub(crate) backend: B,
+    packing: Packing,
+    buffer: B::Buffer,
+    site: PhantomData<S>,
+}
+
+impl<S: Site, B: Backend> Field<S, B> {
+    /// A field of zeros.
+    pub fn zeros(backend: &B, shape: impl Into<Shape>) -> Result<Self> {
+        let packing = shape.into().resolve::<S>(backend)?;
+        let buffer = backend.zeroed(packing.bytes::<S::Real>())?;
+        Ok(Self { backend: backend.clone(), packing, buffer, site: PhantomData })
+    }
+
+    /// Lets `fill` write the packed reals, which start as zeros, and then hands them over.
+    pub(crate) fn packed_on_host(
+        backend: &B,
+        shape: Shape,
+        fill: impl FnOnce(&Packing, &mut [S::Real]) -> Result<()> + Send,
+    ) -> Result<Self> {
+        let packing = shape.resolve::<S>(backend)?;
+        let host = backend.on_host(|| {
+            let mut host = HostBuffer::zeroed(packing.bytes::<S::Real>())?;
+            fill(&packing, bytemuck::cast_slice_mut(&mut host)).map(|()| host)
+        })?;
+        let buffer = backend.upload(host)?;
+        Ok(Self { backend: backend.clone(), packing, buffer, site: PhantomData })
+    }
+
+    /// Where each site lies in memory.
+    pub fn layout(&self) -> &Layout {
+        &self.packing.layout
+    }
+
+    /// The shape for another field like this one.
+    pub fn shape(&self) -> Shape {
+        self.packing.shape()
+    }
+
+    /// How many reals each site holds.
+    pub fn reals_per_site(&self) -> usize {
+        self.packing.reals
+    }
+
+    pub(crate) fn input(&self) -> Operand<&B::Buffer> {
+        Operand { buffer: &self.buffer, precision: S::Real::PRECISION, reals: self.packing.reals }
+    }
+
+    pub(crate) fn output(&mut self) -> Operand<&mut B::Buffer> {
+        let (precision, reals) = (S::Real::PRECISION, self.packing.reals);
+        Operand { buffer: &mut self.buffer, precision, reals }
+    }
+}
+
+impl<S: Site> Field<S, Cpu> {
+    /// The field's memory, in the order that its [`Layout`] describes.
+    pub fn packed(&self) -> &[S::Real] {
+        bytemuck::cast_slice(&self.buffer)
+    }
+}
+
+impl<S: Site> Field<S, Cuda> {
+    /// Waits for the work on the field, and gives the address of its memory in the device's
+    /// primary context, for kernels of your own to read. [`Layout`] describes the order.
+    pub fn device_address(&self) -> Result<u64> {
+        self.backend.settled_address(&self.buffer)
+    }
+}
+
+impl<S: Site, B: Backend> fmt::Debug for Field<S, B> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Field")
+            .field("precision", &S::Real::PRECISION)
+            .field("reals_per_site", &self.packing.reals)
+            .field("layout", self.layout())
+            .field("backend", &self.backend)
+            .finish()
+    }
+}

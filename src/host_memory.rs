@@ -1,0 +1,78 @@
+//! Host allocations that fail with an error, where `Vec` would abort or the kernel would kill.
+
+use std::ops::{Deref, DerefMut};
+
+use memmap2::MmapMut;
+use rayon::prelude::*;
+use sysinfo::System;
+
+use crate::{Error, Result};
+
+const PAGE: usize = 4 << 10;
+const HUGE_PAGE: usize = 2 << 20;
+
+/// Smaller requests are not worth asking the system about.
+const LARGE: usize = 64 << 20;
+
+/// Page-aligned bytes.
+pub(crate) struct HostBuffer(MmapMut);
+
+impl HostBuffer {
+    pub(crate) fn zeroed(bytes: usize) -> Result<Self> {
+        check_room(bytes)?;
+        let mut map = MmapMut::map_anon(bytes).map_err(|_| out_of_memory(bytes))?;
+        if bytes >= HUGE_PAGE {
+            // Only a hint: without huge pages the buffer is just slower.
+            #[cfg(target_os = "linux")]
+            let _ = map.advise(memmap2::Advice::HugePage);
+            // Touched pages count in the next check, and spread over the threads' memory nodes.
+            map.par_chunks_mut(HUGE_PAGE)
+                .for_each(|pages| pages.iter_mut().step_by(PAGE).for_each(|byte| *byte = 0));
+        }
+        Ok(Self(map))
+    }
+}
+
+impl Deref for HostBuffer {
+    type Target = [u8];
+
+    fn deref(&self) -> &[u8] {
+        &self.0
+    }
+}
+
+impl DerefMut for HostBuffer {
+    fn deref_mut(&mut self) -> &mut [u8] {
+        &mut self.0
+    }
+}
+
+/// An empty `Vec` with room for `len` items.
+pub(crate) fn reserve<T>(len: usize) -> Result<Vec<T>> {
+    let bytes = len.saturating_mul(size_of::<T>());
+    check_room(bytes)?;
+    let mut items = Vec::new();
+    items.try_reserve_exact(len).map_err(|_| out_of_memory(bytes))?;
+    Ok(items)
+}
+
+/// Linux grants more than it has, and ends the process when the pages are touched.
+fn check_room(bytes: usize) -> Result<()> {
+    if bytes >= LARGE && available().is_some_and(|available| bytes > available) {
+        return Err(out_of_memory(bytes));
+    }
+    Ok(())
+}
+
+fn available() -> Option<usize> {
+    let mut system = System::new().ok()?;
+    system.refresh_memory();
+    let in_container = system.cgroup_limits().map(|c| c.total_memory.saturating_sub(c.rss));
+    let memory = system.available_memory().min(in_container.unwrap_or(u64::MAX));
+    // A system that does not tell reports zeros.
+    (system.total_memory() > 0).then(|| (memory + system.free_swap()) as usize)
+}
+
+fn out_of_memory(bytes: usize) -> Error {
+    Error::HostMemory { bytes, available: available().unwrap_or(0) }
+}

@@ -1,0 +1,99 @@
+//! Every kernel that the emulated suite ran also compiles for real GPUs. No GPU is needed.
+//!
+//! Run the emulated suite first. `LATSUM_NVRTC` and `LATSUM_HIPRTC` name the compilers' libraries.
+
+#![cfg(target_os = "linux")]
+
+mod emulator;
+
+use std::ffi::{CStr, CString, c_char, c_void};
+use std::{env, fs, ptr};
+
+use libloading::Library;
+use rayon::prelude::*;
+
+type Program = *mut c_void;
+type Text = *const c_char;
+
+/// NVRTC or hiprtc, which differ only in the prefix of their functions.
+struct Compiler {
+    library: Library,
+    prefix: &'static str,
+}
+
+impl Compiler {
+    fn load(variable: &str, prefix: &'static str) -> Self {
+        let path = env::var_os(variable).unwrap_or_else(|| panic!("{variable} is not set"));
+        // SAFETY: whoever runs the test names the vendor's library.
+        Self { library: unsafe { Library::new(path) }.unwrap(), prefix }
+    }
+
+    unsafe fn function<F: Copy>(&self, name: &str) -> F {
+        // SAFETY: the caller gives the function's type.
+        *unsafe { self.library.get(format!("{}{name}", self.prefix)) }.unwrap()
+    }
+
+    /// The compiler's log.
+    fn compile(&self, source: &str, options: &[&CStr]) -> String {
+        let source = CString::new(source).unwrap();
+        let options: Vec<_> = options.iter().map(|option| option.as_ptr()).collect();
+        let (mut program, mut log_size) = (ptr::null_mut(), 0);
+        // SAFETY: the types and the order of the calls are those of nvrtc.h and hiprtc.h.
+        unsafe {
+            let create: unsafe extern "C" fn(&mut Program, Text, Text, i32, usize, usize) -> i32 =
+                self.function("CreateProgram");
+            let compile: unsafe extern "C" fn(Program, i32, *const Text) -> i32 =
+                self.function("CompileProgram");
+            let get_log_size: unsafe extern "C" fn(Program, &mut usize) -> i32 =
+                self.function("GetProgramLogSize");
+            let get_log: unsafe extern "C" fn(Program, *mut u8) -> i32 =
+                self.function("GetProgramLog");
+            let destroy: unsafe extern "C" fn(&mut Program) -> i32 =
+                self.function("DestroyProgram");
+
+            assert_eq!(create(&mut program, source.as_ptr(), c"latsum.cu".as_ptr(), 0, 0, 0), 0);
+            let status = compile(program, options.len() as i32, options.as_ptr());
+            get_log_size(program, &mut log_size);
+            let mut log = vec![0; log_size + 1];
+            get_log(program, log.as_mut_ptr());
+            destroy(&mut program);
+            let log = CStr::from_bytes_until_nul(&log).unwrap().to_string_lossy().into_owned();
+            assert_eq!(status, 0, "{log}");
+            log
+        }
+    }
+}
+
+fn kernels(warp_size: usize) -> Vec<String> {
+    let paths = fs::read_dir(&*emulator::FOLDER).unwrap().map(|entry| entry.unwrap().path());
+    let sources: Vec<_> = (paths.filter(|path| path.extension().is_some_and(|kind| kind == "cu")))
+        .map(|path| fs::read_to_string(path).unwrap())
+        .filter(|source| source.contains(&format!("#define WARP_SIZE {warp_size}\n")))
+        .collect();
+    assert!(sources.len() >= 20, "only {} kernels: run the emulated suite first", sources.len());
+    sources
+}
+
+#[test]
+#[ignore = "needs NVRTC"]
+fn kernels_compile_for_hopper_without_warnings_or_spills() {
+    let nvrtc = Compiler::load("LATSUM_NVRTC", "nvrtc");
+    let options =
+        [c"--gpu-architecture=sm_90", c"--fmad=false", c"--std=c++17", c"--ptxas-options=-v"];
+    kernels(32).par_iter().for_each(|source| {
+        let log = nvrtc.compile(source, &options);
+        let spills: Vec<_> = log.lines().filter(|line| line.contains("spill stores")).collect();
+        assert!(!spills.is_empty() && !log.contains("warning"), "{log}");
+        assert!(spills.iter().all(|line| line.contains(" 0 bytes spill stores")), "{log}");
+    });
+}
+
+#[test]
+#[ignore = "needs hiprtc"]
+fn kernels_compile_for_gfx90a_without_warnings() {
+    let hiprtc = Compiler::load("LATSUM_HIPRTC", "hiprtc");
+    let options = [c"--offload-arch=gfx90a", c"-ffp-contract=off", c"-std=c++17"];
+    for source in kernels(64) {
+        assert_eq!(hiprtc.compile(&source, &options), "");
+    }
+}

@@ -1,0 +1,40 @@
+//! The suite on every SIMD tier that this processor has.
+
+mod suite;
+mod support;
+
+use latsum::{Cpu, Error, Field, Geometry, Lanes, Lattice, Shape, Simd};
+
+/// The widest tier runs on the caller's pool, and the others on pools of their own.
+fn backends() -> Vec<Cpu> {
+    let on = |(simd, threads)| Cpu::new().with_simd(simd)?.with_threads(threads);
+    let narrower = Simd::available().filter(|&simd| simd != Cpu::new().simd());
+    narrower.zip([1, 3]).map(on).map(Result::unwrap).chain([Cpu::new()]).collect()
+}
+
+suite::instantiate!(backends());
+
+#[test]
+fn the_thread_count_changes_nothing() {
+    let geometry = Geometry::new([1 << 21]).unwrap();
+    for threads in [1, 2, 3, 8] {
+        let cpu = Cpu::new().with_threads(threads).unwrap();
+        let field = Field::from_fn(&cpu, &geometry, |x| [1e16, 1.0, -1e16, 1.0][x[0] % 4]).unwrap();
+        assert_eq!((cpu.threads(), field.sum_d().unwrap()), (threads, f64::from(1 << 20)));
+    }
+}
+
+#[test]
+fn impossible_thread_counts_are_errors() {
+    for count in [0, 1025, usize::MAX] {
+        let outcome = Cpu::new().with_threads(count);
+        assert!(matches!(outcome, Err(Error::Threads { threads, .. }) if threads == count));
+    }
+}
+
+#[test]
+fn memory_is_outer_site_then_component_then_lane() {
+    let shape = Shape::from(Geometry::new([2, 2]).unwrap()).with_lanes(Lanes::Count(2));
+    let field = Field::from_fn(&Cpu::new(), shape, |x| [x[0] as f32, 10.0 + x[1] as f32]).unwrap();
+    assert_eq!(field.packed(), [0.0, 0.0, 10.0, 11.0, 1.0, 1.0, 10.0, 11.0]);
+}

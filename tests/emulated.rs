@@ -1,0 +1,61 @@
+//! The suite on the GPU back end, with its kernels run on the host at warp sizes 32 and 64.
+
+#![cfg(target_os = "linux")]
+
+mod emulator;
+mod suite;
+mod support;
+
+use std::sync::Once;
+
+use latsum::{Cuda, Error, Field, Geometry, Lattice};
+
+fn open(ordinal: usize) -> latsum::Result<Cuda> {
+    static LOAD: Once = Once::new();
+    LOAD.call_once(|| {
+        // SAFETY: every test starts here, so no other thread is at work. The libraries are ours.
+        unsafe {
+            std::env::set_var("LATSUM_CACHE_DIR", "");
+            // Once these are loaded, a search by name finds them before any real ones.
+            for name in ["libcuda.so", "libnvrtc.so"] {
+                std::mem::forget(libloading::Library::new(emulator::FOLDER.join(name)).unwrap());
+            }
+        }
+    });
+    Cuda::new(ordinal)
+}
+
+mod warp_32 {
+    crate::suite::instantiate!([super::open(0).unwrap()]);
+}
+
+mod warp_64 {
+    crate::suite::instantiate!([super::open(1).unwrap()]);
+}
+
+#[test]
+fn the_lanes_are_the_warp_of_the_device() {
+    for (ordinal, warp) in [(0, 32), (1, 64)] {
+        let field = Field::<f32, _>::zeros(&open(ordinal).unwrap(), Geometry::new([8; 4]).unwrap());
+        assert_eq!(field.unwrap().layout().lanes(), warp);
+    }
+}
+
+#[test]
+fn streams_get_their_own_sums() {
+    suite::hosts::own_sums_in_threads(|| open(0).unwrap());
+}
+
+#[test]
+fn fields_move_between_devices() {
+    let field =
+        Field::<f64, _>::uniform(&open(0).unwrap(), Geometry::new([999]).unwrap(), 1).unwrap();
+    let moved = field.to(&open(1).unwrap()).unwrap();
+    assert_eq!((moved.backend().ordinal(), moved.sum_d().unwrap()), (1, field.sum_d().unwrap()));
+}
+
+#[test]
+fn a_device_that_is_not_there_is_an_error() {
+    let error = open(1 << 32).unwrap_err();
+    assert!(matches!(&error, Error::NoGpu { reason, .. } if reason.contains("no GPU 4294967296")));
+}

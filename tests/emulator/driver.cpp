@@ -1,0 +1,165 @@
+// The part of libcuda that latsum calls. Device 0 has warps of 32, and device 1 of 64.
+//
+// EMULATOR_DEVICES sets the device count. With EMULATOR_FAULT, every kernel fails as it runs.
+
+#include <dlfcn.h>
+#include <sys/mman.h>
+
+#include <cstdint>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+#include <map>
+#include <mutex>
+
+#include "threads.h"
+
+namespace {
+
+enum Status {
+    SUCCESS = 0,
+    INVALID_VALUE = 1,
+    OUT_OF_MEMORY = 2,
+    INVALID_IMAGE = 200,
+    INVALID_CONTEXT = 201,
+    ILLEGAL_ADDRESS = 700,
+    LAUNCH_TIMEOUT = 702,
+};
+enum Attribute { WARP_SIZE = 10, MULTIPROCESSORS = 16, MAJOR = 75, MINOR = 76, MEMORY_POOLS = 115 };
+
+constexpr size_t MEMORY_BYTES = size_t{1} << 31, PAGE = 4096;
+
+struct Stream {
+    Status status = SUCCESS;
+};
+
+// A context is its device's ordinal plus one.
+thread_local intptr_t context = 0;
+
+std::mutex allocations_lock;
+std::map<char*, std::pair<char*, size_t>> allocations;
+
+unsigned warp_size(intptr_t device) { return 32 << device; }
+
+template <typename T, typename U> Status give(T* out, U value) {
+    *out = value;
+    return SUCCESS;
+}
+
+}  // namespace
+
+extern "C" {
+
+Status cuInit(unsigned) { return SUCCESS; }
+Status cuGetErrorString(int, const char** text) { return give(text, "emulated error"); }
+
+Status cuDeviceGetCount(int* count) {
+    const char* given = getenv("EMULATOR_DEVICES");
+    return give(count, given ? atoi(given) : 2);
+}
+Status cuDeviceGet(int* device, int ordinal) { return give(device, ordinal); }
+Status cuDeviceGetName(char* name, int bytes, int device) {
+    snprintf(name, bytes, "Emulator with warps of %u", warp_size(device));
+    return SUCCESS;
+}
+Status cuDeviceTotalMem_v2(size_t* bytes, int) { return give(bytes, MEMORY_BYTES); }
+Status cuDeviceGetAttribute(int* value, int attribute, int device) {
+    switch (attribute) {
+        case WARP_SIZE: return give(value, warp_size(device));
+        case MULTIPROCESSORS: return give(value, 3);
+        case MAJOR: return give(value, 9);
+        case MINOR: return give(value, 0);
+        case MEMORY_POOLS: return give(value, 1);
+        default: return INVALID_VALUE;
+    }
+}
+
+Status cuDevicePrimaryCtxRetain(intptr_t* retained, int device) { return give(retained, device + 1); }
+Status cuDevicePrimaryCtxRelease_v2(int) { return SUCCESS; }
+Status cuCtxGetCurrent(intptr_t* current) { return give(current, context); }
+Status cuCtxSetCurrent(intptr_t current) { return give(&context, current); }
+
+// Work is done as it is queued, so a stream only keeps the first error.
+Status cuStreamCreate(Stream** stream, unsigned) { return give(stream, new Stream); }
+Status cuStreamQuery(Stream* stream) { return stream->status; }
+Status cuStreamSynchronize(Stream* stream) { return stream->status; }
+Status cuStreamDestroy_v2(Stream* stream) {
+    delete stream;
+    return SUCCESS;
+}
+Status cuEventCreate(intptr_t* event, unsigned) { return give(event, 1); }
+Status cuEventSynchronize(intptr_t) { return SUCCESS; }
+Status cuEventDestroy_v2(intptr_t) { return SUCCESS; }
+
+Status cuMemGetInfo_v2(size_t* available, size_t* total) {
+    return give(available, *total = MEMORY_BYTES);
+}
+
+// Memory starts as rubbish and ends at a guard page, so that an overrun crashes the test.
+Status cuMemAllocAsync(char** address, size_t bytes, Stream*) {
+    if (!context) return INVALID_CONTEXT;
+    if (bytes == 0) return INVALID_VALUE;
+    if (bytes > MEMORY_BYTES) return OUT_OF_MEMORY;
+    const size_t usable = (bytes + PAGE - 1) / PAGE * PAGE;
+    char* const pages = (char*)mmap(nullptr, usable + PAGE, PROT_READ | PROT_WRITE,
+                                    MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (pages == MAP_FAILED) return OUT_OF_MEMORY;
+    mprotect(pages + usable, PAGE, PROT_NONE);
+    memset(pages, 0x5a, usable);
+    *address = pages + (usable - bytes) / 16 * 16;
+    const std::lock_guard<std::mutex> guard(allocations_lock);
+    allocations[*address] = {pages, usable + PAGE};
+    return SUCCESS;
+}
+Status cuMemFreeAsync(char* address, Stream*) {
+    if (!context) return INVALID_CONTEXT;
+    const std::lock_guard<std::mutex> guard(allocations_lock);
+    const auto [pages, bytes] = allocations.extract(address).mapped();
+    munmap(pages, bytes);
+    return SUCCESS;
+}
+Status cuMemHostAlloc(char** address, size_t bytes, unsigned) {
+    return cuMemAllocAsync(address, bytes, nullptr);
+}
+Status cuMemFreeHost(char* address) { return cuMemFreeAsync(address, nullptr); }
+Status cuMemHostGetDevicePointer_v2(void** device, void* host, unsigned) { return give(device, host); }
+
+Status cuMemsetD8Async(void* to, unsigned char value, size_t bytes, Stream*) {
+    memset(to, value, bytes);
+    return SUCCESS;
+}
+Status cuMemcpyHtoDAsync_v2(void* to, const void* from, size_t bytes, Stream*) {
+    memcpy(to, from, bytes);
+    return SUCCESS;
+}
+Status cuMemcpyDtoHAsync_v2(void* to, const void* from, size_t bytes, Stream* stream) {
+    return cuMemcpyHtoDAsync_v2(to, from, bytes, stream);
+}
+
+// The "machine code" of nvrtc.cpp is the path of a shared library.
+Status cuModuleLoadData(void** module, const char* path) {
+    *module = dlopen(path, RTLD_NOW);
+    return *module ? SUCCESS : INVALID_IMAGE;
+}
+Status cuModuleUnload(void*) { return SUCCESS; }
+Status cuModuleGetFunction(void** function, void* module, const char*) {
+    return give(function, dlsym(module, "enter_kernel"));
+}
+Status cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int* blocks, void*, int, size_t, unsigned) {
+    return give(blocks, 1);
+}
+
+Status cuLaunchKernel(void (*kernel)(const void*), unsigned blocks, unsigned, unsigned,
+                      unsigned threads, unsigned, unsigned, unsigned, Stream* stream,
+                      void** parameters, void**) {
+    if (!context) return INVALID_CONTEXT;
+    const Launch launch = {kernel, parameters[0], blocks, threads, warp_size(context - 1)};
+    if (blocks == 0 || threads == 0 || threads > 1024 || threads % launch.warp_size) return INVALID_VALUE;
+    if (getenv("EMULATOR_FAULT")) {
+        stream->status = ILLEGAL_ADDRESS;
+    } else if (!run_grid(launch)) {
+        stream->status = LAUNCH_TIMEOUT;
+    }
+    return SUCCESS;
+}
+}

@@ -1,0 +1,141 @@
+// Runs a grid on the calling thread: block after block, with a fiber for each GPU thread.
+//
+// Each fiber runs as far as it can, and the order changes from block to block, so a missing barrier
+// gives a wrong result and a barrier that some thread never reaches is reported.
+
+#include <fenv.h>
+#include <setjmp.h>
+#include <ucontext.h>
+
+#include <memory>
+#include <vector>
+
+#include "threads.h"
+
+struct Extent {
+    unsigned x;
+};
+__thread Extent threadIdx, blockIdx, blockDim, gridDim;
+
+namespace {
+
+constexpr size_t STACK_BYTES = 128 << 10;
+
+struct Barrier {
+    unsigned waiting = 0, generation = 0;
+};
+
+struct Fiber {
+    std::unique_ptr<char[]> stack{new char[STACK_BYTES]};
+    jmp_buf resume;
+    bool finished = false;
+    double shuffled = 0;
+};
+
+struct Scheduler {
+    std::vector<std::unique_ptr<Fiber>> fibers;
+    jmp_buf resume;
+    const Launch* launch;
+    Barrier block;
+    bool votes[3];
+    std::vector<Barrier> warps;
+    bool progressed;
+};
+thread_local Scheduler scheduler;
+
+// `swapcontext` would make a system call at every switch.
+void yield() {
+    if (!_setjmp(scheduler.fibers[threadIdx.x]->resume)) _longjmp(scheduler.resume, 1);
+}
+
+void wait(Barrier& barrier, unsigned threads) {
+    const unsigned generation = barrier.generation;
+    scheduler.progressed = true;
+    if (++barrier.waiting == threads) barrier = {0, generation + 1};
+    while (barrier.generation == generation) yield();
+}
+
+void fiber_main() {
+    for (;;) {
+        yield();
+        scheduler.launch->kernel(scheduler.launch->arguments);
+        scheduler.fibers[threadIdx.x]->finished = scheduler.progressed = true;
+    }
+}
+
+void add_fiber() {
+    threadIdx.x = scheduler.fibers.size();
+    scheduler.fibers.push_back(std::make_unique<Fiber>());
+    ucontext_t context;
+    getcontext(&context);
+    context.uc_stack = {scheduler.fibers.back()->stack.get(), 0, STACK_BYTES};
+    makecontext(&context, fiber_main, 0);
+    if (!_setjmp(scheduler.resume)) setcontext(&context);
+}
+
+void resume(unsigned thread) {
+    threadIdx.x = thread;
+    if (!_setjmp(scheduler.resume)) _longjmp(scheduler.fibers[thread]->resume, 1);
+}
+
+bool run_block(const Launch& launch, bool backwards) {
+    scheduler.block = {};
+    scheduler.votes[0] = false;
+    scheduler.warps.assign(launch.threads / launch.warp_size, {});
+    for (unsigned k = 0; k < launch.threads; ++k) scheduler.fibers[k]->finished = false;
+    for (;;) {
+        bool running = false;
+        scheduler.progressed = false;
+        for (unsigned k = 0; k < launch.threads; ++k) {
+            const unsigned thread = backwards ? launch.threads - 1 - k : k;
+            if (!scheduler.fibers[thread]->finished) resume(thread);
+            running |= !scheduler.fibers[thread]->finished;
+        }
+        if (!running) return true;
+        if (!scheduler.progressed) return false;
+    }
+}
+
+}  // namespace
+
+int __syncthreads_or(int condition) {
+    // No thread gets two barriers ahead, so three votes can take turns.
+    const unsigned turn = scheduler.block.generation % 3;
+    scheduler.votes[turn] |= condition != 0;
+    scheduler.votes[(turn + 1) % 3] = false;
+    wait(scheduler.block, blockDim.x);
+    return scheduler.votes[turn];
+}
+
+double __shfl_down(double value, unsigned distance) {
+    const unsigned warp_size = scheduler.launch->warp_size, thread = threadIdx.x;
+    Barrier& warp = scheduler.warps[thread / warp_size];
+    scheduler.fibers[thread]->shuffled = value;
+    wait(warp, warp_size);
+    if (thread % warp_size + distance < warp_size) value = scheduler.fibers[thread + distance]->shuffled;
+    wait(warp, warp_size);
+    return value;
+}
+
+bool run_grid(const Launch& launch) {
+    // A GPU does not share the host's floating-point mode.
+    fenv_t host_mode;
+    fegetenv(&host_mode);
+    fesetenv(FE_DFL_ENV);
+
+    static thread_local unsigned launches = 0;
+    const bool backwards = ++launches % 2;
+    scheduler.launch = &launch;
+    while (scheduler.fibers.size() < launch.threads) add_fiber();
+    gridDim.x = launch.blocks;
+    blockDim.x = launch.threads;
+    bool completed = true;
+    for (unsigned k = 0; k < launch.blocks && completed; ++k) {
+        blockIdx.x = backwards ? launch.blocks - 1 - k : k;
+        completed = run_block(launch, (k + launches / 2) % 2);
+    }
+    if (!completed) scheduler.fibers.clear();
+
+    fesetenv(&host_mode);
+    return completed;
+}

@@ -1,0 +1,10 @@
+#pragma once
+
+struct Launch {
+    void (*kernel)(const void* arguments);
+    const void* arguments;
+    unsigned blocks, threads, warp_size;
+};
+
+// False if the threads of a block wait for each other for ever.
+bool run_grid(const Launch& launch);

@@ -1,0 +1,104 @@
+//! The unrounded sum as a value.
+
+mod support;
+
+use latsum::ExactSum;
+use proptest::prelude::*;
+use support::numbers::{assert_same_bits, check, kinds, numbers};
+use support::oracle;
+
+fn sum(terms: &[f64]) -> ExactSum {
+    terms.iter().copied().sum()
+}
+
+#[test]
+fn it_rounds_as_the_oracle_does_in_both_precisions() {
+    check(
+        3000,
+        (kinds(), 0..40_usize, any::<u64>(), any::<bool>()),
+        |(kind, len, seed, single)| {
+            let widened = || numbers::<f32>(kind, len, seed).into_iter().map(f64::from).collect();
+            let terms: Vec<f64> = if single { widened() } else { numbers(kind, len, seed) };
+            let exact = sum(&terms);
+            let expected = [oracle::sum::<f64>(terms.clone()), oracle::sum::<f32>(terms.clone())];
+            assert_same_bits(&[exact.to_f64(), exact.to_f32().into()], &expected, &terms);
+        },
+    );
+}
+
+#[test]
+fn it_adds_subtracts_and_serialises_without_loss() {
+    check(500, (kinds(), kinds(), 0..1500_usize, any::<u64>()), |(left, right, len, seed)| {
+        let (a, b) = (numbers::<f64>(left, len, seed), numbers::<f64>(right, len, !seed));
+        let minus_b: Vec<_> = b.iter().map(|x| -x).collect();
+        assert_eq!(sum(&a) + sum(&b), sum(&[&b[..], &a].concat()));
+        assert_eq!(-sum(&b), sum(&minus_b));
+
+        let difference = sum(&a) - &sum(&b);
+        let expected = oracle::sum::<f64>(a.into_iter().chain(minus_b));
+        assert_same_bits(&[difference.to_f64()], &[expected], &seed);
+        assert_eq!(ExactSum::from_bytes(&difference.to_bytes()).unwrap(), difference);
+    });
+}
+
+#[test]
+fn the_threshold_of_overflow_is_that_of_ieee_754() {
+    let half_unit = 2.0_f64.powi(970);
+    assert_eq!(sum(&[f64::MAX, half_unit]).to_f64(), f64::INFINITY);
+    assert_eq!(sum(&[f64::MAX, half_unit, -5e-324]).to_f64(), f64::MAX);
+    assert_eq!(sum(&[f32::MIN.into(), -(2.0_f64.powi(103))]).to_f32(), f32::NEG_INFINITY);
+}
+
+#[test]
+fn limbs_do_not_wrap_however_often_sums_are_merged() {
+    let mut total = ExactSum::from(-(2.0_f64.next_down()));
+    for _ in 0..1000 {
+        total += total.clone();
+    }
+    assert_eq!(total.to_f64(), -(2.0_f64.powi(1001).next_down()));
+    for _ in 0..1000 {
+        total += total.clone();
+    }
+    assert_eq!(total, ExactSum::from(f64::NEG_INFINITY));
+}
+
+/// Version 1, spelled out. Every later release must read these bytes.
+#[test]
+fn stored_sums_stay_readable() {
+    let stored = |kind: u8, limbs: &[(usize, u32)]| {
+        let mut bytes = [&b"LSUM\x01\0"[..], &[kind, 0], &[0; 272]].concat();
+        for &(limb, digit) in limbs {
+            bytes[8 + 4 * limb..][..4].copy_from_slice(&digit.to_le_bytes());
+        }
+        bytes
+    };
+    let minus_one: Vec<_> = [(33, !0 << 18)].into_iter().chain((34..68).map(|k| (k, !0))).collect();
+    for (bytes, value) in [
+        (stored(0, &[]), sum(&[])),
+        (stored(0, &[(0, 1), (33, 3 << 18)]), sum(&[3.0, 5e-324])),
+        (stored(0, &minus_one), sum(&[-1.0])),
+        (stored(1, &[]), sum(&[f64::INFINITY, 7.0])),
+        (stored(2, &[]), sum(&[f64::NEG_INFINITY])),
+        (stored(3, &[]), sum(&[f64::INFINITY, f64::NEG_INFINITY])),
+    ] {
+        assert_eq!(ExactSum::from_bytes(&bytes).unwrap(), value);
+        assert_eq!(value.to_bytes(), bytes);
+    }
+}
+
+#[test]
+fn other_bytes_are_refused_with_the_cause() {
+    let good = sum(&[1.0]).to_bytes();
+    let with = |at: usize, byte: u8| [&good[..at], &[byte], &good[at + 1..]].concat();
+    for (bytes, cause) in [
+        (vec![], "0 bytes"),
+        (with(0, b'X'), "LSUM"),
+        (with(4, 2), "version is 2"),
+        (with(6, 9), "kind, 9"),
+        (with(6, 1), "kind, 1"),
+        (good[..100].to_vec(), "100 bytes, not 280"),
+    ] {
+        let message = ExactSum::from_bytes(&bytes).unwrap_err().to_string();
+        assert!(message.contains(cause), "{message}");
+    }
+}

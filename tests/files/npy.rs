@@ -1,0 +1,109 @@
+//! NumPy arrays.
+
+use latsum::io::Reader;
+use latsum::{Complex64, Cpu, Field, Lanes, Lattice, Spinor};
+
+use crate::writers::{encode, npy, npy_with, save};
+use crate::{assert_refused, read};
+
+/// The C-order position of each element of an array in Fortran order.
+fn fortran_positions(shape: &[usize]) -> impl Iterator<Item = usize> {
+    (0..shape.iter().product()).map(|mut rest: usize| {
+        shape.iter().fold(0, |position, axis| {
+            let index = rest % axis;
+            rest /= axis;
+            position * axis + index
+        })
+    })
+}
+
+#[test]
+fn every_dtype_byte_order_and_memory_order_gives_the_same_field() {
+    let shape = [4, 3, 2, 5, 2];
+    for (kind, real_bytes, parts) in [("f4", 4, 1), ("f8", 8, 1), ("c8", 4, 2), ("c16", 8, 2)] {
+        let reals: Vec<f64> = (0..240 * parts).map(|k| k as f64 - 0.5).collect();
+        let transposed: Vec<f64> = fortran_positions(&shape)
+            .flat_map(|at| reals[at * parts..][..parts].to_vec())
+            .collect();
+        for (order, fortran) in [("<", false), ("<", true), (">", false), (">", true)] {
+            let data = encode(if fortran { &transposed } else { &reals }, real_bytes, order == ">");
+            let file = save(&npy(&format!("{order}{kind}"), fortran, &shape, &data));
+            for (site_axes, lanes) in [(0, 8), (1, 32), (2, 4), (3, 1), (4, 2)] {
+                let reader = Reader::open(&file.path).unwrap();
+                assert_eq!(
+                    (reader.precision().bytes(), reader.is_complex()),
+                    (real_bytes, parts == 2)
+                );
+                let reader = reader.with_site_axes(site_axes).with_lanes(Lanes::Count(lanes));
+                let field: Field<Vec<f64>, _> = reader.read(&Cpu::new()).unwrap();
+                assert!(field.geometry().extents().iter().eq(shape[..5 - site_axes].iter().rev()));
+                assert_eq!(field.to_reals().unwrap(), reals, "{order}{kind} {fortran} {site_axes}");
+            }
+        }
+    }
+}
+
+#[test]
+fn an_array_longer_than_the_read_buffer_arrives_whole() {
+    let reals: Vec<f64> = (0..100_003).map(f64::from).collect();
+    let field = read(&npy(">f8", false, &[reals.len()], &encode(&reals, 8, true))).unwrap();
+    assert_eq!(field.to_reals().unwrap(), reals);
+}
+
+#[test]
+fn later_header_versions_are_read() {
+    let first = npy("<f8", false, &[2], &encode(&[1.0, 2.0], 8, false));
+    for version in [2, 3] {
+        let later = [&first[..6], &[version, 0], &first[8..10], &[0, 0], &first[10..]].concat();
+        assert_eq!(read(&later).unwrap().sum_d().unwrap(), [3.0]);
+    }
+}
+
+#[test]
+fn an_empty_array_sums_to_zero() {
+    assert_eq!(read(&npy("<c8", true, &[3, 0], &[])).unwrap().sum_d().unwrap(), [0.0; 2]);
+}
+
+#[test]
+fn sites_must_fit_the_type_and_leave_a_lattice() {
+    let file = save(&npy("<f4", false, &[1, 1, 1, 1, 1, 2, 3], &[0; 24]));
+    let open = |axes| Reader::open(&file.path).unwrap().with_site_axes(axes);
+    assert!(open(2).read::<[Complex64; 3], _>(&Cpu::new()).is_ok());
+    assert_refused(open(2).read::<Spinor<f32>, _>(&Cpu::new()), "6 reals");
+    assert_refused(open(1).read::<Vec<Complex64>, _>(&Cpu::new()), "3 reals");
+    for axes in [0, 7, usize::MAX] {
+        let cause = format!("{axes} site axes do not fit the shape [1, 1, 1, 1, 1, 2, 3]");
+        assert_refused(open(axes).read::<Vec<f32>, _>(&Cpu::new()), &cause);
+    }
+    let file = save(&npy("<f4", false, &[0, 1 << 40], &[]));
+    let reader = Reader::open(&file.path).unwrap().with_site_axes(1);
+    assert_refused(reader.read::<Vec<f32>, _>(&Cpu::new()), "empty array's site");
+}
+
+#[test]
+fn bad_arrays_are_refused_with_the_cause() {
+    let good = npy("<f8", false, &[2, 3], &[0; 48]);
+    let structured = "{'descr': [('a', '<f8')], 'fortran_order': False, 'shape': (1,), }";
+    for (bytes, cause) in [
+        (
+            good[..good.len() - 1].to_vec(),
+            "48 bytes of data, but 47 follow it: the file is cut short",
+        ),
+        ([&good[..], &good].concat(), "48 bytes of data, but"),
+        (good[..7].to_vec(), "ends within it, after 7 bytes"),
+        (good[..30].to_vec(), "ends within it, after 30 bytes"),
+        (npy("<f8", false, &[1 << 50], &[0; 8]), "9007199254740992 bytes"),
+        (npy("<f8", false, &[1 << 40, 1 << 40], &[]), "overflows"),
+        (npy("<f8", false, &[], &[0; 8]), "1 to 6 dimensions"),
+        (npy("<i8", false, &[1], &[0; 8]), "<i8"),
+        (npy("<f2", false, &[1], &[0; 2]), "<f2"),
+        (npy("|O", false, &[1], &[0; 8]), "|O"),
+        (npy_with(structured, &[0; 8]), "dtype"),
+        (npy_with("{'descr': '<f8'}", &[]), "fortran_order"),
+        (npy_with("{'descr': '<f8', 'fortran_order': False, 'shape': (-1,)}", &[]), "(-1,)"),
+        (npy_with(&"(".repeat(5000), &[]), "not supported"),
+        (b"\x93NUMPY\x02\x00\xff\xff\xff\xff{".to_vec(), "claims 4294967295 bytes"),
+    ] {
+        assert_refused(read(&bytes), cause);
+    }
+}

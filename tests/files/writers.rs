@@ -1,0 +1,49 @@
+//! Writes files by the formats' definitions, with no help from latsum.
+
+use std::fs;
+use std::path::PathBuf;
+
+use tempfile::TempDir;
+
+/// A file that lasts as long as this value.
+pub(crate) struct Saved {
+    pub(crate) path: PathBuf,
+    _folder: TempDir,
+}
+
+/// The name gives no hint of the format.
+pub(crate) fn save(bytes: &[u8]) -> Saved {
+    let folder = TempDir::new().unwrap();
+    let path = folder.path().join("field.dat");
+    fs::write(&path, bytes).unwrap();
+    Saved { path, _folder: folder }
+}
+
+pub(crate) fn encode(reals: &[f64], real_bytes: usize, big_endian: bool) -> Vec<u8> {
+    let encode = |&real: &f64| {
+        let mut bytes = if real_bytes == 4 {
+            (real as f32).to_le_bytes().to_vec()
+        } else {
+            real.to_le_bytes().to_vec()
+        };
+        if big_endian {
+            bytes.reverse();
+        }
+        bytes
+    };
+    reals.iter().flat_map(encode).collect()
+}
+
+pub(crate) fn npy(dtype: &str, fortran_order: bool, shape: &[usize], data: &[u8]) -> Vec<u8> {
+    let order = if fortran_order { "True" } else { "False" };
+    let shape: String = shape.iter().map(|axis| format!("{axis}, ")).collect();
+    npy_with(
+        &format!("{{'descr': '{dtype}', 'fortran_order': {order}, 'shape': ({shape}), }}"),
+        data,
+    )
+}
+
+pub(crate) fn npy_with(header: &str, data: &[u8]) -> Vec<u8> {
+    let len = (header.len() as u16 + 1).to_le_bytes();
+    [b"\x93NUMPY\x01\x00", &len[..], header.as_bytes(), b"\n", data].concat()
+}

@@ -1,0 +1,72 @@
+//! latsum inside a host program that has threads and a floating-point mode of its own.
+
+use std::thread;
+
+use latsum::{Backend, Field, Geometry, Lattice};
+
+use super::line;
+use crate::support::numbers::assert_same_bits;
+
+pub(crate) fn threads_that_share_a_back_end_get_their_own_sums(backend: &impl Backend) {
+    own_sums_in_threads(|| backend.clone());
+}
+
+/// Eight threads reduce at once, and this one drops their fields.
+pub(crate) fn own_sums_in_threads<B: Backend>(backend: impl Fn() -> B + Sync) {
+    let work = |thread: u32| {
+        let (sites, value) = (1000 + 700 * thread, f64::from(thread + 1));
+        let field = line(&backend(), &vec![[value, -1.0]; sites as usize]);
+        let sites = f64::from(sites);
+        for _ in 0..20 {
+            assert_eq!(field.sum_d().unwrap(), [sites * value, -sites]);
+            assert_eq!(field.norm2().unwrap(), sites * (value * value + 1.0));
+        }
+        field
+    };
+    thread::scope(|scope| {
+        let threads: Vec<_> = (0..8).map(|thread| scope.spawn(move || work(thread))).collect();
+        threads.into_iter().for_each(|thread| drop(thread.join().unwrap()));
+    });
+}
+
+pub(crate) fn the_floating_point_mode_of_the_host_changes_nothing(backend: &impl Backend) {
+    let geometry = Geometry::new([600_000]).unwrap();
+    let doubles = Field::from_fn(backend, &geometry, |x| f64::from_bits(x[0] as u64)).unwrap();
+    let singles = Field::from_fn(backend, &geometry, |x| f32::from_bits(x[0] as u32)).unwrap();
+    let results = || {
+        let gaussian =
+            Field::<f32, _>::gaussian(backend, Geometry::new([999]).unwrap(), 1).unwrap();
+        let widened = singles.to_precision::<f64>().unwrap();
+        let sums =
+            [doubles.sum_d(), singles.sum_d(), widened.sum_d(), singles.norm2(), gaussian.norm2()];
+        (sums.map(Result::unwrap), singles.sum().unwrap())
+    };
+    let expected = results();
+    assert_eq!(expected.0[0].to_bits(), 600_000 * 599_999 / 2);
+
+    // The pool's threads are in the odd mode too.
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(3).start_handler(|_| mode::set_odd());
+    let (found, mode_was_kept) = pool.build().unwrap().install(|| (results(), mode::is_odd()));
+    assert!(mode_was_kept);
+    assert_same_bits(&found.0, &expected.0, backend);
+    assert_same_bits(&[found.1], &[expected.1], backend);
+}
+
+/// Flushing subnormals, and rounding towards zero.
+mod mode {
+    use std::hint::black_box;
+
+    pub(super) fn set_odd() {
+        // SAFETY: these threads only call latsum, which is built to withstand this.
+        unsafe {
+            #[cfg(target_arch = "x86_64")]
+            std::arch::asm!("ldmxcsr [{}]", in(reg) &0xffc0_u32);
+            #[cfg(target_arch = "aarch64")]
+            std::arch::asm!("msr fpcr, {}", in(reg) 0x1c0_0000_u64);
+        }
+    }
+
+    pub(super) fn is_odd() -> bool {
+        (black_box(5e-324_f64) + black_box(5e-324)).to_bits() == 0
+    }
+}
