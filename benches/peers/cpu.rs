@@ -1,0 +1,55 @@
+//! The CPU's read speed: a plain, unrolled sum at the full SIMD width.
+
+use std::iter::Sum;
+use std::ops::AddAssign;
+
+use latsum::{Real, Simd};
+use rayon::prelude::*;
+
+/// Several pieces to a thread let the fast ones take more.
+const PIECES_PER_THREAD: usize = 16;
+
+pub(crate) trait Summable: Real + AddAssign + Sum {}
+impl<T: Real + AddAssign + Sum> Summable for T {}
+
+pub(super) fn on_all_threads<T: Summable>(simd: Simd, reals: &[T]) -> T {
+    let piece = reals.len().div_ceil(rayon::current_num_threads() * PIECES_PER_THREAD);
+    reals.par_chunks(piece.next_multiple_of(1024)).map(|piece| on_this_thread(simd, piece)).sum()
+}
+
+pub(super) fn on_this_thread<T: Summable>(simd: Simd, reals: &[T]) -> T {
+    match simd {
+        // SAFETY: the tier comes from a `Cpu`, which holds only one that the processor has.
+        #[cfg(target_arch = "x86_64")]
+        Simd::Avx512 => unsafe { with_avx512(reals) },
+        // SAFETY: as above.
+        #[cfg(target_arch = "x86_64")]
+        Simd::Avx2 => unsafe { with_avx2(reals) },
+        _ => unrolled::<T, 16>(reals),
+    }
+}
+
+#[cfg(target_arch = "x86_64")]
+#[target_feature(enable = "avx512f")]
+fn with_avx512<T: Summable>(reals: &[T]) -> T {
+    unrolled::<T, 64>(reals)
+}
+
+#[cfg(target_arch = "x86_64")]
+#[target_feature(enable = "avx2")]
+fn with_avx2<T: Summable>(reals: &[T]) -> T {
+    unrolled::<T, 32>(reals)
+}
+
+#[inline(always)]
+fn unrolled<T: Summable, const CHAINS: usize>(reals: &[T]) -> T {
+    let (chunks, rest) = reals.as_chunks::<CHAINS>();
+    let mut sums = [T::default(); CHAINS];
+    for chunk in chunks {
+        for (sum, &real) in sums.iter_mut().zip(chunk) {
+            *sum += real;
+        }
+    }
+    // Without the barrier, the compiler fits the loop to the scalar sum that follows.
+    std::hint::black_box(sums).iter().chain(rest).copied().sum()
+}

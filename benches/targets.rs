@@ -1,0 +1,48 @@
+//! The speed targets under criterion: a group for each row, with latsum beside its peers.
+//!
+//! Set `LATSUM_CUB` to the library built from `peers/cub.cu` to measure beside CUB too.
+
+mod suite;
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::Result;
+use criterion::{Criterion, SamplingMode, Throughput};
+use latsum::{Cpu, Cuda};
+
+use self::suite::{GpuPeers, Row};
+
+fn main() -> Result<()> {
+    let mut criterion = Criterion::default()
+        .sample_size(10)
+        .warm_up_time(Duration::from_millis(200))
+        .measurement_time(Duration::from_secs(1))
+        .configure_from_args();
+
+    let measure = &mut |row: Row<'_>| {
+        let name = format!("{}/{} (target {:.2})", row.backend, row.work, row.target);
+        let mut group = criterion.benchmark_group(name);
+        group
+            .sampling_mode(SamplingMode::Flat)
+            .throughput(Throughput::BytesDecimal(row.bytes as u64));
+        for (name, mut call) in [("latsum", row.ours)].into_iter().chain(row.peers) {
+            call()?;
+            group
+                .bench_function(name, |bencher| bencher.iter(|| call().expect("it worked before")));
+        }
+        group.finish();
+        Ok(())
+    };
+
+    suite::cpu_rows(&Cpu::new(), measure)?;
+    match Cuda::new(0) {
+        Ok(gpu) => {
+            let cub = std::env::var_os("LATSUM_CUB").map(PathBuf::from);
+            suite::gpu_rows(&GpuPeers::new(&gpu, cub.as_deref())?, measure)?;
+        }
+        Err(error) => eprintln!("The GPU rows were not measured: {error}"),
+    }
+    criterion.final_summary();
+    Ok(())
+}

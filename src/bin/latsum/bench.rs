@@ -1,0 +1,139 @@
+//! `latsum bench`.
+
+use std::io::Write;
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use anyhow::Result;
+use clap::Args;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use latsum::Simd;
+use serde::Serialize;
+
+use crate::options::Hardware;
+use crate::output::write_json_line;
+use crate::suite::{self, Call, Row};
+
+/// The calls take turns, so that a change in the machine's load falls on all of them.
+const TURNS: usize = 7;
+const TURN: Duration = Duration::from_millis(25);
+
+#[derive(Args)]
+pub(crate) struct Arguments {
+    #[command(flatten)]
+    hardware: Hardware,
+
+    /// The CPU's SIMD tier [default: the widest]
+    #[arg(long, value_name = "TIER", value_parser = simd_tier())]
+    simd: Option<Simd>,
+
+    /// Also measure beside CUB, in this library built from benches/peers/cub.cu
+    #[arg(long, value_name = "LIBRARY")]
+    cub: Option<PathBuf>,
+
+    /// Print a JSON object on a line for each row
+    #[arg(long)]
+    json: bool,
+}
+
+fn simd_tier() -> impl TypedValueParser<Value = Simd> {
+    PossibleValuesParser::new(Simd::available().map(|tier| &*tier.to_string().leak())).try_map(
+        |name| Simd::available().find(|tier| tier.to_string() == name).ok_or("no such tier"),
+    )
+}
+
+/// What `--json` prints. Programs rely on these keys.
+#[derive(Serialize)]
+struct Measurement {
+    work: String,
+    backend: &'static str,
+    /// The peer's time over ours, so more is better in every row.
+    ratio: f64,
+    target: f64,
+    met: bool,
+    bytes: usize,
+    seconds: f64,
+    /// The fastest of the row's peers.
+    peer: &'static str,
+    peer_seconds: f64,
+}
+
+pub(crate) fn run(arguments: &Arguments, out: &mut impl Write) -> Result<()> {
+    let backends = arguments.hardware.open()?;
+    let gpu_peers = (backends.gpu.as_ref())
+        .map(|gpu| suite::GpuPeers::new(gpu, arguments.cub.as_deref()))
+        .transpose()?;
+    if !arguments.json {
+        let heading = ["work", "backend", "µs", "GB/s", "peer", "peer GB/s", "ratio", "target", ""];
+        write_line(out, heading.map(String::from))?;
+    }
+    let report = &mut |row: Row<'_>| {
+        let measurement = measure(row)?;
+        if arguments.json {
+            write_json_line(out, &measurement)?;
+        } else {
+            write_line(out, cells(measurement))?;
+        }
+        Ok(out.flush()?)
+    };
+    if let Some(cpu) = backends.cpu {
+        let simd = arguments.simd.unwrap_or(cpu.simd());
+        suite::cpu_rows(&cpu.with_simd(simd)?, report)?;
+    }
+    gpu_peers.map_or(Ok(()), |peers| suite::gpu_rows(&peers, report))
+}
+
+fn measure(mut row: Row<'_>) -> Result<Measurement> {
+    let mut calls = vec![&mut *row.ours];
+    calls.extend(row.peers.iter_mut().map(|(_, call)| &mut **call));
+    let times = median_seconds(&mut calls)?;
+    let (peer, peer_seconds) = (row.peers.iter().zip(&times[1..]))
+        .map(|((name, _), &seconds)| (*name, seconds))
+        .min_by(|a, b| a.1.total_cmp(&b.1))
+        .expect("every row has a peer");
+    let Row { work, backend, bytes, target, .. } = row;
+    let (seconds, ratio) = (times[0], peer_seconds / times[0]);
+    let met = ratio >= target;
+    Ok(Measurement { work, backend, ratio, target, met, bytes, seconds, peer, peer_seconds })
+}
+
+/// The median wall time of each call, once it is warm.
+pub(crate) fn median_seconds(calls: &mut [&mut Call<'_>]) -> Result<Vec<f64>> {
+    calls.iter_mut().try_for_each(|call| call())?;
+    let mut samples = vec![Vec::new(); calls.len()];
+    for _ in 0..TURNS {
+        for (call, samples) in calls.iter_mut().zip(&mut samples) {
+            let mut spent = Duration::ZERO;
+            while spent < TURN {
+                let start = Instant::now();
+                call()?;
+                let time = start.elapsed();
+                samples.push(time);
+                spent += time;
+            }
+        }
+    }
+    samples.iter_mut().for_each(|samples| samples.sort());
+    Ok(samples.iter().map(|samples| samples[samples.len() / 2].as_secs_f64()).collect())
+}
+
+fn cells(row: Measurement) -> [String; 9] {
+    let speed = |seconds: f64| format!("{:.1}", row.bytes as f64 / seconds / 1e9);
+    [
+        row.work.clone(),
+        row.backend.into(),
+        format!("{:.1}", row.seconds * 1e6),
+        speed(row.seconds),
+        row.peer.into(),
+        speed(row.peer_seconds),
+        format!("{:.3}", row.ratio),
+        format!("{:.3}", row.target),
+        if row.met { "met" } else { "MISSED" }.into(),
+    ]
+}
+
+/// The widths are fixed so that each row can be shown as soon as it is measured.
+fn write_line(out: &mut impl Write, [a, b, c, d, e, f, g, h, i]: [String; 9]) -> Result<()> {
+    let line = format!("{a:<44} {b:<7} {c:>9} {d:>7}  {e:<14} {f:>9} {g:>6} {h:>6}  {i}");
+    Ok(writeln!(out, "{}", line.trim_end())?)
+}

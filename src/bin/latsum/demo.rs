@@ -1,0 +1,87 @@
+//! `latsum sum` with no file: one seeded field, summed on every back end.
+
+use std::hint::black_box;
+use std::io::Write;
+
+use anyhow::{Result, ensure};
+use latsum::{Backend, Field, FixedSite, Geometry, Lanes, Lattice, Shape, Spinor};
+
+use crate::bench::median_seconds;
+use crate::options::Backends;
+use crate::output::{write_json_line, write_table};
+use crate::sum::Sums;
+
+const EXTENTS: [usize; 4] = [32; 4];
+const SEED: u64 = 42;
+
+type Site = Spinor<f64>;
+
+struct Run {
+    sums: Sums,
+    hardware: String,
+    bytes_per_second: f64,
+    /// Component 0 by a plain loop over the sites, forwards and backwards.
+    naive: [f64; 2],
+}
+
+impl Run {
+    fn on(backend: &impl Backend, hardware: String, shape: &Shape) -> Result<Self> {
+        let field = Field::<Site, _>::gaussian(backend, shape.clone(), SEED)?;
+        let sums = Sums::of(&field)?;
+        let seconds = median_seconds(&mut [&mut || Ok(drop(black_box(field.sum_d())))])?[0];
+        let sites = field.to_sites()?;
+        let terms = sites.iter().map(|site| site[0][0].re);
+        let naive = [terms.clone().sum(), terms.rev().sum()];
+        Ok(Self { sums, hardware, bytes_per_second: size_of_val(&*sites) as f64 / seconds, naive })
+    }
+
+    fn bits(&self) -> impl Iterator<Item = u64> {
+        self.sums.sum.iter().chain([&self.sums.norm2]).map(|real| real.0.to_bits())
+    }
+}
+
+pub(crate) fn run(
+    backends: &Backends,
+    lanes: Lanes,
+    json: bool,
+    out: &mut impl Write,
+) -> Result<()> {
+    let geometry = Geometry::new(EXTENTS)?;
+    let shape = Shape::from(&geometry).with_lanes(lanes);
+    let mut runs = Vec::new();
+    if let Some(cpu) = &backends.cpu {
+        runs.push(Run::on(cpu, format!("{}, {} threads", cpu.simd(), cpu.threads()), &shape)?);
+    }
+    if let Some(gpu) = &backends.gpu {
+        runs.push(Run::on(gpu, gpu.device_name().into(), &shape)?);
+    }
+    if json {
+        runs.iter().try_for_each(|run| write_json_line(out, &run.sums))?;
+    } else {
+        writeln!(out, "A Gaussian field of f64 spinors on {geometry} sites, with seed {SEED}.\n")?;
+        write_comparison(out, &runs)?;
+    }
+    let agree = runs.iter().all(|run| run.bits().eq(runs[0].bits()));
+    ensure!(agree, "the back ends disagree, which is a fault in latsum or in the hardware");
+    if runs.len() > 1 && !json {
+        writeln!(out, "\nAll {} sums and the norm have the same bits on both.", Site::REALS)?;
+    }
+    Ok(())
+}
+
+fn write_comparison(out: &mut impl Write, runs: &[Run]) -> Result<()> {
+    let row = |method: String, sum: f64, remark: String| {
+        [method, format!("{sum:?}"), format!("{:016x}", sum.to_bits()), remark]
+    };
+    let heading = ["", "sum of component 0", "bits", ""].map(String::from);
+    let exact_rows = runs.iter().map(|run| {
+        let speed = format!("exact, at {:.1} GB/s", run.bytes_per_second / 1e9);
+        row(format!("{} ({})", run.sums.backend, run.hardware), run.sums.sum[0].0, speed)
+    });
+    let exact = runs[0].sums.sum[0].0;
+    let naive_rows = ["forwards", "backwards"].into_iter().zip(runs[0].naive).map(|(way, sum)| {
+        let units = sum.to_bits().abs_diff(exact.to_bits());
+        row(format!("naive loop, {way}"), sum, format!("off by {units} units in the last place"))
+    });
+    write_table(out, [heading].into_iter().chain(exact_rows).chain(naive_rows))
+}

@@ -1,0 +1,30 @@
+//! `latsum info`.
+
+use std::io::Write;
+
+use anyhow::Result;
+use latsum::{Cpu, Cuda, Simd};
+
+use crate::output::write_table;
+
+pub(crate) fn run(out: &mut impl Write) -> Result<()> {
+    let cpu = Cpu::new();
+    let tiers: Vec<_> = Simd::available().map(|tier| tier.to_string()).collect();
+    let mut rows = vec![
+        ["latsum".into(), env!("CARGO_PKG_VERSION").into()],
+        ["SIMD".into(), format!("{} (available: {})", cpu.simd(), tiers.join(", "))],
+        ["threads".into(), cpu.threads().to_string()],
+    ];
+    match Cuda::device_count() {
+        Ok(count) => rows.extend((0..count).map(|n| [format!("GPU {n}"), describe_gpu(n)])),
+        Err(error) => rows.push(["GPU".into(), error.to_string()]),
+    }
+    write_table(out, rows)
+}
+
+fn describe_gpu(ordinal: usize) -> String {
+    match Cuda::new(ordinal) {
+        Ok(gpu) => format!("{}, {} MiB", gpu.device_name(), gpu.total_memory() >> 20),
+        Err(error) => error.to_string(),
+    }
+}

@@ -1,0 +1,36 @@
+//! Tables and JSON.
+
+use std::io::Write;
+
+use anyhow::Result;
+use comfy_table::{Table, presets};
+use serde::{Serialize, Serializer};
+
+/// A number in shortest round-trip form. JSON has no NaN or infinity, so those become strings.
+#[derive(Clone, Copy)]
+pub(crate) struct JsonReal(pub(crate) f64);
+
+impl Serialize for JsonReal {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match self.0 {
+            f64::INFINITY => serializer.serialize_str("Infinity"),
+            f64::NEG_INFINITY => serializer.serialize_str("-Infinity"),
+            value if value.is_nan() => serializer.serialize_str("NaN"),
+            value => serializer.serialize_f64(value),
+        }
+    }
+}
+
+pub(crate) fn write_json_line(out: &mut impl Write, object: &impl Serialize) -> Result<()> {
+    Ok(writeln!(out, "{}", serde_json::to_string(object)?)?)
+}
+
+pub(crate) fn write_table(
+    out: &mut impl Write,
+    rows: impl IntoIterator<Item = impl Into<comfy_table::Row>>,
+) -> Result<()> {
+    let mut table = Table::new();
+    table.load_style(presets::NOTHING).add_rows(rows);
+    table.column_iter_mut().for_each(|column| _ = column.set_padding((0, 2)));
+    Ok(writeln!(out, "{}", table.trim_fmt())?)
+}
