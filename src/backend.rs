@@ -102,6 +102,9 @@ pub(crate) trait Engine {
     /// Applies a function that has no sums.
     fn map<F: SiteFunction>(&self, call: SiteCall<'_, Self::Buffer>) -> Result<()> {
         const { assert!(F::SUMS == 0) };
+        if call.outputs.iter().all(|field| field.reals == 0) {
+            return Ok(());
+        }
         self.for_each_site::<F>(call, &mut Vec::<f64>::new())
     }
 }

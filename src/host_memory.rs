@@ -57,7 +57,7 @@ pub(crate) fn reserve<T>(len: usize) -> Result<Vec<T>> {
 }
 
 /// Linux grants more than it has, and ends the process when the pages are touched.
-fn check_room(bytes: usize) -> Result<()> {
+pub(crate) fn check_room(bytes: usize) -> Result<()> {
     if bytes >= LARGE && available().is_some_and(|available| bytes > available) {
         return Err(out_of_memory(bytes));
     }

@@ -13,15 +13,13 @@ use crate::{Backend, ExactSum, Field, Geometry, Result, Site, ops};
 ///     Ok((r.norm2()? / b.norm2()?).sqrt())
 /// }
 /// ```
-pub trait Lattice: sealed::Lattice {
+#[expect(private_bounds, reason = "this seals the trait and hides the storage")]
+pub trait Lattice: Stored<<Self as Lattice>::Site, <Self as Lattice>::Backend> {
     /// What each site holds.
     type Site: Site;
 
     /// Where the field lives.
     type Backend: Backend;
-
-    #[doc(hidden)]
-    fn as_field(&self) -> &Field<Self::Site, Self::Backend>;
 
     /// The sum of each component over all sites, rounded once to `f64`.
     ///
@@ -51,7 +49,8 @@ pub trait Lattice: sealed::Lattice {
     ///
     /// A site's own norm is not exact. It is computed in `f64`, by one `mul_add` chain over the
     /// real parts and one over the imaginary parts, which are then added. With `n` reals a site,
-    /// the result is within `(n + 2) · 2⁻⁵³` of the true norm, relatively, at any volume.
+    /// the result is within `(n + 2) · 2⁻⁵³` of the true norm, relatively, at any volume, unless a
+    /// site's squares overflow or underflow.
     fn norm2(&self) -> Result<f64> {
         ops::norm2(self.as_field())
     }
@@ -72,16 +71,18 @@ pub trait Lattice: sealed::Lattice {
     }
 }
 
-mod sealed {
-    pub trait Lattice {}
-    impl<S: crate::Site, B: crate::Backend> Lattice for crate::Field<S, B> {}
+/// How the operations reach a lattice's memory.
+pub(crate) trait Stored<S: Site, B: Backend> {
+    fn as_field(&self) -> &Field<S, B>;
+}
+
+impl<S: Site, B: Backend> Stored<S, B> for Field<S, B> {
+    fn as_field(&self) -> &Self {
+        self
+    }
 }
 
 impl<S: Site, B: Backend> Lattice for Field<S, B> {
     type Site = S;
     type Backend = B;
-
-    fn as_field(&self) -> &Self {
-        self
-    }
 }

@@ -126,6 +126,23 @@ fn only_auto_does_without_a_gpu() {
     assert!(output(&mut latsum(&["info"])).contains("Emulator with warps of 64, 2048 MiB"));
 }
 
+#[test]
+fn an_old_nvrtc_is_named() {
+    let file = small();
+    let mut command = sum(&file, &["--backend", "cuda"]);
+    assert_fails(command.env("EMULATOR_OLD_NVRTC", "1"), "NVRTC 10.0 is too old");
+}
+
+#[test]
+fn a_configuration_without_a_checksum_draws_a_warning() {
+    let header = "BEGIN_HEADER\nDATATYPE = 4D_SU3_GAUGE\nFLOATING_POINT = IEEE32BIG\n\
+                  DIMENSION_1 = 1\nDIMENSION_2 = 1\nDIMENSION_3 = 1\nDIMENSION_4 = 1\nEND_HEADER\n";
+    let file = save(&[header.as_bytes(), &encode(&[0.5; 48], 4, true)].concat());
+    let output = sum(&file, &["--json"]).output().unwrap();
+    assert!(String::from_utf8_lossy(&output.stderr).contains("has no checksum"));
+    assert_eq!(serde_json::from_slice::<Value>(&output.stdout).unwrap()["norm2"], 12.0);
+}
+
 /// The loader stops at a file of the right name that is no library, whatever else is installed.
 #[test]
 fn a_missing_library_is_named() {

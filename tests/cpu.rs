@@ -3,6 +3,9 @@
 mod suite;
 mod support;
 
+use std::cell::Cell;
+use std::sync::mpsc;
+
 use latsum::{Cpu, Error, Field, Geometry, Lanes, Lattice, Shape, Simd};
 
 /// The widest tier runs on the caller's pool, and the others on pools of their own.
@@ -30,6 +33,28 @@ fn impossible_thread_counts_are_errors() {
         let outcome = Cpu::new().with_threads(count);
         assert!(matches!(outcome, Err(Error::Threads { threads, .. }) if threads == count));
     }
+}
+
+#[test]
+fn sums_work_while_a_thread_ends() {
+    struct SumOnDrop(Field<f64, Cpu>, mpsc::Sender<f64>);
+
+    impl Drop for SumOnDrop {
+        fn drop(&mut self) {
+            self.1.send(self.0.sum_d().unwrap()).unwrap();
+        }
+    }
+
+    thread_local!(static HELD: Cell<Option<SumOnDrop>> = const { Cell::new(None) });
+
+    let (sender, receiver) = mpsc::channel();
+    std::thread::spawn(|| {
+        let ones = || Field::from_fn(&Cpu::new(), Geometry::new([9]).unwrap(), |_| 1.0).unwrap();
+        HELD.set(Some(SumOnDrop(ones(), sender)));
+        // latsum's own thread-local memory is made later, and so is dropped sooner.
+        ones().sum_d().unwrap();
+    });
+    assert_eq!(receiver.recv(), Ok(9.0));
 }
 
 #[test]

@@ -3,25 +3,15 @@
 #![cfg(target_os = "linux")]
 
 mod emulator;
+#[path = "emulator/in_process.rs"]
+mod in_process;
 mod suite;
 mod support;
-
-use std::sync::Once;
 
 use latsum::{Cuda, Error, Field, Geometry, Lattice};
 
 fn open(ordinal: usize) -> latsum::Result<Cuda> {
-    static LOAD: Once = Once::new();
-    LOAD.call_once(|| {
-        // SAFETY: every test starts here, so no other thread is at work. The libraries are ours.
-        unsafe {
-            std::env::set_var("LATSUM_CACHE_DIR", "");
-            // Once these are loaded, a search by name finds them before any real ones.
-            for name in ["libcuda.so", "libnvrtc.so"] {
-                std::mem::forget(libloading::Library::new(emulator::FOLDER.join(name)).unwrap());
-            }
-        }
-    });
+    in_process::load(&emulator::FOLDER);
     Cuda::new(ordinal)
 }
 

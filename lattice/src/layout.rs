@@ -20,7 +20,7 @@ pub enum Lanes {
     Split(Vec<usize>),
 }
 
-/// The order of a field in memory: `[outer site][real component][lane]`.
+/// Where the sites of a field lie. A `Field` stores them as `[outer site][real component][lane]`.
 ///
 /// Each lane is one of Grid's virtual nodes. Direction `d` is cut into `split[d]` blocks of
 /// `r = extent[d] / split[d]` sites, and coordinate `c` lies at lane coordinate `c / r` and outer
@@ -29,7 +29,8 @@ pub enum Lanes {
 ///
 /// ```
 /// # use latsum_lattice::*;
-/// let layout = Layout::new(&Geometry::new([4, 4, 4, 8])?, &Lanes::Count(4), 1)?;
+/// # let layout = Layout::new(&Geometry::new([4, 4, 4, 8])?, &Lanes::Count(4), 1)?;
+/// // The layout of 4x4x4x8 sites in `Lanes::Count(4)`:
 /// assert_eq!(layout.split(), Some(&[1, 1, 2, 2][..]));
 /// assert_eq!(layout.locate([1, 0, 0, 4])?, (1, 2));
 /// # Ok::<(), ShapeError>(())

@@ -19,7 +19,7 @@ use crate::{Layout, Real};
 const SLOTS_PER_STEP: usize = ROWS * COLUMNS;
 
 /// The hardware's own prefetching stops at each page.
-const PREFETCH_BYTES: usize = 4096;
+const PREFETCH_BYTES: usize = 8192;
 
 type Terms = [[f64; COLUMNS]; ROWS];
 

@@ -14,7 +14,7 @@ use crate::exact::Windows;
 use crate::host_memory::HostBuffer;
 
 /// How far the streams of a tile run before they start again further on.
-const STREAM_BYTES: usize = 16 << 10;
+const STREAM_BYTES: usize = 128 << 10;
 
 pub(super) struct ComponentSums<'a, T, const ROWS: usize> {
     /// Starts at the first column that is summed.
@@ -94,11 +94,13 @@ impl<T: Summand<ROWS>, const ROWS: usize> Job for ComponentSums<'_, T, ROWS> {
     #[inline(always)]
     fn work<I: Isa>(&self, pieces: Pieces<'_>) -> Windows {
         let mut sums = ColumnSums::new(self.columns.div_ceil(COLUMNS), self.components, self.lanes);
-        // An odd count keeps the streams out of each other's cache sets.
-        let strips_at_once = (STREAM_BYTES / (self.row_len * size_of::<T>())) | 1;
-        for piece in pieces {
-            for first in piece.clone().step_by(strips_at_once) {
-                self.add_strips::<I>(&mut sums, first, strips_at_once.min(piece.end - first));
+        let most_strips = (STREAM_BYTES / (self.row_len * size_of::<T>())).max(1);
+        for mut piece in pieces {
+            while !piece.is_empty() {
+                // An odd count keeps the streams out of each other's cache sets.
+                let strips = (piece.len().min(most_strips) - 1) / 2 * 2 + 1;
+                self.add_strips::<I>(&mut sums, piece.start, strips);
+                piece.start += strips;
             }
         }
         sums.finish()

@@ -7,7 +7,6 @@ use rayon::Scope;
 
 use super::simd::{self, Isa, Task};
 use super::{Cpu, with_default_float_mode};
-use crate::ExactSum;
 use crate::backend::Sink;
 use crate::exact::Windows;
 
@@ -60,34 +59,32 @@ impl<J: Job> Task for Share<'_, J> {
 impl Cpu {
     pub(super) fn run(&self, job: &impl Job, sink: &mut dyn Sink) {
         let steps = job.steps();
-        let workers = (job.cost() / BYTES_PER_WORKER).min(steps).clamp(1, self.threads());
+        let workers = match (job.cost() / BYTES_PER_WORKER).min(steps) {
+            // Even asking for the thread count would start rayon's pool.
+            0 | 1 => 1,
+            wanted => wanted.min(self.threads()),
+        };
         let len = steps.div_ceil(workers * PIECES_PER_WORKER).max(1);
         let pieces = Pieces { next: &AtomicUsize::new(0), len, steps };
         let work = || with_default_float_mode(|| simd::dispatch(self.simd, Share(job, pieces)));
-        if workers == 1 {
-            let sums = work();
-            return (0..sums.len()).for_each(|sum| sink.take(sums.get(sum)));
-        }
+        let totals = if workers == 1 { work() } else { self.share(workers, &work) };
+        totals.iter().for_each(|total| sink.take(total));
+    }
 
+    fn share(&self, workers: usize, work: &Work<'_>) -> Windows {
         let mut shares: Vec<_> = (0..workers).map(|_| Windows::default()).collect();
         match &self.pool {
-            Some(pool) => pool.in_place_scope(|scope| fan_out(scope, &mut shares, &work)),
-            None => rayon::in_place_scope(|scope| fan_out(scope, &mut shares, &work)),
+            Some(pool) => pool.in_place_scope(|scope| fan_out(scope, &mut shares, work)),
+            None => rayon::in_place_scope(|scope| fan_out(scope, &mut shares, work)),
         }
-        for sum in 0..shares[0].len() {
-            let mut total = ExactSum::new();
-            shares.iter().for_each(|share| total.add_window(share.get(sum)));
-            sink.take(total.window());
-        }
+        Windows::merge(&shares)
     }
 }
 
+type Work<'a> = dyn Fn() -> Windows + Sync + 'a;
+
 /// The caller takes a share too: it is the one thread that is sure to be awake.
-fn fan_out<'a>(
-    scope: &Scope<'a>,
-    shares: &'a mut [Windows],
-    work: &'a (dyn Fn() -> Windows + Sync),
-) {
+fn fan_out<'a>(scope: &Scope<'a>, shares: &'a mut [Windows], work: &'a Work<'_>) {
     let (own, others) = shares.split_first_mut().expect("there is a worker");
     for share in others {
         scope.spawn(|_| *share = work());

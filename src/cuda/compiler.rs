@@ -1,11 +1,15 @@
 //! NVRTC. It gives machine code, as PTX would cost a second compilation in the driver.
 
 use std::ffi::{CStr, CString};
+use std::fmt;
 
 use cudarc::nvrtc::result::{self, NvrtcError};
 use cudarc::nvrtc::sys;
 
 use crate::{Error, Result};
+
+/// Older ones lack functions that are called here, and cudarc would panic.
+const OLDEST: Version = Version(11, 2);
 
 /// Make one only when the library is known to be present.
 pub(super) struct Compiler {
@@ -20,6 +24,10 @@ impl Compiler {
 
     /// Refuses a device that this NVRTC cannot compile for.
     pub(super) fn check_support(&self) -> Result<()> {
+        if version() < OLDEST {
+            let reason = format!("NVRTC {} is too old: {OLDEST} or later is needed", version());
+            return Err(Error::NoGpu { reason });
+        }
         let mut count = 0;
         // SAFETY: the call writes one integer. If it fails, the list stays empty.
         let _ = unsafe { sys::nvrtcGetNumSupportedArchs(&raw mut count) };
@@ -59,11 +67,20 @@ impl Compiler {
     }
 }
 
-fn version() -> String {
+#[derive(PartialEq, PartialOrd)]
+struct Version(i32, i32);
+
+impl fmt::Display for Version {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}.{}", self.0, self.1)
+    }
+}
+
+fn version() -> Version {
     let (mut major, mut minor) = (0, 0);
     // SAFETY: the call writes one integer to each, and cannot fail with valid pointers.
     let _ = unsafe { sys::nvrtcVersion(&raw mut major, &raw mut minor) };
-    format!("{major}.{minor}")
+    Version(major, minor)
 }
 
 /// A live NVRTC program.

@@ -50,7 +50,7 @@ pub(super) fn run<F: SiteFunction>(
         sums: F::SUMS,
     };
     // SAFETY: the arguments follow `Arguments` in sites.cu, and the buffers' sizes were checked.
-    // The CPU back end checks that each site function keeps to its fields' components.
+    // Each site function keeps to the components of its fields, as `SiteFunction` demands.
     unsafe { queue.run(&launch, sink) }
 }
 

@@ -6,13 +6,15 @@
 mod bytes;
 mod terms;
 mod window;
+mod windows;
 
 use std::fmt;
 use std::iter::Sum;
 use std::ops::{Add, AddAssign, Neg, Sub, SubAssign};
 
 pub(crate) use terms::Terms;
-pub(crate) use window::{Window, Windows, from_bits};
+pub(crate) use window::{Window, from_bits};
+pub(crate) use windows::Windows;
 
 /// Limb `k` counts units of `2^(32k - 1074)`. An f64 reaches limb 65; the rest is room to grow.
 pub(crate) const LIMBS: usize = 68;

@@ -1,8 +1,6 @@
 //! The one rounding. `kernels/round.cuh` is its twin on the GPU.
 
-use std::ops::Range;
-
-use super::{ExactSum, LIMBS, MINUS_INFINITY, NAN, PLUS_INFINITY};
+use super::{LIMBS, MINUS_INFINITY, NAN, PLUS_INFINITY};
 use crate::{Precision, Real};
 
 /// The occupied words of a long accumulator, carried or not. All others are zero.
@@ -12,34 +10,6 @@ use crate::{Precision, Real};
 pub(crate) struct Window<'a> {
     pub(crate) first: usize,
     pub(crate) words: &'a [i64],
-}
-
-/// The windows of many sums, packed together.
-#[derive(Default)]
-pub(crate) struct Windows {
-    /// The first word of each sum, and where its words lie below.
-    spans: Vec<(usize, Range<usize>)>,
-    words: Vec<i64>,
-}
-
-impl Windows {
-    pub(crate) fn of(sums: &[ExactSum]) -> Self {
-        let (mut spans, mut packed) = (Vec::with_capacity(sums.len()), Vec::new());
-        for Window { first, words } in sums.iter().map(ExactSum::window) {
-            spans.push((first, packed.len()..packed.len() + words.len()));
-            packed.extend(words);
-        }
-        Self { spans, words: packed }
-    }
-
-    pub(crate) fn len(&self) -> usize {
-        self.spans.len()
-    }
-
-    pub(crate) fn get(&self, sum: usize) -> Window<'_> {
-        let (first, span) = &self.spans[sum];
-        Window { first: *first, words: &self.words[span.clone()] }
-    }
 }
 
 /// An IEEE 754 binary format, in the accumulator's terms.
@@ -54,6 +24,8 @@ const BINARY64: Format = Format { fraction_bits: 52, exponent_bits: 11, least_bi
 const BINARY32: Format = Format { fraction_bits: 23, exponent_bits: 8, least_bit: 1074 - 149 };
 
 impl Window<'_> {
+    pub(crate) const ZERO: Self = Self { first: 0, words: &[] };
+
     /// Rounds to nearest, ties to even.
     pub(crate) fn round<T: Real>(self) -> T {
         from_bits(self.encode(if T::PRECISION == Precision::F32 { &BINARY32 } else { &BINARY64 }))

@@ -56,6 +56,8 @@ impl<S: Site, B: Backend> Field<S, B> {
     /// The sites, with x running fastest.
     pub fn to_sites(&self) -> Result<Vec<S>> {
         let volume = self.geometry().volume();
+        // The contents of `Vec` sites lie outside the vector that is reserved.
+        host_memory::check_room(self.packing.bytes::<S::Real>())?;
         let mut sites = host_memory::reserve(volume)?;
         self.with_reader(|reader| {
             let indices = (0..volume).into_par_iter().with_min_len(sites_per_task(&self.packing));
@@ -78,7 +80,7 @@ impl<S: Site, B: Backend> Field<S, B> {
         Ok(reals)
     }
 
-    /// A copy on another back end, in the lanes that suit it.
+    /// A copy on another back end, in the lanes that suit it. It goes through host memory.
     pub fn to<Other: Backend>(&self, backend: &Other) -> Result<Field<S, Other>> {
         self.repacked(backend, Lanes::Auto)
     }

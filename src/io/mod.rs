@@ -69,6 +69,14 @@ impl Reader {
         Self { lanes, ..self }
     }
 
+    /// `"nersc"` or `"npy"`.
+    pub fn format(&self) -> &'static str {
+        match self.format {
+            Format::Nersc(_) => "nersc",
+            Format::Npy(_) => "npy",
+        }
+    }
+
     /// The precision of the numbers in the file.
     pub fn precision(&self) -> Precision {
         self.payload.precision

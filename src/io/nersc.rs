@@ -49,6 +49,10 @@ impl Nersc {
             .unwrap_or((Precision::F32, None));
         let checksum =
             header.optional("CHECKSUM", "a 32-bit hexadecimal number", parse_checksum)?;
+        if byte_order.is_none() && checksum.is_none() {
+            let problem = "FLOATING_POINT gives no byte order, and there is no CHECKSUM to tell it";
+            return Err(bad_header(problem.into()));
+        }
 
         let reals = geometry.volume() as u128 * (DIRECTIONS * stored_rows * ROW_REALS) as u128;
         let payload = Payload::new(file, header.bytes, reals, precision)?;

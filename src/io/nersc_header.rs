@@ -37,9 +37,11 @@ impl Header {
             if line.trim().eq_ignore_ascii_case("END_HEADER") {
                 return Ok(header);
             }
-            if let Some((key, value)) = line.split_once('=') {
-                header.entries.push((key.trim().to_ascii_uppercase(), value.trim().into()));
-            }
+            // A line that has lost its "=" is its own value, so a damaged key is not just absent.
+            let line = line.trim();
+            let key = line.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').next();
+            let (key, value) = line.split_once('=').unwrap_or((key.unwrap_or(line), line));
+            header.entries.push((key.trim().to_ascii_uppercase(), value.trim().into()));
         }
     }
 

@@ -17,8 +17,8 @@ pub(super) const MAGIC: &[u8] = b"\x93NUMPY";
 /// NumPy's own limit.
 const MAX_HEADER_BYTES: usize = 10_000;
 
-/// A plain array's header has two, and the parser's time doubles with each that is nested.
-const MAX_BRACKETS: usize = 8;
+/// A plain array's header has two, and the parser's time multiplies with each that is nested.
+const MAX_BRACKETS: usize = 3;
 
 /// An empty array has no data to bound its site, whose sum is still that many zeros.
 const MAX_EMPTY_SITE_REALS: usize = 1 << 20;
@@ -42,7 +42,9 @@ impl Npy {
         let bytes = header_bytes(&start).map_err(bad_header)?;
         let header = Header::from_reader(&mut &*bytes).map_err(|error| {
             let text = quoted(&String::from_utf8_lossy(&bytes[10..]));
-            bad_header(format!("{}, in {text}", error.to_string().lines().next().unwrap_or("")))
+            let problem: String =
+                error.to_string().lines().take(1).flat_map(str::chars).take(120).collect();
+            bad_header(format!("{problem}, in {text}"))
         })?;
 
         let dtype = header.type_descriptor.to_string();

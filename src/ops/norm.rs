@@ -1,6 +1,7 @@
 use std::marker::PhantomData;
 
 use crate::backend::{Sink, SiteCall};
+use crate::exact::Window;
 use crate::site_function::{Context, SiteFunction};
 use crate::{Backend, Field, FixedSite, Number, Real, Result, Site};
 
@@ -16,7 +17,12 @@ where
         arguments: &[periods as u64],
     };
     let mut sums = Vec::with_capacity(1);
-    field.backend.for_each_site::<Norm2<S::Element>>(call, &mut sums)?;
+    // Sites of no size take no memory, so there can be too many to visit.
+    if periods == 0 {
+        sums.take(Window::ZERO);
+    } else {
+        field.backend.for_each_site::<Norm2<S::Element>>(call, &mut sums)?;
+    }
     Ok(sums.remove(0))
 }
 

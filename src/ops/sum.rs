@@ -10,7 +10,7 @@ where
     let reals = field.reals_per_site();
     let mut sums = host_memory::reserve(reals)?;
     if field.geometry().volume() == 0 {
-        (0..reals).for_each(|_| sums.take(Window { first: 0, words: &[] }));
+        (0..reals).for_each(|_| sums.take(Window::ZERO));
     }
     while sums.len() < reals {
         let components = sums.len()..reals.min(sums.len() + B::COMPONENTS_PER_PASS);

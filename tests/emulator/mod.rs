@@ -22,7 +22,7 @@ pub(crate) static FOLDER: LazyLock<PathBuf> = LazyLock::new(|| {
     let mut hasher = DefaultHasher::new();
     SOURCES.hash(&mut hasher);
     let name = format!("emulator-{:016x}", hasher.finish());
-    let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join(name);
+    let folder = std::env::current_exe().unwrap().with_file_name(name);
     if !folder.exists() {
         build(&folder);
     }

@@ -63,9 +63,10 @@ Status copy(const std::string& text, char* to) {
 
 extern "C" {
 
-// No real NVRTC has this version, so a cache never mistakes the one's output for the other's.
+// No real NVRTC has version 99, so a cache never mistakes the one's output for the other's.
 Status nvrtcVersion(int* major, int* minor) {
-    *major = *minor = 0;
+    *major = getenv("EMULATOR_OLD_NVRTC") ? 10 : 99;
+    *minor = 0;
     return SUCCESS;
 }
 Status nvrtcGetNumSupportedArchs(int* count) {

@@ -101,6 +101,10 @@ fn bad_arrays_are_refused_with_the_cause() {
         (npy_with(structured, &[0; 8]), "dtype"),
         (npy_with("{'descr': '<f8'}", &[]), "fortran_order"),
         (npy_with("{'descr': '<f8', 'fortran_order': False, 'shape': (-1,)}", &[]), "(-1,)"),
+        (
+            npy_with(&["{".repeat(7), "1,".repeat(4500), "}".repeat(7)].concat(), &[]),
+            "not supported",
+        ),
         (npy_with(&"(".repeat(5000), &[]), "not supported"),
         (b"\x93NUMPY\x02\x00\xff\xff\xff\xff{".to_vec(), "claims 4294967295 bytes"),
     ] {

@@ -196,6 +196,10 @@ pub(crate) fn empty_fields_sum_to_zero(backend: &impl Backend) {
     let no_components = line(backend, &vec![Vec::<f32>::new(); 5]);
     assert_eq!((no_components.sum_d().unwrap(), no_components.norm2().unwrap()), (vec![], 0.0));
     assert_eq!(no_components.to_sites().unwrap(), vec![vec![]; 5]);
+
+    let vast =
+        Field::<[f64; 0], _>::gaussian(backend, Geometry::new([1 << 50]).unwrap(), 1).unwrap();
+    assert_eq!(vast.try_clone().unwrap().norm2().unwrap(), 0.0);
 }
 
 pub(crate) fn unrounded_sums_keep_a_small_difference(backend: &impl Backend) {

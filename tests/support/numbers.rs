@@ -77,7 +77,11 @@ pub(crate) fn check<S: Strategy>(cases: u32, strategy: S, property: impl Fn(S::V
         max_shrink_iters: 50,
         ..Default::default()
     };
-    TestRunner::new(config).run(&strategy, |case| Ok(property(case))).unwrap();
+    let test = |case| {
+        property(case);
+        Ok(())
+    };
+    TestRunner::new(config).run(&strategy, test).unwrap();
 }
 
 /// Compares bits, and shows the first difference.

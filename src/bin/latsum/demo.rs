@@ -28,7 +28,7 @@ impl Run {
     fn on(backend: &impl Backend, hardware: String, shape: &Shape) -> Result<Self> {
         let field = Field::<Site, _>::gaussian(backend, shape.clone(), SEED)?;
         let sums = Sums::of(&field)?;
-        let seconds = median_seconds(&mut [&mut || Ok(drop(black_box(field.sum_d())))])?[0];
+        let seconds = median_seconds(&mut [&mut || Ok(black_box(field.sum_d()).map(drop)?)])?[0];
         let sites = field.to_sites()?;
         let terms = sites.iter().map(|site| site[0][0].re);
         let naive = [terms.clone().sum(), terms.rev().sum()];
@@ -56,7 +56,8 @@ pub(crate) fn run(
         runs.push(Run::on(gpu, gpu.device_name().into(), &shape)?);
     }
     if json {
-        runs.iter().try_for_each(|run| write_json_line(out, &run.sums))?;
+        // The back end that a file would get; the other has to agree with it.
+        write_json_line(out, &runs[runs.len() - 1].sums)?;
     } else {
         writeln!(out, "A Gaussian field of f64 spinors on {geometry} sites, with seed {SEED}.\n")?;
         write_comparison(out, &runs)?;

@@ -2,12 +2,13 @@
 
 use std::io::Write;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use latsum::{Cpu, Cuda, Simd};
 
 use crate::output::write_table;
 
 pub(crate) fn run(out: &mut impl Write) -> Result<()> {
+    rayon::ThreadPoolBuilder::new().build_global().context("cannot start the threads")?;
     let cpu = Cpu::new();
     let tiers: Vec<_> = Simd::available().map(|tier| tier.to_string()).collect();
     let mut rows = vec![

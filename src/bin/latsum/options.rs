@@ -38,11 +38,9 @@ pub(crate) struct Backends {
 
 impl Hardware {
     pub(crate) fn open(&self) -> Result<Backends> {
-        if let Some(threads) = self.threads {
-            // The global pool, so that packing for the GPU and the benchmarks' peers obey too.
-            (rayon::ThreadPoolBuilder::new().num_threads(threads).build_global())
-                .with_context(|| format!("cannot start {threads} threads"))?;
-        }
+        // The global pool, so that packing for the GPU and the benchmarks' peers obey too.
+        (rayon::ThreadPoolBuilder::new().num_threads(self.threads.unwrap_or(0)).build_global())
+            .context("cannot start the threads; ask for fewer with --threads")?;
         let gpu = match self.backend {
             Choice::Auto => Cuda::new(0).ok(),
             Choice::Cpu => None,

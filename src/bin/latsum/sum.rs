@@ -61,6 +61,9 @@ pub(crate) fn run(arguments: &Arguments, out: &mut impl Write) -> Result<()> {
     };
     let reader = Reader::open(path)?.with_site_axes(arguments.site_axes).with_lanes(lanes);
     let source = Source::of(path, &reader);
+    if reader.format() == "nersc" && !reader.has_checksum() {
+        eprintln!("warning: {} has no checksum, so its data is not verified", path.display());
+    }
     let backends = arguments.hardware.open()?;
     let sums = match backends.gpu {
         Some(gpu) => sum_file(reader, &gpu)?,

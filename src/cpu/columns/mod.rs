@@ -28,7 +28,7 @@ pub(super) const DOUBLE_ROWS: usize = 8;
 pub(super) const SINGLE_ROWS: usize = 16;
 
 thread_local! {
-    /// Empty, but with its memory: for a large site, fresh pages would cost a quarter of the time.
+    /// Empty, but with its memory: a large site would take fresh pages on every call.
     static SPARE: Cell<ColumnSums> = Cell::default();
 }
 
@@ -85,7 +85,7 @@ impl ColumnSums {
             splits: Splits::new(),
             sums: std::array::from_fn(|column| sum_of(group * COLUMNS + column)),
         };
-        let mut state = SPARE.take();
+        let mut state = SPARE.try_with(Cell::take).unwrap_or_default();
         state.groups.extend((0..groups).map(group));
         state.totals.exact.resize(sums, ExactSum::new());
         state
@@ -100,7 +100,8 @@ impl ColumnSums {
         self.groups.clear();
         exact.clear();
         bins.clear();
-        SPARE.set(self);
+        // A thread that is ending may have lost its spare already.
+        let _ = SPARE.try_with(|spare| spare.set(self));
         windows
     }
 }

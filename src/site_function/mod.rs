@@ -8,6 +8,7 @@ use std::ops::{Add, Mul, Range};
 
 use crate::{Number, Real};
 
+/// It must keep to the components that its fields have: the GPU does not check.
 pub(crate) trait SiteFunction: 'static {
     /// How many exact sums the function feeds.
     const SUMS: usize;
@@ -48,3 +49,6 @@ pub(crate) trait Context<N: Number>: Sized {
         step: impl FnMut(&mut Self, Self::Index, [N; K]) -> [N; K],
     ) -> [N; K];
 }
+
+#[cfg(test)]
+mod tests;
