@@ -5,7 +5,7 @@ mod support;
 use latsum::ExactSum;
 use proptest::prelude::*;
 use support::numbers::{assert_same_bits, check, kinds, numbers};
-use support::oracle;
+use support::oracle::TrueSum;
 
 fn sum(terms: &[f64]) -> ExactSum {
     terms.iter().copied().sum()
@@ -20,7 +20,8 @@ fn it_rounds_as_the_oracle_does_in_both_precisions() {
             let widened = || numbers::<f32>(kind, len, seed).into_iter().map(f64::from).collect();
             let terms: Vec<f64> = if single { widened() } else { numbers(kind, len, seed) };
             let exact = sum(&terms);
-            let expected = [oracle::sum::<f64>(terms.clone()), oracle::sum::<f32>(terms.clone())];
+            let truth = TrueSum::of(terms.clone());
+            let expected = [truth.rounded::<f64>(), truth.rounded::<f32>()];
             assert_same_bits(&[exact.to_f64(), exact.to_f32().into()], &expected, &terms);
         },
     );
@@ -35,8 +36,7 @@ fn it_adds_subtracts_and_serialises_without_loss() {
         assert_eq!(-sum(&b), sum(&minus_b));
 
         let difference = sum(&a) - &sum(&b);
-        let expected = oracle::sum::<f64>(a.into_iter().chain(minus_b));
-        assert_same_bits(&[difference.to_f64()], &[expected], &seed);
+        TrueSum::of(a.into_iter().chain(minus_b)).assert_is(&difference.to_bytes());
         assert_eq!(ExactSum::from_bytes(&difference.to_bytes()).unwrap(), difference);
     });
 }

@@ -46,6 +46,7 @@ macro_rules! instantiate {
                 no_lane_is_lost,
                 sites_of_any_size_sum,
                 counts_do_not_wrap,
+                no_span_of_exponents_loses_a_bit,
                 no_result_is_left_from_the_call_before,
                 empty_fields_sum_to_zero,
                 unrounded_sums_keep_a_small_difference,

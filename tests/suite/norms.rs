@@ -5,11 +5,11 @@ use proptest::prelude::*;
 
 use super::{line, shape, shapes};
 use crate::support::numbers::{assert_same_bits, check, kinds, numbers};
-use crate::support::oracle;
+use crate::support::oracle::TrueSum;
 
 /// The contract, in plain scalar code.
-fn expected_norm<S: Site>(sites: &[S], is_imaginary: impl Fn(usize) -> bool) -> f64 {
-    oracle::sum::<f64>(sites.iter().map(|site| {
+fn expected_norm<S: Site>(sites: &[S], is_imaginary: impl Fn(usize) -> bool) -> TrueSum {
+    TrueSum::of(sites.iter().map(|site| {
         let mut chains = [0.0; 2];
         for (k, real) in site.to_reals().into_iter().enumerate() {
             let (x, chain): (f64, _) = (real.into(), &mut chains[usize::from(is_imaginary(k))]);
@@ -21,7 +21,8 @@ fn expected_norm<S: Site>(sites: &[S], is_imaginary: impl Fn(usize) -> bool) -> 
 
 fn compare<S: Site>(field: Field<S, impl Backend>, is_imaginary: impl Fn(usize) -> bool) {
     let expected = expected_norm(&field.to_sites().unwrap(), is_imaginary);
-    assert_same_bits(&[field.norm2().unwrap()], &[expected], &field);
+    assert_same_bits(&[field.norm2().unwrap()], &[expected.rounded::<f64>()], &field);
+    expected.assert_is(&field.exact_norm2().unwrap().to_bytes());
 }
 
 pub(crate) fn norms_follow_the_documented_chains(backend: &impl Backend) {

@@ -3,13 +3,13 @@
 use std::str::FromStr;
 
 use latsum::{
-    Backend, Complex, Complex64, ExactSum, Field, Geometry, Lanes, Lattice, Propagator, Real, Site,
+    Backend, Complex, Complex64, Field, Geometry, Lanes, Lattice, Propagator, Real, Site,
 };
 use proptest::prelude::*;
 
 use super::{line, shape, shapes};
 use crate::support::numbers::{Kind, assert_same_bits, check, kinds, numbers};
-use crate::support::oracle;
+use crate::support::oracle::TrueSum;
 
 fn two_to(exponent: i32) -> f64 {
     2.0_f64.powi(exponent)
@@ -24,12 +24,13 @@ fn compare_with_oracle<T: Real + FromStr>(
     let field =
         Field::<Vec<T>, _>::from_reals(backend, shape(geometry, lanes, reals), data).unwrap();
     let component = |k| data.iter().skip(k).step_by(reals).map(|&real| real.into());
-    let expected: Vec<_> = (0..reals).map(|k| oracle::sum::<f64>(component(k))).collect();
-    assert_same_bits(&field.sum_d().unwrap(), &expected, &field);
-    let unrounded: Vec<_> = field.exact_sum().unwrap().iter().map(ExactSum::to_f64).collect();
-    assert_same_bits(&unrounded, &expected, &field);
-    let expected: Vec<_> = (0..reals).map(|k| oracle::sum::<T>(component(k))).collect();
-    assert_same_bits(&field.sum().unwrap(), &expected, &field);
+    let truth: Vec<_> = (0..reals).map(|k| TrueSum::of(component(k))).collect();
+    let rounded = |round: fn(&TrueSum) -> f64| truth.iter().map(round).collect::<Vec<_>>();
+    assert_same_bits(&field.sum_d().unwrap(), &rounded(TrueSum::rounded::<f64>), &field);
+    assert_same_bits(&field.sum().unwrap(), &rounded(TrueSum::rounded::<T>), &field);
+    let unrounded = field.exact_sum().unwrap();
+    assert_eq!(unrounded.len(), reals);
+    truth.iter().zip(unrounded).for_each(|(truth, sum)| truth.assert_is(&sum.to_bytes()));
 }
 
 pub(crate) fn sums_equal_the_oracle(backend: &impl Backend) {
@@ -174,6 +175,22 @@ pub(crate) fn counts_do_not_wrap(backend: &impl Backend) {
     let wide = [2.0_f32.powi(17).next_down(), 2.0_f32.next_up(), 1e-30, -1e-30];
     let data: Vec<_> = (0..sites).map(|k| wide[if k % 5 < 2 { k % 5 + 1 } else { 0 }]).collect();
     compare_with_oracle(backend, &(geometry, Lanes::Count(1)), 1, &data);
+}
+
+/// Full significands of one sign, and a few odd ones further down: the limit of each fast path.
+pub(crate) fn no_span_of_exponents_loses_a_bit(backend: &impl Backend) {
+    let shape = (Geometry::new([4099]).unwrap(), Lanes::Auto);
+    let data =
+        |large: f64, small: f64| (0..4099).map(move |k| if k % 17 == 0 { small } else { large });
+    for span in 20..34 {
+        let singles =
+            data(2.0_f32.next_down().into(), f64::from(1.0_f32.next_up()) * two_to(-span));
+        compare_with_oracle(backend, &shape, 1, &singles.map(|x| x as f32).collect::<Vec<_>>());
+    }
+    for span in 35..56 {
+        let doubles = data(2.0_f64.next_down(), 1.0_f64.next_up() * two_to(-span));
+        compare_with_oracle(backend, &shape, 1, &doubles.collect::<Vec<_>>());
+    }
 }
 
 pub(crate) fn no_result_is_left_from_the_call_before(backend: &impl Backend) {

@@ -22,6 +22,9 @@ const SPLIT_BITS: u64 = 51;
 /// A new anchor leaves room for values this many binades above the largest one seen.
 const HEADROOM_BITS: u64 = 10;
 
+/// An anchor is worth moving when one this much smaller would fit.
+const STALE: f64 = 1.0 / 65536.0;
+
 /// A row adds at most 2⁵¹ to a count, so this many rows and a tile more cannot wrap it.
 const ROWS_BETWEEN_FLUSHES: u32 = 1 << 11;
 
@@ -140,6 +143,15 @@ impl Outcome {
     }
 }
 
+#[inline(always)]
+fn terms_of<const ROWS: usize>(tile: Tile<'_, f64, ROWS>) -> [Terms<COLUMNS>; ROWS] {
+    let mut terms = [Terms::ZEROS; ROWS];
+    for (terms, row) in terms.iter_mut().zip(tile.rows()) {
+        *terms = Terms::of(row);
+    }
+    terms
+}
+
 impl Group {
     #[inline(always)]
     pub(super) fn add_doubles<I: Isa, const ROWS: usize>(
@@ -193,13 +205,13 @@ impl Group {
         }
         let before = Outcome::of::<I, ROWS>(tile, &splits.anchors);
         let after = Outcome::of::<I, ROWS>(tile, &anchors);
-        let mut terms = [Terms::ZEROS; ROWS];
-        for (terms, row) in terms.iter_mut().zip(tile.rows()) {
-            *terms = Terms::of(row);
-        }
-
+        let mut terms = None;
         for column in 0..COLUMNS {
-            if before.faults[column] == 0 {
+            // Columns that are about to fail move too: one visit here is cheaper than many.
+            let has_decayed = anchors[column] < splits.anchors[column] * STALE
+                && after.high[column] != 0
+                && after.faults[column] == 0;
+            if before.faults[column] == 0 && !has_decayed {
                 continue;
             }
             let sum = &mut sums[self.sums[column] as usize];
@@ -210,7 +222,11 @@ impl Group {
                 splits.anchors[column] = anchors[column];
                 (splits.high[column], splits.low[column]) = (after.high[column], after.low[column]);
             } else {
-                sum.add_column(&terms, column);
+                let terms = match &terms {
+                    Some(terms) => terms,
+                    None => terms.insert(terms_of(tile)),
+                };
+                sum.add_column(terms, column);
             }
         }
     }

@@ -5,7 +5,7 @@ use super::COLUMNS;
 use crate::cpu::simd::Isa;
 
 /// How far ahead each row is prefetched, in bytes.
-const AHEAD: usize = 6 * CACHE_LINE;
+const AHEAD: usize = 14 * CACHE_LINE;
 const CACHE_LINE: usize = 64;
 
 /// `ROWS` runs of [`COLUMNS`] reals, a stride apart. Its bounds are checked once, not for each row.
