@@ -26,6 +26,9 @@ pub(super) struct Device {
     multiprocessors: usize,
     compiler: Compiler,
     kernels: RwLock<HashMap<KernelKey, Arc<Kernel>>>,
+    /// Each kernel is built once, as unloading a second copy could pull it from under a launch.
+    /// This is a lock of its own, so that warm kernels do not wait for the compiler.
+    building: Mutex<()>,
 }
 
 /// All that a kernel's source depends on, besides the device: a type, and its variant.
@@ -96,6 +99,7 @@ impl Device {
             multiprocessors: context.attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)? as usize,
             compiler: Compiler::new(context.compute_capability()?),
             kernels: RwLock::default(),
+            building: Mutex::default(),
             context,
         })
     }
@@ -107,12 +111,16 @@ impl Device {
         skeleton: impl Fn() -> String,
     ) -> Result<Arc<Kernel>> {
         let source = || source::with_library(self.warp_size, &skeleton());
-        if let Some(kernel) = self.kernels.read().unwrap_or_else(PoisonError::into_inner).get(&key)
-        {
+        let cached =
+            || self.kernels.read().unwrap_or_else(PoisonError::into_inner).get(&key).cloned();
+        if let Some(kernel) = cached() {
             debug_assert!(kernel.source == source(), "a kernel depends on more than its key");
-            return Ok(kernel.clone());
+            return Ok(kernel);
         }
-        // No lock is held meanwhile, so that warm kernels do not wait for the compiler.
+        let _turn = self.building.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(kernel) = cached() {
+            return Ok(kernel);
+        }
         let kernel = Arc::new(self.build(source())?);
         self.kernels.write().unwrap_or_else(PoisonError::into_inner).insert(key, kernel.clone());
         Ok(kernel)

@@ -141,7 +141,8 @@ Status cuModuleLoadData(void** module, const char* path) {
     *module = dlopen(path, RTLD_NOW);
     return *module ? SUCCESS : INVALID_IMAGE;
 }
-Status cuModuleUnload(void*) { return SUCCESS; }
+// Another thread may have queued a launch from the module, so latsum must never do this.
+Status cuModuleUnload(void*) { abort(); }
 Status cuModuleGetFunction(void** function, void* module, const char*) {
     return give(function, dlsym(module, "enter_kernel"));
 }

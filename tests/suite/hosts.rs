@@ -23,6 +23,8 @@ pub(crate) fn own_sums_in_threads<B: Backend>(backend: impl Fn() -> B + Sync) {
         }
         field
     };
+    // Loads the kernels first: racecheck can deadlock if one is loaded while another runs.
+    drop(work(8));
     thread::scope(|scope| {
         let threads: Vec<_> = (0..8).map(|thread| scope.spawn(move || work(thread))).collect();
         threads.into_iter().for_each(|thread| drop(thread.join().unwrap()));
