@@ -51,3 +51,7 @@ pub use error::{Error, Result};
 pub use exact::ExactSum;
 pub use field::{Field, Shape};
 pub use lattice::Lattice;
+
+#[cfg(doctest)]
+#[doc = include_str!("../README.md")]
+struct Readme;
