@@ -21,6 +21,10 @@ const SOURCES: [(&str, &str); 5] = [
 pub(crate) static FOLDER: LazyLock<PathBuf> = LazyLock::new(|| {
     let mut hasher = DefaultHasher::new();
     SOURCES.hash(&mut hasher);
+    // A change to the kernels starts a new folder too, or `compilers` would check the old ones.
+    for kernel in fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/kernels")).unwrap() {
+        fs::read(kernel.unwrap().path()).unwrap().hash(&mut hasher);
+    }
     let name = format!("emulator-{:016x}", hasher.finish());
     let folder = std::env::current_exe().unwrap().with_file_name(name);
     if !folder.exists() {
