@@ -126,10 +126,10 @@ impl<T: Real> Reader<'_, T> {
 }
 
 /// One site's places in an outer site.
-struct LaneWriter<'a, T> {
-    packing: &'a Packing,
-    row: &'a mut [T],
-    lane: usize,
+pub(super) struct LaneWriter<'a, T> {
+    pub(super) packing: &'a Packing,
+    pub(super) row: &'a mut [T],
+    pub(super) lane: usize,
 }
 
 impl<T: Real> LaneWriter<'_, T> {
@@ -138,7 +138,7 @@ impl<T: Real> LaneWriter<'_, T> {
         components.zip(reals).for_each(|(component, real)| component[self.lane] = real);
     }
 
-    fn set<S: Site<Real = T>>(self, site: &S) -> Result<(), ShapeError> {
+    pub(super) fn set<S: Site<Real = T>>(self, site: &S) -> Result<(), ShapeError> {
         ShapeError::check_length("elements a site", self.packing.site_len, site.elements().len())?;
         let mut place = self.lane;
         for element in site.elements() {

@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-use crate::{Backend, Field, Result, ShapeError, Site};
+use super::host_copies::LaneWriter;
+use crate::{Backend, Field, Result, Site};
 
 impl<S: Site, B: Backend> Field<S, B> {
     /// The site at `coordinates`, x first.
@@ -29,12 +30,9 @@ impl<S: Site, B: Backend> Field<S, B> {
     /// Sets the site in one lane of an outer site: Grid's `insertLane`.
     pub fn insert_lane(&mut self, outer: usize, lane: usize, site: &S) -> Result<()> {
         let bytes = self.row_bytes(outer, lane)?;
-        ShapeError::check_length("elements a site", self.packing.site_len, site.elements().len())?;
         let mut row: Vec<S::Real> = (self.backend)
             .inspect(&self.buffer, bytes.clone(), |row| bytemuck::cast_slice(row).to_vec())?;
-        for (component, real) in row.chunks_exact_mut(self.layout().lanes()).zip(site.to_reals()) {
-            component[lane] = real;
-        }
+        LaneWriter { packing: &self.packing, row: &mut row, lane }.set(site)?;
         self.backend.overwrite(&mut self.buffer, bytes.start, bytemuck::cast_slice(&row))
     }
 

@@ -16,23 +16,33 @@ const SEED: u64 = 42;
 
 type Site = Spinor<f64>;
 
+/// Component 0 by a plain loop over the sites, forwards and backwards.
+type Naive = [f64; 2];
+
 struct Run {
     sums: Sums,
     hardware: String,
     bytes_per_second: f64,
-    /// Component 0 by a plain loop over the sites, forwards and backwards.
-    naive: [f64; 2],
 }
 
 impl Run {
-    fn on(backend: &impl Backend, hardware: String, shape: &Shape) -> Result<Self> {
+    /// Also fills `naive` if that is still empty: it takes a copy of the field, so once is enough.
+    fn on(
+        backend: &impl Backend,
+        hardware: String,
+        shape: &Shape,
+        naive: &mut Option<Naive>,
+    ) -> Result<Self> {
         let field = Field::<Site, _>::gaussian(backend, shape.clone(), SEED)?;
         let sums = Sums::of(&field)?;
         let seconds = median_seconds(&mut [&mut || Ok(black_box(field.sum_d()).map(drop)?)])?[0];
-        let sites = field.to_sites()?;
-        let terms = sites.iter().map(|site| site[0][0].re);
-        let naive = [terms.clone().sum(), terms.rev().sum()];
-        Ok(Self { sums, hardware, bytes_per_second: size_of_val(&*sites) as f64 / seconds, naive })
+        if naive.is_none() {
+            let sites = field.to_sites()?;
+            let terms = sites.iter().map(|site| site[0][0].re);
+            *naive = Some([terms.clone().sum(), terms.rev().sum()]);
+        }
+        let bytes = field.geometry().volume() * size_of::<Site>();
+        Ok(Self { sums, hardware, bytes_per_second: bytes as f64 / seconds })
     }
 
     fn bits(&self) -> impl Iterator<Item = u64> {
@@ -48,19 +58,20 @@ pub(crate) fn run(
 ) -> Result<()> {
     let geometry = Geometry::new(EXTENTS)?;
     let shape = Shape::from(&geometry).with_lanes(lanes);
-    let mut runs = Vec::new();
+    let (mut runs, mut naive) = (Vec::new(), None);
     if let Some(cpu) = &backends.cpu {
-        runs.push(Run::on(cpu, format!("{}, {} threads", cpu.simd(), cpu.threads()), &shape)?);
+        let hardware = format!("{}, {} threads", cpu.simd(), cpu.threads());
+        runs.push(Run::on(cpu, hardware, &shape, &mut naive)?);
     }
     if let Some(gpu) = &backends.gpu {
-        runs.push(Run::on(gpu, gpu.device_name().into(), &shape)?);
+        runs.push(Run::on(gpu, gpu.device_name().into(), &shape, &mut naive)?);
     }
     if json {
         // The back end that a file would get; the other has to agree with it.
         write_json_line(out, &runs[runs.len() - 1].sums)?;
     } else {
         writeln!(out, "A Gaussian field of f64 spinors on {geometry} sites, with seed {SEED}.\n")?;
-        write_comparison(out, &runs)?;
+        write_comparison(out, &runs, naive.expect("there is a back end"))?;
     }
     let agree = runs.iter().all(|run| run.bits().eq(runs[0].bits()));
     ensure!(agree, "the back ends disagree, which is a fault in latsum or in the hardware");
@@ -70,7 +81,7 @@ pub(crate) fn run(
     Ok(())
 }
 
-fn write_comparison(out: &mut impl Write, runs: &[Run]) -> Result<()> {
+fn write_comparison(out: &mut impl Write, runs: &[Run], naive: Naive) -> Result<()> {
     let row = |method: String, sum: f64, remark: String| {
         [method, format!("{sum:?}"), format!("{:016x}", sum.to_bits()), remark]
     };
@@ -80,7 +91,7 @@ fn write_comparison(out: &mut impl Write, runs: &[Run]) -> Result<()> {
         row(format!("{} ({})", run.sums.backend, run.hardware), run.sums.sum[0].0, speed)
     });
     let exact = runs[0].sums.sum[0].0;
-    let naive_rows = ["forwards", "backwards"].into_iter().zip(runs[0].naive).map(|(way, sum)| {
+    let naive_rows = ["forwards", "backwards"].into_iter().zip(naive).map(|(way, sum)| {
         let units = sum.to_bits().abs_diff(exact.to_bits());
         row(format!("naive loop, {way}"), sum, format!("off by {units} units in the last place"))
     });
