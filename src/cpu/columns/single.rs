@@ -99,7 +99,7 @@ impl Group {
     }
 }
 
-/// Plain f64 sums, one for each band of f32 exponents. Three times as fast as an [`ExactSum`].
+/// Plain f64 sums, one for each band of f32 exponents. A value touches one, not two limbs.
 #[derive(Default)]
 pub(super) struct Bins {
     bands: [f64; 256 / Self::SPAN as usize],
