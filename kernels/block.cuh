@@ -21,9 +21,9 @@ class Block {
   public:
     DEVICE Block(const Destination& destination, u32 first_sum, u32 sums)
         : destination(destination), deposits{destination.totals, {0, 0}}, first_sum(first_sum),
-          sums(sums), stripes(SUMS_PER_BLOCK / sums), spilled(false) {
+          sums(sums), stripes(sums ? SPILLS / sums : 0), spilled(false) {
         u32* const words = (u32*)spills;
-        for (u32 k = threadIdx.x; k < sizeof(spills) / 4; k += blockDim.x) words[k] = 0;
+        for (u32 k = threadIdx.x; k < SPILLS * sizeof(Spill) / 4; k += blockDim.x) words[k] = 0;
         if (threadIdx.x == 0) shared_window = {0, 0};
         __syncthreads();
     }
@@ -63,15 +63,15 @@ class Block {
         }
     }
 
-    // The last block to get here sends all the launch's sums to the host.
-    DEVICE void retire(u32 launch_sums) {
+    // The last block to get here sends all the launch's sums to the host, and gets true.
+    DEVICE bool retire(u32 launch_sums) {
         if (__syncthreads_or(spilled)) deposit_spills();
         if (deposits.window.end != 0) shared_window.include_atomically(deposits.window);
         __syncthreads();
         const bool alone = gridDim.x == 1;
-        if (alone || __syncthreads_or(threadIdx.x == 0 && retires_last())) {
-            destination.publish(launch_sums, shared_window);
-        }
+        const bool last = alone || __syncthreads_or(threadIdx.x == 0 && retires_last());
+        if (last) destination.publish(launch_sums, shared_window);
+        return last;
     }
 
   private:

@@ -3,7 +3,12 @@
 // Contract: high + low, plus what went to the spill, is exactly the sum of all that was added, and
 // both stay finite. Each fast path proves itself exact, or else is undone and redone with care.
 
-__shared__ Spill spills[SUMS_PER_BLOCK];
+// A block with more sums than shared memory has room for keeps its spills in device memory.
+#if SPILLS <= SUMS_PER_BLOCK
+__shared__ Spill spills[SPILLS];
+#else
+__shared__ Spill* spills;
+#endif
 
 struct Pair {
     double high;

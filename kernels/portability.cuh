@@ -1,7 +1,7 @@
 // All that differs between NVIDIA, AMD and the tests' host emulation.
 //
 // The host puts the files of a kernel together, after a few definitions of its own: WARP_SIZE,
-// MAX_THREADS, and the layout of the accumulators.
+// MAX_THREADS, SPILLS, and the layout of the accumulators.
 
 typedef unsigned int u32;
 typedef unsigned long long u64;
@@ -11,6 +11,8 @@ typedef long long i64;
 
 DEVICE u64 to_bits(double x) { return (u64)__double_as_longlong(x); }
 DEVICE double from_bits(u64 bits) { return __longlong_as_double((i64)bits); }
+
+DEVICE u64 least(u64 a, u64 b) { return a < b ? a : b; }
 
 // The rounded sum. `error` is what it lost, or is not finite if anything overflowed.
 DEVICE double two_sum(double a, double b, double& error) {

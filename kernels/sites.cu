@@ -1,7 +1,7 @@
 // The skeleton that applies a site function to every site, one site to a thread.
 //
-// The host defines LANES, FIELDS, ARGUMENTS, SUMS and MAX_DIGITS, and appends the recorded body of
-// `site_function`.
+// The blocks serve the launch's groups in turn. A group is one batch on one slice, and has results
+// of its own. The host defines the sizes below, and appends the recorded body of `site_function`.
 
 struct Field {
     void* data;
@@ -13,90 +13,145 @@ struct Digit {
     u64 stride;
 };
 
-// The arrays have a spare element, because C++ has no empty ones.
+// Some arrays have a spare element, because C++ has no empty ones.
 struct Arguments {
     Destination destination;
-    u64 volume;
-    u64 slots_per_block;
-    u64 digit_count;
-    // They map a slot to the index of its site.
-    Digit digits[MAX_DIGITS];
+    u64 first_group;
+    u64 groups;
+    u64 batches;
+    u64 sites_per_group;
+    u64 sites_per_block;
+    // The bits of a slot below its outer coordinates.
+    u64 outer_shift;
+    u64 parity;
+    // Room for the blocks' spills, if shared memory has too little.
+    Spill* spills;
+#if SLICED
+    Axis axis;
+    u64 direction;
+    // They map the number of a site in the first slice to its slot.
+    Digit digits[2 * DIMENSIONS];
+#endif
+    // The first is that of the visited sites.
+    Addressing layouts[LAYOUTS];
     Field fields[FIELDS + 1];
-    u64 words[ARGUMENTS + 1];
+#if INLINE_WORDS
+    u64 words[INLINE_WORDS];
+#else
+    const u64* words;
+#endif
 };
 
-// What the recorded code sees of its site.
+// What the recorded code sees of its site. What it does not use is never computed.
 struct Site {
     const Arguments& arguments;
-    u64 slot;
+    u64 batch;
+    Index slot;
+    Point point;
     double terms[SUMS + 1];
+    double candidates[MAXIMA + 1];
 
-    DEVICE u64 argument(u32 position) const { return arguments.words[position]; }
+    DEVICE u64 argument(u64 position) const { return arguments.words[position]; }
+    DEVICE double resident(u64 position) const { return __ldg((const double*)argument(position)); }
+    DEVICE u64 reals(u32 field) const { return arguments.fields[field].reals; }
+    DEVICE u32 parity() const { return arguments.layouts[0].parity_of(point); }
+    DEVICE u64 index() const { return arguments.layouts[0].global_index(point); }
 
-    DEVICE u64 index() const {
-        u64 index = 0, rest = slot;
-#pragma unroll
-        for (u32 k = 0; k < MAX_DIGITS; ++k) {
-            if (k >= arguments.digit_count) break;
-            index += rest % arguments.digits[k].count * arguments.digits[k].stride;
-            rest /= arguments.digits[k].count;
-        }
-        return index;
+    DEVICE Index slot_in(u32 layout, const i64 (&shift)[DIMENSIONS]) const {
+        return arguments.layouts[layout].slot(point, shift);
     }
 
-    template <typename Real>
-    DEVICE Real* place(u32 field, u64 component) const {
-        const Field& operand = arguments.fields[field];
-        return (Real*)operand.data + (slot / LANES * operand.reals + component) * LANES + slot % LANES;
-    }
-
-    // No launch writes to its inputs, so these loads may pass its stores.
-    template <typename Real>
-    DEVICE double load(u32 field, u64 component) const {
-        return __ldg(place<Real>(field, component));
-    }
-
-    template <typename Real>
-    DEVICE void store(u32 field, u64 component, double value) const {
-        *place<Real>(field, component) = (Real)value;
+    // The other components follow LANES apart.
+    template <typename Real, u32 LANES>
+    DEVICE Real* address(u64 field, Index at, u64 reals, u64 component) const {
+        return (Real*)arguments.fields[field].data + (at / LANES * reals + component) * LANES + at % LANES;
     }
 };
+
+template <typename Real>
+DEVICE Real load(const Real* place) {
+    return *place;
+}
 
 DEVICE void site_function(Site& site);
 
-// Calls `take` with the terms of each of this thread's sites.
+// Applies the function to each of this thread's sites, and then calls `take`.
 template <typename Take>
 DEVICE void for_each_site(const Arguments& arguments, Take take) {
-    const u64 first = blockIdx.x * arguments.slots_per_block;
-    const u64 limit = first + arguments.slots_per_block;
-    const u64 end = limit < arguments.volume ? limit : arguments.volume;
-    for (u64 slot = first + threadIdx.x; slot < end; slot += blockDim.x) {
-        Site site = {arguments, slot, {}};
+    const u32 groups = arguments.groups;
+    const u64 group = arguments.first_group + blockIdx.x % groups;
+    const u64 first = blockIdx.x / groups * arguments.sites_per_block;
+    const Index end = least(first + arguments.sites_per_block, arguments.sites_per_group);
+#pragma unroll 1
+    for (Index k = first + threadIdx.x; k < end; k += blockDim.x) {
+#if SLICED
+        const Index slice = group / arguments.batches;
+        Index slot = arguments.axis.offset(slice >> arguments.axis.is_halved), rest = k;
+#pragma unroll
+        for (u32 digit = 0; digit < 2 * DIMENSIONS; ++digit) {
+            const Index count = arguments.digits[digit].count;
+            if (count == 0) break;
+            slot += rest % count * (Index)arguments.digits[digit].stride;
+            rest /= count;
+        }
+#else
+        const Index slot = k;
+#endif
+        const Point point = arguments.layouts[0].point(slot, slot >> arguments.outer_shift, arguments.parity);
+#if SLICED
+        // Two slices share each stored coordinate of a halved direction: x, after any s.
+        if (arguments.axis.is_halved && slice != (arguments.direction ? point.coordinates[1] : point.coordinates[0])) continue;
+#endif
+        Site site = {arguments, group % arguments.batches, slot, point, {}, {}};
         site_function(site);
-        take(site.terms);
+        take(site);
     }
 }
 
-extern "C" __global__ void __launch_bounds__(MAX_THREADS) kernel(const Arguments arguments) {
-#if SUMS == 0
-    for_each_site(arguments, [](const double*) {});
-#else
-    static_assert(SUMS <= SUMS_PER_BLOCK, "each sum needs a spill");
-    Block block(arguments.destination, 0, SUMS);
+#if SUMS + MAXIMA == 0
 
-    Sum sums[SUMS];
-#pragma unroll
-    for (u32 k = 0; k < SUMS; ++k) sums[k] = block.start(k);
-    for_each_site(arguments, [&](const double* terms) {
-#pragma unroll
-        for (u32 k = 0; k < SUMS; ++k) {
-            const double term[] = {terms[k]};
+extern "C" __global__ void __launch_bounds__(THREADS) kernel(const Arguments arguments) {
+    for_each_site(arguments, [](const Site&) {});
+}
+
+#else
+
+// Sums that do not fit in registers are not worth a copy of the code each.
+constexpr int COPIES = SUMS <= SUMS_PER_BLOCK ? SUMS_PER_BLOCK : 1;
+
+extern "C" __global__ void __launch_bounds__(THREADS) kernel(const Arguments arguments) {
+#if SUMS > SUMS_PER_BLOCK
+    if (threadIdx.x == 0) spills = arguments.spills + (u64)blockIdx.x * SUMS;
+    __syncthreads();
+#endif
+    const u32 groups = arguments.groups;
+    Block block(arguments.destination, blockIdx.x % groups * SUMS, SUMS);
+
+    Sum sums[SUMS + 1];
+    Candidate leaders[MAXIMA + 1] = {};
+#pragma unroll COPIES
+    for (int k = 0; k < SUMS; ++k) sums[k] = block.start(k);
+    for_each_site(arguments, [&](const Site& site) {
+#pragma unroll COPIES
+        for (int k = 0; k < SUMS; ++k) {
+            const double term[] = {site.terms[k]};
             sums[k].add(term);
+        }
+#pragma unroll
+        for (int k = 0; k < MAXIMA; ++k) {
+            const u64 rank = Candidate::rank_of(site.candidates[k]);
+            if (rank >= leaders[k].rank) leaders[k].compete({rank, ~site.index()});
         }
     });
 
+    const Contest contest = {(Candidate*)arguments.destination.totals->words(groups * SUMS), groups, MAXIMA};
+#pragma unroll COPIES
+    for (int k = 0; k < SUMS; ++k) block.reduce(sums[k], k, THREADS);
 #pragma unroll
-    for (u32 k = 0; k < SUMS; ++k) block.reduce(sums[k], k, blockDim.x);
-    block.retire(SUMS);
-#endif
+    for (int k = 0; k < MAXIMA; ++k) contest.enter(k, leaders[k]);
+    if (block.retire(groups * SUMS) && MAXIMA != 0) {
+        contest.publish(arguments.destination, arguments.destination.positions(groups * SUMS));
+    }
 }
+
+#endif

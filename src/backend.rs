@@ -1,12 +1,14 @@
-//! What a back end provides: memory, and a few skeletons that operations are handed to.
+//! What a back end provides: memory, and two skeletons that operations are handed to.
 
 use std::fmt;
-use std::ops::Range;
+use std::ops::{DerefMut, Range};
 
-use crate::exact::{self, Window};
+use crate::cpu::Step;
+use crate::cuda::Recorder;
 use crate::host_memory::HostBuffer;
-use crate::site_function::SiteFunction;
-use crate::{ExactSum, Layout, Precision, Real, Result};
+use crate::site_function::{SiteFunction, SiteWork};
+use crate::totals::{Pending, Totals};
+use crate::{Layout, Precision, Real, Result, Site};
 
 /// Where fields live and are reduced: [`Cpu`](crate::Cpu) or [`Cuda`](crate::Cuda).
 ///
@@ -15,56 +17,28 @@ use crate::{ExactSum, Layout, Precision, Real, Result};
 pub trait Backend: Engine + Clone + fmt::Debug + Send + Sync + 'static {
     /// `"cpu"` or `"cuda"`.
     fn name(&self) -> &'static str;
+
+    /// Waits for all the work that is queued. Only a timer needs this, as work keeps its order.
+    fn synchronize(&self) -> Result<()>;
 }
 
-/// Takes the sums of a reduction, in order.
-pub(crate) trait Sink {
-    /// The precision that the sums are wanted in, or `None` if they are wanted unrounded.
-    fn rounding(&self) -> Option<Precision>;
+pub(crate) trait Engine: Sized + 'static {
+    /// Bytes in the back end's memory.
+    type Memory: ?Sized + Send + Sync;
 
-    fn take(&mut self, sum: Window<'_>);
+    /// Memory of latsum's own, aligned for any vector.
+    type Buffer: DerefMut<Target = Self::Memory> + Send + Sync;
 
-    /// Takes a sum that the back end has rounded as `rounding` asks.
-    fn take_bits(&mut self, bits: u64);
-}
+    /// The claim to results that are still being computed.
+    type Ticket: Send + Sync;
 
-impl<T: Real> Sink for Vec<T> {
-    fn rounding(&self) -> Option<Precision> {
-        Some(T::PRECISION)
-    }
-
-    fn take(&mut self, sum: Window<'_>) {
-        self.push(sum.round());
-    }
-
-    fn take_bits(&mut self, bits: u64) {
-        self.push(exact::from_bits(bits));
-    }
-}
-
-impl Sink for Vec<ExactSum> {
-    fn rounding(&self) -> Option<Precision> {
-        None
-    }
-
-    fn take(&mut self, sum: Window<'_>) {
-        self.push(ExactSum::new());
-        self.last_mut().expect("just pushed").add_window(sum);
-    }
-
-    fn take_bits(&mut self, _: u64) {
-        unreachable!("no rounding was asked for");
-    }
-}
-
-pub(crate) trait Engine {
-    /// Bytes in the back end's memory, aligned for any vector.
-    type Buffer: Send + Sync;
-
-    /// The most components that [`sum`](Self::sum) takes at once.
-    const COMPONENTS_PER_PASS: usize;
+    /// The most virtual nodes along the axis that [`sum`](Self::sum) can slice.
+    const MAX_SLICED_NODES: usize;
 
     fn preferred_lanes(&self) -> usize;
+
+    /// Checks that this back end can work on the memory of another.
+    fn check_shares_memory(&self, other: &Self) -> Result<()>;
 
     /// Runs host work, such as packing, on the threads that go with this back end.
     fn on_host<R: Send>(&self, work: impl FnOnce() -> R + Send) -> R;
@@ -73,77 +47,89 @@ pub(crate) trait Engine {
 
     fn upload(&self, host: HostBuffer) -> Result<Self::Buffer>;
 
-    /// Shows some bytes of a buffer in host memory.
+    fn bytes(memory: &Self::Memory) -> usize;
+
+    /// Shows some bytes in host memory.
     fn inspect<R>(
         &self,
-        buffer: &Self::Buffer,
+        memory: &Self::Memory,
         bytes: Range<usize>,
         look: impl FnOnce(&[u8]) -> R,
     ) -> Result<R>;
 
-    fn overwrite(&self, buffer: &mut Self::Buffer, offset: usize, bytes: &[u8]) -> Result<()>;
+    fn overwrite(&self, memory: &mut Self::Memory, offset: usize, bytes: &[u8]) -> Result<()>;
 
-    /// Sums some components of a field that is not empty.
+    /// Sums each component of a field that is not empty, into `[slice][component]`.
+    ///
+    /// To be sliced along an axis, the layout must have virtual nodes and must not halve that axis.
     fn sum(
         &self,
-        layout: &Layout,
-        field: Operand<&Self::Buffer>,
-        components: Range<usize>,
-        sink: &mut dyn Sink,
-    ) -> Result<()>;
+        field: &Operand<'_, Self>,
+        axis: Option<usize>,
+        totals: Totals,
+    ) -> Result<Pending<Self>>;
 
-    /// Applies `F` to every site. Its terms are f64, so its sums cannot be had as f32.
-    fn for_each_site<F: SiteFunction>(
+    /// Applies a function to every site of a lattice that is not empty. Its sums and its maxima
+    /// each go to `[slice][batch][k]`.
+    fn for_each_site(
         &self,
-        call: SiteCall<'_, Self::Buffer>,
-        sink: &mut dyn Sink,
-    ) -> Result<()>;
+        function: SiteFunction<impl Fn(&Step<'_>) + Sync, impl Fn(Recorder<'_>)>,
+        work: SiteWork<'_, Self>,
+        totals: Totals,
+    ) -> Result<Pending<Self>>;
 
-    /// Applies a function that has no sums.
-    fn map<F: SiteFunction>(&self, call: SiteCall<'_, Self::Buffer>) -> Result<()> {
-        const { assert!(F::SUMS == 0) };
-        if call.outputs.iter().all(|field| field.reals == 0) {
-            return Ok(());
-        }
-        self.for_each_site::<F>(call, &mut Vec::<f64>::new())
-    }
+    /// Waits for a ticket's results, and puts them in their places.
+    fn redeem(ticket: &Self::Ticket, totals: &mut Totals) -> Result<()>;
+
+    /// Where later kernels find the rounded sums, if the ticket is for all of them.
+    fn resident_address(ticket: &Self::Ticket) -> Option<u64>;
 }
 
 /// A field's memory: `[outer site][component][lane]`, with zeros in the padding.
-#[derive(Clone, Copy)]
-pub(crate) struct Operand<Buffer> {
-    pub(crate) buffer: Buffer,
+pub(crate) struct Operand<'a, B: Engine> {
+    access: Access<'a, B::Memory>,
+    pub(crate) layout: &'a Layout,
     pub(crate) precision: Precision,
     pub(crate) reals: usize,
+    /// Whether the site's type fixes `reals`.
+    pub(crate) is_fixed: bool,
 }
 
-impl<Buffer> Operand<Buffer> {
+pub(crate) enum Access<'a, Memory: ?Sized> {
+    Read(&'a Memory),
+    Write(&'a mut Memory),
+}
+
+impl<'a, B: Engine> Operand<'a, B> {
+    pub(crate) fn new<S: Site>(
+        access: Access<'a, B::Memory>,
+        layout: &'a Layout,
+        reals: usize,
+    ) -> Self {
+        let precision = S::Real::PRECISION;
+        let operand = Self { access, layout, precision, reals, is_fixed: S::FIXED };
+        // The skeletons index through raw pointers, and rely on this for their bounds.
+        let slots = layout.outer_sites() * layout.lanes();
+        assert_eq!(B::bytes(operand.memory()), slots * operand.site_bytes());
+        operand
+    }
+
+    pub(crate) fn memory(&self) -> &B::Memory {
+        match &self.access {
+            Access::Read(memory) => memory,
+            Access::Write(memory) => memory,
+        }
+    }
+
+    pub(crate) fn memory_mut(&mut self) -> Option<&mut B::Memory> {
+        if let Access::Write(memory) = &mut self.access { Some(memory) } else { None }
+    }
+
+    pub(crate) fn is_written(&self) -> bool {
+        matches!(self.access, Access::Write(_))
+    }
+
     pub(crate) fn site_bytes(&self) -> usize {
         self.reals * self.precision.bytes()
-    }
-
-    pub(crate) fn as_ref(&self) -> Operand<&Buffer> {
-        Operand { buffer: &self.buffer, precision: self.precision, reals: self.reals }
-    }
-
-    pub(crate) fn map<Other>(self, convert: impl FnOnce(Buffer) -> Other) -> Operand<Other> {
-        Operand { buffer: convert(self.buffer), precision: self.precision, reals: self.reals }
-    }
-}
-
-/// What a site function works on. All the fields are in the one layout.
-pub(crate) struct SiteCall<'a, Buffer> {
-    pub(crate) layout: &'a Layout,
-    pub(crate) inputs: Vec<Operand<&'a Buffer>>,
-    pub(crate) outputs: Vec<Operand<&'a mut Buffer>>,
-    pub(crate) arguments: &'a [u64],
-}
-
-impl<Buffer> SiteCall<'_, Buffer> {
-    /// The skeletons index through raw pointers, and rely on this for their bounds.
-    pub(crate) fn check_sizes(&self, bytes: impl Fn(&Buffer) -> usize) {
-        let slots = self.layout.outer_sites() * self.layout.lanes();
-        assert!(self.inputs.iter().all(|field| bytes(field.buffer) == slots * field.site_bytes()));
-        assert!(self.outputs.iter().all(|field| bytes(field.buffer) == slots * field.site_bytes()));
     }
 }

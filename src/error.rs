@@ -47,6 +47,18 @@ pub enum Error {
     #[non_exhaustive]
     Gpu { action: &'static str, reason: String },
 
+    /// Fields or deferred results of two GPUs, or of two streams on one.
+    #[error(
+        "one call cannot mix two `Cuda::new` back ends (on GPUs {first} and {second}): clone one \
+         back end for both, or copy a field with `to`"
+    )]
+    #[non_exhaustive]
+    MixedBackends { first: usize, second: usize },
+
+    /// A site function that lists neither a field nor a deferred result.
+    #[error("a site function needs a field or a deferred result, to know where to run")]
+    NoBackend,
+
     /// A file that cannot be read as a field.
     #[error("{}: {cause}", path.display())]
     #[non_exhaustive]

@@ -56,6 +56,12 @@ pub(crate) fn reserve<T>(len: usize) -> Result<Vec<T>> {
     Ok(items)
 }
 
+pub(crate) fn filled<T: Clone>(item: T, len: usize) -> Result<Vec<T>> {
+    let mut items = reserve(len)?;
+    items.resize(len, item);
+    Ok(items)
+}
+
 /// Linux grants more than it has, and ends the process when the pages are touched.
 pub(crate) fn check_room(bytes: usize) -> Result<()> {
     if bytes >= LARGE && available().is_some_and(|available| bytes > available) {

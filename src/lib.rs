@@ -17,9 +17,12 @@
 //! ```
 //!
 //! - A [`Field`] holds one [`Site`] object on each site of a [`Geometry`], on a [`Backend`].
-//! - [`Lattice`] has the reductions, and states what they promise.
-//! - [`ExactSum`] is a sum that has not been rounded yet.
+//! - [`Lattice`] has the reductions, and states what they promise. [`LatticeMut`] has the updates.
+//! - [`site_fn!`] writes an operation of your own, once for all back ends.
+//! - [`deferred`] has reductions that do not wait, and [`ExactSum`] is a sum not yet rounded.
 //! - [`io`] reads NERSC and NumPy files.
+//!
+//! [The guide](guide) leads from a first sum to a solver with a fused kernel.
 
 #![deny(unsafe_code)]
 
@@ -28,29 +31,43 @@ mod backend;
 mod cpu;
 #[allow(unsafe_code)]
 mod cuda;
+pub mod deferred;
 mod error;
 mod exact;
 mod field;
+#[doc = include_str!("../docs/guide.md")]
+pub mod guide {}
 mod host_memory;
 pub mod io;
 mod lattice;
 mod ops;
 mod site_function;
+mod totals;
 
 pub use latsum_lattice::random::Seed;
 pub use latsum_lattice::{
-    ColourMatrix, ColourVector, Complex, FixedSite, Geometry, Lanes, Layout, Links, Matrix, Number,
-    Precision, Propagator, Real, Scalar, ShapeError, Site, Spinor, Vector, site_struct,
+    Algebra, ColourMatrix, ColourVector, Complex, Extremum, FixedSite, Gamma, Geometry, HalfSpinor,
+    Lanes, Layout, Links, Mask, Matrix, Max, Min, Number, Parity, Precision, Projector, Propagator,
+    Real, Scalar, Sequence, ShapeError, Site, Spinor, Vector, site_helper, site_struct,
 };
 pub use num_complex::{Complex32, Complex64};
 
 pub use backend::Backend;
-pub use cpu::{Cpu, Simd};
+pub use cpu::{Arithmetic, Cpu, Simd};
 pub use cuda::Cuda;
+pub use deferred::Deferred;
 pub use error::{Error, Result};
 pub use exact::ExactSum;
-pub use field::{Field, Shape};
-pub use lattice::Lattice;
+pub use field::{Field, Shape, View, ViewMut};
+pub use lattice::{Lattice, LatticeMut, Like};
+pub use ops::block::{block_inner_product, gram_matrix};
+pub use ops::factor::Factor;
+pub use ops::update::cg_update;
+#[doc(hidden)]
+pub use site_function::bind;
+pub use site_function::{
+    Argument, Coordinates, Key, Neighbours, Output, Position, SiteFn, Stencil,
+};
 
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]

@@ -9,7 +9,7 @@ use cudarc::driver::sys::CUdevice_attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_
 use cudarc::driver::{
     CudaContext, CudaFunction, CudaStream, LaunchConfig, PinnedHostSlice, PushKernelArg,
 };
-use latsum::{Cuda, Field, Site};
+use latsum::{Cuda, Field, Lattice, Site};
 use libloading::Library;
 
 const THREADS: usize = 512;

@@ -60,6 +60,46 @@ pub enum ShapeError {
     #[non_exhaustive]
     Length { what: &'static str, expected: usize, found: usize },
 
+    /// A direction that the lattice does not have.
+    #[error("there is no direction {direction} on a {geometry} lattice: the first is 0")]
+    #[non_exhaustive]
+    Direction { direction: usize, geometry: Box<Geometry> },
+
+    /// A lattice whose sites cannot be coloured even and odd.
+    #[error("a checkerboard needs even extents, which a {geometry} lattice does not have")]
+    #[non_exhaustive]
+    OddExtent { geometry: Box<Geometry> },
+
+    /// A second direction outside the parity.
+    #[error("a {geometry} lattice has its fifth dimension already")]
+    #[non_exhaustive]
+    FifthDimension { geometry: Box<Geometry> },
+
+    /// Coordinates on the other half of a checkerboard.
+    #[error("the site at {coordinates:?} is not on a {geometry} lattice")]
+    #[non_exhaustive]
+    Parity { coordinates: Vec<usize>, geometry: Box<Geometry> },
+
+    /// Fields on different lattices, or on different halves of one.
+    #[error("expected a field on a {expected} lattice, but found one on a {found} lattice")]
+    #[non_exhaustive]
+    Mismatch { expected: Box<Geometry>, found: Box<Geometry> },
+
+    /// A neighbour on the half of a checkerboard that the field does not have.
+    #[error("from a {sites} lattice, the shift {shift:?} leads off a field on a {field} lattice")]
+    #[non_exhaustive]
+    NeighbourParity { shift: Vec<isize>, sites: Box<Geometry>, field: Box<Geometry> },
+
+    /// Borrowed memory with something in the slots that hold no site.
+    #[error("real {index} of the packed memory is padding, and must be zero")]
+    #[non_exhaustive]
+    Padding { index: usize },
+
+    /// A complex factor for a field that could not hold the product.
+    #[error("a complex factor cannot multiply sites of {site_type}, which hold real numbers")]
+    #[non_exhaustive]
+    ComplexFactor { site_type: &'static str },
+
     /// A field of `Vec` sites whose length was not given.
     #[error("a field of `Vec` sites needs their length: give it with `Shape::with_site_len`")]
     MissingSiteLength,
@@ -70,6 +110,18 @@ pub enum ShapeError {
 impl ShapeError {
     pub fn check_length(what: &'static str, expected: usize, found: usize) -> Result<(), Self> {
         if expected == found { Ok(()) } else { Err(Self::Length { what, expected, found }) }
+    }
+
+    pub fn mismatch(expected: &Geometry, found: &Geometry) -> Self {
+        Self::Mismatch { expected: expected.clone().into(), found: found.clone().into() }
+    }
+
+    pub fn padding(index: usize) -> Self {
+        Self::Padding { index }
+    }
+
+    pub fn complex_factor<S>() -> Self {
+        Self::ComplexFactor { site_type: std::any::type_name::<S>() }
     }
 
     pub fn size_overflow(geometry: &Geometry, reals: u128) -> Self {

@@ -3,6 +3,7 @@
 //! A *slot* is `outer * lanes + lane`. In every layout the sites fill the slots below the volume,
 //! and any slots above it are padding.
 
+use crate::addressing::{Addressing, Axis};
 use crate::strides::{Digit, Strides};
 use crate::{Geometry, ShapeError};
 
@@ -25,7 +26,8 @@ pub enum Lanes {
 /// Each lane is one of Grid's virtual nodes. Direction `d` is cut into `split[d]` blocks of
 /// `r = extent[d] / split[d]` sites, and coordinate `c` lies at lane coordinate `c / r` and outer
 /// coordinate `c % r`; both indices run x fastest. Where no such split exists, an outer site is
-/// a run of consecutive sites, and the last one is padded with zeros.
+/// a run of consecutive sites, and the last one is padded with zeros. A checkerboard is laid out
+/// as a lattice whose x extent and x coordinates are halved.
 ///
 /// ```
 /// # use latsum_lattice::*;
@@ -60,15 +62,15 @@ impl Layout {
         if !is_lane_count(lanes) {
             return Err(ShapeError::LaneCount { lanes });
         }
-        Ok(Self { geometry: geometry.clone(), lanes, split: halve(geometry.extents(), lanes) })
+        Ok(Self { geometry: geometry.clone(), lanes, split: halve(geometry, lanes) })
     }
 
     fn with_split(geometry: &Geometry, split: &[usize]) -> Result<Self, ShapeError> {
-        let extents = geometry.extents();
+        let extents: Vec<_> = geometry.stored_extents().collect();
         let lanes = split.iter().fold(1, |lanes: usize, &nodes| lanes.saturating_mul(nodes));
         let divides = extents.iter().zip(split).all(|(extent, &n)| extent.is_multiple_of(n));
         if split.len() != extents.len() || !is_lane_count(lanes) || !divides {
-            return Err(ShapeError::LaneSplit { split: split.to_vec(), extents: extents.to_vec() });
+            return Err(ShapeError::LaneSplit { split: split.to_vec(), extents });
         }
         Ok(Self { geometry: geometry.clone(), lanes, split: Some(split.to_vec()) })
     }
@@ -126,9 +128,22 @@ impl Layout {
         (slot - lane) * reals + lane
     }
 
+    /// The maps between coordinates and slots.
+    pub fn addressing(&self) -> Addressing {
+        let mut axes = [Axis::ABSENT; Geometry::MAX_DIMENSIONS];
+        let (mut stride, mut lane_stride) = (if self.split.is_some() { self.lanes } else { 1 }, 1);
+        for (direction, stored) in self.geometry.stored_extents().enumerate() {
+            let nodes = self.split.as_ref().map_or(1, |split| split[direction]);
+            let (extent, block) = (self.geometry.extents()[direction], stored >> nodes.ilog2());
+            axes[direction] = Axis { extent, block, nodes, stride, lane_stride };
+            (stride, lane_stride) = (stride.wrapping_mul(block), lane_stride * nodes);
+        }
+        Addressing::new(&self.geometry, axes, self.lanes, self.split.is_some())
+    }
+
     /// The map from slot to site index.
     pub fn sites(&self) -> Strides {
-        let directions = Strides::dense(self.geometry.extents().iter().copied());
+        let directions = Strides::dense(self.geometry.stored_extents());
         let Some(split) = &self.split else { return directions.collect() };
         let (lane_digits, outer_digits): (Vec<_>, Vec<_>) = (directions.zip(split))
             .map(|(Digit { count: extent, stride }, &nodes)| {
@@ -150,15 +165,9 @@ impl Layout {
     }
 
     /// For each direction, how its coordinate moves the slot.
-    fn slot_digits(&self) -> Vec<Vec<Digit>> {
-        let extents = self.geometry.extents().iter().copied();
-        let Some(split) = &self.split else {
-            return Strides::dense(extents).map(|digit| vec![digit]).collect();
-        };
-        let blocks = extents.zip(split).map(|(extent, nodes)| extent / nodes);
-        (Strides::dense(blocks).zip(Strides::dense(split.iter().copied())))
-            .map(|(outer, lane)| vec![Digit { stride: outer.stride * self.lanes, ..outer }, lane])
-            .collect()
+    fn slot_digits(&self) -> Vec<[Digit; 2]> {
+        let addressing = self.addressing();
+        addressing.axes().iter().map(|axis| [axis.outer_digit(), axis.lane_digit()]).collect()
     }
 }
 
@@ -177,12 +186,18 @@ fn affordable_lanes(geometry: &Geometry, preferred: usize) -> usize {
 }
 
 /// Halves the directions in turn, last first, until there are `lanes` blocks.
-fn halve(extents: &[usize], lanes: usize) -> Option<Vec<usize>> {
+///
+/// A fifth dimension stays whole, so that the lanes match those of the gauge field. The blocks of a
+/// checkerboard stay even, so that all lanes find their neighbours in the same way.
+fn halve(geometry: &Geometry, lanes: usize) -> Option<Vec<usize>> {
+    let (extents, x): (Vec<_>, _) = (geometry.stored_extents().collect(), geometry.x_direction());
+    let least_block = |d: usize| if geometry.parity().is_some() && d != x { 2 } else { 1 };
     let mut split = vec![1; extents.len()];
-    let mut turns = (0..extents.len()).rev().cycle();
+    let mut turns = (x..extents.len()).rev().cycle();
     for _ in 0..lanes.ilog2() {
         let mut round = turns.by_ref().take(extents.len());
-        let direction = round.find(|&d| extents[d].is_multiple_of(2 * split[d]))?;
+        let direction =
+            round.find(|&d| extents[d].is_multiple_of(2 * split[d] * least_block(d)))?;
         split[direction] *= 2;
     }
     Some(split)

@@ -9,7 +9,9 @@
 #[cfg(not(target_pointer_width = "64"))]
 compile_error!("latsum keeps every index in a 64-bit usize");
 
-mod elementary;
+pub mod addressing;
+pub mod algebra;
+pub mod elementary;
 mod error;
 mod geometry;
 mod layout;
@@ -17,14 +19,18 @@ mod number;
 pub mod primitives;
 pub mod random;
 mod real;
-mod site;
+pub mod site;
 pub mod strides;
+pub mod terms;
 
+pub use algebra::{Algebra, Gamma, Projector};
 pub use error::ShapeError;
-pub use geometry::Geometry;
+pub use geometry::{Geometry, Parity};
 pub use layout::{Lanes, Layout};
-pub use number::Number;
+pub use number::{Mask, Number};
 pub use real::{Precision, Real, Scalar};
 pub use site::{
-    ColourMatrix, ColourVector, Complex, FixedSite, Links, Matrix, Propagator, Site, Spinor, Vector,
+    ColourMatrix, ColourVector, Complex, FixedSite, HalfSpinor, Links, Matrix, Propagator,
+    Sequence, Site, Spinor, Vector,
 };
+pub use terms::{Extremum, Max, Min};

@@ -1,13 +1,14 @@
 use std::ops::{BitAnd, BitOr, Neg, Not};
 
-use crate::primitives::{Arithmetic, Assign, Imply, Primitives};
-use crate::{Scalar, elementary};
+use crate::primitives::{Arithmetic, Assign, Imply};
+use crate::{FixedSite, Scalar, elementary};
 
 /// The real number that site arithmetic is generic over.
 ///
 /// One generic body runs on a plain `f64`, on the CPU's SIMD lanes, and on the recorder that
 /// writes GPU kernels. Each operation is rounded as IEEE 754 says, and none is fused or reordered,
-/// so all three give the same bits (but for the sign and payload of a NaN).
+/// so all three give the same bits (but for the sign and payload of a NaN). The arithmetic is that
+/// of `f64`, except in a site function that asks for `f32`.
 ///
 /// ```
 /// # use latsum_lattice::Number;
@@ -17,11 +18,11 @@ use crate::{Scalar, elementary};
 /// assert_eq!(logistic(0.0), 0.5);
 /// ```
 ///
-/// On a plain `f64`, `x.exp()` finds the standard library's method, whose bits vary between
-/// platforms. Write `Number::exp(x)` for the portable one.
+/// On a plain `f64`, `x.exp()` and `x.max(y)` find the standard library's methods, which give other
+/// results. Write `Number::exp(x)` for these ones.
 pub trait Number:
     Scalar
-    + Primitives
+    + From<f64>
     + Arithmetic<Self, Self>
     + Arithmetic<f64, Self>
     + Assign<Self>
@@ -30,13 +31,13 @@ pub trait Number:
     + Imply<f64, Is: Arithmetic<Self, Self> + Arithmetic<f64, f64>>
 {
     /// The outcome of a comparison on each site.
-    type Mask: Copy
-        + BitAnd<Output = Self::Mask>
-        + BitOr<Output = Self::Mask>
-        + Not<Output = Self::Mask>;
+    type Mask: Mask<Self>;
 
     /// The same value on every site.
-    fn constant(value: f64) -> Self;
+    #[inline(always)]
+    fn constant(value: f64) -> Self {
+        Self::from(value)
+    }
 
     /// `self * factor + term`, rounded once.
     fn mul_add(self, factor: Self, term: Self) -> Self;
@@ -51,40 +52,50 @@ pub trait Number:
     fn round_ties_even(self) -> Self;
 
     /// `self < other`; false if either is NaN.
-    fn less_than(self, other: Self) -> Self::Mask;
+    fn less_than(self, other: impl Into<Self>) -> Self::Mask;
+
+    /// `self > other`; false if either is NaN.
+    #[inline(always)]
+    fn greater_than(self, other: impl Into<Self>) -> Self::Mask {
+        other.into().less_than(self)
+    }
 
     /// `self == other`; false if either is NaN.
-    fn equals(self, other: Self) -> Self::Mask;
+    fn equals(self, other: impl Into<Self>) -> Self::Mask;
 
-    /// `yes` where the mask holds, and `no` elsewhere.
-    fn select(mask: Self::Mask, yes: Self, no: Self) -> Self;
+    /// The greater of the two. A NaN is passed on, and +0 is above −0.
+    #[inline(always)]
+    fn max(self, other: impl Into<Self>) -> Self {
+        let other = other.into();
+        let keeps = other.less_than(self) | (self.equals(other) & !self.equals(0.0));
+        // What is left are two zeros or a NaN, and the sum is right for both.
+        self.less_than(other).select(other, keeps.select(self, self + other))
+    }
+
+    /// The lesser of the two. A NaN is passed on, and −0 is below +0.
+    #[inline(always)]
+    fn min(self, other: impl Into<Self>) -> Self {
+        -(-self).max(-other.into())
+    }
 
     /// Calls `body` with this type's instruction set enabled.
     ///
-    /// On SIMD lanes, code that is not inlined into such a call is many times slower. Wrap large
-    /// operations in it, with an `#[inline(always)]` closure, in place of inlining them everywhere.
-    #[inline(always)]
+    /// On SIMD lanes, code that is not inlined into such a call is many times slower. The matrix
+    /// operations go through it, and [`site_helper!`](crate::site_helper) sends a function of your
+    /// own through it.
+    #[inline]
     fn enter<R>(body: impl FnOnce() -> R) -> R {
         body()
     }
 
     /// The exponential, within one unit in the last place.
-    #[inline(always)]
-    fn exp(self) -> Self {
-        elementary::exp(self)
-    }
+    fn exp(self) -> Self;
 
     /// The natural logarithm, within one unit in the last place.
-    #[inline(always)]
-    fn ln(self) -> Self {
-        elementary::ln(self)
-    }
+    fn ln(self) -> Self;
 
     /// The sine and the cosine, each within one unit in the last place for any finite argument.
-    #[inline(always)]
-    fn sin_cos(self) -> (Self, Self) {
-        elementary::sin_cos(self)
-    }
+    fn sin_cos(self) -> (Self, Self);
 
     /// The first half of [`sin_cos`](Self::sin_cos).
     #[inline(always)]
@@ -99,13 +110,85 @@ pub trait Number:
     }
 }
 
+/// A condition that holds on some sites and not on others. Combine masks with `&`, `|` and `!`.
+///
+/// A site function runs on many sites at once, so it cannot branch on a value. It computes both
+/// alternatives, and selects.
+///
+/// ```
+/// # use latsum_lattice::*;
+/// fn sign<N: Number>(x: N) -> N {
+///     x.less_than(0.0).select(-1.0, 1.0)
+/// }
+/// assert_eq!(sign(-3.0), -1.0);
+/// ```
+pub trait Mask<N: Number>:
+    Copy + BitAnd<Output = Self> + BitOr<Output = Self> + Not<Output = Self>
+{
+    /// `yes` where the mask holds, and `no` elsewhere.
+    fn select(self, yes: impl Into<N>, no: impl Into<N>) -> N;
+
+    /// The same for whole site objects.
+    #[inline(always)]
+    fn select_site<S: FixedSite<Scalar = N>>(self, mut yes: S, no: S) -> S {
+        N::enter(
+            #[inline(always)]
+            || {
+                crate::site::combine_reals(
+                    &mut yes,
+                    &no,
+                    #[inline(always)]
+                    |yes, no| self.select(yes, no),
+                );
+            },
+        );
+        yes
+    }
+}
+
+impl Mask<f64> for bool {
+    #[inline(always)]
+    fn select(self, yes: impl Into<f64>, no: impl Into<f64>) -> f64 {
+        if self { yes.into() } else { no.into() }
+    }
+}
+
+/// Defines a function for site functions to call, and keeps it at full speed on SIMD lanes.
+///
+/// A plain generic function gives the same bits, but on the CPU each of its operations on single
+/// numbers becomes a call. `#[inline(always)]` cures that too, and takes longer to compile.
+///
+/// ```
+/// # use latsum_lattice::*;
+/// site_helper! {
+///     /// The potential of φ⁴ theory.
+///     fn potential<N: Number>(phi: N, lambda: N) -> N {
+///         phi * phi + lambda * (phi * phi - 1.0) * (phi * phi - 1.0)
+///     }
+/// }
+/// assert_eq!(potential(2.0, 0.5), 8.5);
+/// ```
+#[macro_export]
+macro_rules! site_helper {
+    ($(
+        $(#[$attribute:meta])*
+        $visibility:vis fn $name:ident<$N:ident: $Number:path $(, const $C:ident: $kind:ty)*>(
+            $($parameter:ident: $ty:ty),* $(,)?
+        ) $(-> $out:ty)? { $($body:tt)* }
+    )*) => {$(
+        $(#[$attribute])*
+        #[inline(always)]
+        $visibility fn $name<$N: $Number $(, const $C: $kind)*>(
+            $($parameter: $ty),*
+        ) $(-> $out)? {
+            <$N as $crate::Number>::enter(#[inline(always)] || $(-> $out)? { $($body)* })
+        }
+    )*};
+}
+
 impl Number for f64 {
     type Mask = bool;
 
-    #[inline(always)]
-    fn constant(value: f64) -> Self {
-        value
-    }
     #[inline(always)]
     fn mul_add(self, factor: Self, term: Self) -> Self {
         f64::mul_add(self, factor, term)
@@ -123,15 +206,20 @@ impl Number for f64 {
         f64::round_ties_even(self)
     }
     #[inline(always)]
-    fn less_than(self, other: Self) -> bool {
-        self < other
+    fn less_than(self, other: impl Into<Self>) -> bool {
+        self < other.into()
     }
     #[inline(always)]
-    fn equals(self, other: Self) -> bool {
-        self == other
+    fn equals(self, other: impl Into<Self>) -> bool {
+        self == other.into()
     }
-    #[inline(always)]
-    fn select(mask: bool, yes: Self, no: Self) -> Self {
-        if mask { yes } else { no }
+    fn exp(self) -> Self {
+        elementary::exp(self)
+    }
+    fn ln(self) -> Self {
+        elementary::ln(self)
+    }
+    fn sin_cos(self) -> (Self, Self) {
+        elementary::sin_cos(self)
     }
 }

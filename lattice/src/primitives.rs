@@ -26,23 +26,20 @@ pub trait Word:
     fn shift_right(self, bits: u32) -> Self;
 }
 
-/// The operations behind the elementary functions and the random numbers.
-pub trait Primitives: Copy {
+/// A number of double precision, with the operations behind the elementary functions and the
+/// random numbers.
+pub trait Double: crate::Number {
     /// The integer that holds this number's bits.
-    #[doc(hidden)]
     type Word: Word;
 
     /// The IEEE 754 binary64 encoding.
-    #[doc(hidden)]
     fn to_word(self) -> Self::Word;
 
     /// The number with this encoding.
-    #[doc(hidden)]
     fn from_word(word: Self::Word) -> Self;
 
     /// Replaces `values` by the result of `rare` on the sites where `|x| > limit`, and does not
     /// pay for `rare` when there is no such site.
-    #[doc(hidden)]
     fn replace_beyond<const K: usize>(
         x: Self,
         limit: f64,
@@ -97,7 +94,7 @@ impl<Left, Right> Assign<Right> for Left where
 }
 
 /// Derives what a number type needs from its four operations on itself: the forms with an `f64`
-/// on either side, the assigning forms, and the marker traits.
+/// on either side, the assigning forms, products with site objects, and the marker traits.
 #[macro_export]
 macro_rules! derive_number_operators {
     ([$($generics:tt)*] $number:ty) => {
@@ -107,6 +104,7 @@ macro_rules! derive_number_operators {
         $crate::derive_number_operators!([$($generics)*] $number, Sub sub, SubAssign sub_assign);
         $crate::derive_number_operators!([$($generics)*] $number, Mul mul, MulAssign mul_assign);
         $crate::derive_number_operators!([$($generics)*] $number, Div div, DivAssign div_assign);
+        $crate::derive_left_products!([$($generics)*] $number);
     };
     ([$($generics:tt)*] $number:ty, $Op:ident $op:ident, $Assign:ident $assign:ident) => {
         impl<$($generics)*> ::std::ops::$Op<f64> for $number {
@@ -162,7 +160,7 @@ impl Word for u64 {
     }
 }
 
-impl Primitives for f64 {
+impl Double for f64 {
     type Word = u64;
 
     #[inline(always)]

@@ -1,11 +1,11 @@
-//! Counter-based random numbers, written once over [`Number`].
+//! Counter-based random numbers, written once over [`Double`].
 //!
 //! Contract: a value depends only on the [`Seed`], the site's global index and the component, and
 //! never changes between releases. `docs/numerics.md` defines it bit for bit.
 
+use crate::Precision;
 use crate::elementary::{from_integer, power_of_two, sin_cos_of_turns};
-use crate::primitives::Word;
-use crate::{Number, Precision};
+use crate::primitives::{Double, Word};
 
 /// Names one random field: a seed, a stream and a draw number.
 ///
@@ -64,7 +64,7 @@ pub fn block<W: Word>(field_key: [W; 2], site: W, pair: W) -> [W; 2] {
 
 /// Uniform in [0, 1), with as many bits as the precision holds, so that none rounds up to 1.
 #[inline(always)]
-pub fn uniform<N: Number>(word: N::Word, precision: Precision) -> N {
+pub fn uniform<N: Double>(word: N::Word, precision: Precision) -> N {
     let leading = from_integer::<N>(word.shift_right(40)) * power_of_two(-24);
     match precision {
         Precision::F32 => leading,
@@ -77,7 +77,7 @@ pub fn uniform<N: Number>(word: N::Word, precision: Precision) -> N {
 
 /// Two independent normal deviates of unit variance, by Box and Muller's method.
 #[inline(always)]
-pub fn gaussian_pair<N: Number>(words: [N::Word; 2]) -> [N; 2] {
+pub fn gaussian_pair<N: Double>(words: [N::Word; 2]) -> [N; 2] {
     let radius = ((1.0 - uniform::<N>(words[0], Precision::F64)).ln() * -2.0).sqrt();
     let (sin, cos) = sin_cos_of_turns(uniform::<N>(words[1], Precision::F64));
     [radius * cos, radius * sin]

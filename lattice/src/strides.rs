@@ -28,6 +28,11 @@ impl Strides {
         &self.0
     }
 
+    /// How many indices it maps, unless a count was zero.
+    pub fn count(&self) -> usize {
+        self.0.iter().map(|digit| digit.count).product()
+    }
+
     /// Maps an index below the product of the counts.
     #[inline]
     pub fn map(&self, mut index: usize) -> usize {

@@ -7,17 +7,22 @@ mod sites;
 mod sum;
 mod workers;
 
+use std::convert::Infallible;
 use std::ops::Range;
 use std::sync::Arc;
 
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
 pub(crate) use float_mode::with_default_float_mode;
-pub use simd::Simd;
+pub(crate) use simd::Floats;
+pub use simd::{Arithmetic, Simd};
+pub(crate) use sites::{SiteVector, Step};
 
-use crate::backend::{Engine, Operand, Sink, SiteCall};
+use crate::backend::{Engine, Operand};
+use crate::cuda::Recorder;
 use crate::host_memory::HostBuffer;
-use crate::site_function::SiteFunction;
+use crate::site_function::{SiteFunction, SiteWork};
+use crate::totals::{Pending, Totals};
 use crate::{Backend, Error, Layout, Precision, Result};
 
 /// The CPU back end.
@@ -86,15 +91,25 @@ impl Backend for Cpu {
     fn name(&self) -> &'static str {
         "cpu"
     }
+
+    fn synchronize(&self) -> Result<()> {
+        Ok(())
+    }
 }
 
 impl Engine for Cpu {
+    type Memory = [u8];
     type Buffer = HostBuffer;
+    type Ticket = Infallible;
 
-    const COMPONENTS_PER_PASS: usize = 512;
+    const MAX_SLICED_NODES: usize = Layout::MAX_LANES;
 
     fn preferred_lanes(&self) -> usize {
         columns::COLUMNS
+    }
+
+    fn check_shares_memory(&self, _: &Self) -> Result<()> {
+        Ok(())
     }
 
     fn on_host<R: Send>(&self, work: impl FnOnce() -> R + Send) -> R {
@@ -112,41 +127,52 @@ impl Engine for Cpu {
         Ok(host)
     }
 
+    fn bytes(memory: &[u8]) -> usize {
+        memory.len()
+    }
+
     fn inspect<R>(
         &self,
-        buffer: &HostBuffer,
+        memory: &[u8],
         bytes: Range<usize>,
         look: impl FnOnce(&[u8]) -> R,
     ) -> Result<R> {
-        Ok(look(&buffer[bytes]))
+        Ok(look(&memory[bytes]))
     }
 
-    fn overwrite(&self, buffer: &mut HostBuffer, offset: usize, bytes: &[u8]) -> Result<()> {
-        buffer[offset..][..bytes.len()].copy_from_slice(bytes);
+    fn overwrite(&self, memory: &mut [u8], offset: usize, bytes: &[u8]) -> Result<()> {
+        memory[offset..][..bytes.len()].copy_from_slice(bytes);
         Ok(())
     }
 
     fn sum(
         &self,
-        layout: &Layout,
-        field: Operand<&HostBuffer>,
-        components: Range<usize>,
-        sink: &mut dyn Sink,
-    ) -> Result<()> {
+        field: &Operand<'_, Self>,
+        axis: Option<usize>,
+        mut totals: Totals,
+    ) -> Result<Pending<Self>> {
         if field.precision == Precision::F32 {
-            self.run(&sum::ComponentSums::<f32, _>::new(layout, field, components), sink);
+            self.run(&sum::ComponentSums::<f32, _>::new(field, axis), &mut totals);
         } else {
-            self.run(&sum::ComponentSums::<f64, _>::new(layout, field, components), sink);
+            self.run(&sum::ComponentSums::<f64, _>::new(field, axis), &mut totals);
         }
-        Ok(())
+        Ok(totals.into())
     }
 
-    fn for_each_site<F: SiteFunction>(
+    fn for_each_site(
         &self,
-        call: SiteCall<'_, HostBuffer>,
-        sink: &mut dyn Sink,
-    ) -> Result<()> {
-        self.run(&sites::SiteLoop::<F>::new(call), sink);
-        Ok(())
+        function: SiteFunction<impl Fn(&Step<'_>) + Sync, impl Fn(Recorder<'_>)>,
+        work: SiteWork<'_, Self>,
+        totals: Totals,
+    ) -> Result<Pending<Self>> {
+        Ok(sites::run(self, function.signature, &function.on_cpu, work, totals).into())
+    }
+
+    fn redeem(ticket: &Infallible, _: &mut Totals) -> Result<()> {
+        match *ticket {}
+    }
+
+    fn resident_address(ticket: &Infallible) -> Option<u64> {
+        match *ticket {}
     }
 }

@@ -1,67 +1,150 @@
 //! The skeleton that sums each component of a field.
 //!
-//! The field is read as a matrix in which a column always holds the same component. A step is a
-//! strip of `ROWS` rows.
+//! The field is read as matrices in which a column always belongs to the same sum. A step is a
+//! strip of `ROWS` rows. A segment is some of the components, in some groups of slices.
 
 use std::ops::Range;
 
+use latsum_lattice::addressing::{Axis, OuterSlices};
+
+use super::Cpu;
 use super::columns::{COLUMNS, ColumnSums, Summand, Tile};
 use super::simd::Isa;
-use super::workers::{Job, Pieces};
-use crate::Layout;
+use super::workers::{Job, Share, Stretch};
 use crate::backend::Operand;
-use crate::exact::Windows;
-use crate::host_memory::HostBuffer;
+use crate::totals::Totals;
 
 /// How far the streams of a tile run before they start again further on.
 const STREAM_BYTES: usize = 128 << 10;
 
+/// A stream that jumps sooner than this wastes much of what it prefetches.
+const LEAST_RUN_BYTES: usize = 64 << 10;
+
+/// This keeps the long accumulators few, however large a site is.
+const COMPONENTS_PER_SEGMENT: usize = 512;
+
+/// All lengths are in reals.
 pub(super) struct ComponentSums<'a, T, const ROWS: usize> {
-    /// Starts at the first column that is summed.
     data: &'a [T],
-    row_len: usize,
-    columns: usize,
     lanes: usize,
     components: usize,
+    axis: Axis,
+    /// How many matrices a group has, one after each turn of all the groups.
+    matrices: usize,
+    matrix_len: usize,
+    row_len: usize,
+    /// How many outer sites of one group follow each other in a row.
+    repeats: usize,
+    /// One outer site, or several where one does not fill whole tiles.
+    repeat_len: usize,
+    group_len: usize,
+    groups_per_segment: usize,
+}
+
+struct Segment {
+    components: Range<usize>,
+    groups: Range<usize>,
+    /// How many of a repeat are summed.
+    columns: usize,
 }
 
 impl<'a, T: Summand<ROWS>, const ROWS: usize> ComponentSums<'a, T, ROWS> {
-    pub(super) fn new(
-        layout: &Layout,
-        field: Operand<&'a HostBuffer>,
-        components: Range<usize>,
-    ) -> Self {
-        let lanes = layout.lanes();
-        let outer_len = field.reals * lanes;
-        // With all components at once, several outer sites make a row of whole tiles.
-        let (row_len, columns) = if components.len() == field.reals {
-            let row_len = outer_len << COLUMNS.ilog2().saturating_sub(outer_len.trailing_zeros());
-            (row_len, row_len)
+    pub(super) fn new(field: &'a Operand<'_, Cpu>, direction: Option<usize>) -> Self {
+        let OuterSlices { axis, runs, run_len } = OuterSlices::new(field.layout, direction);
+        let (lanes, components) = (field.layout.lanes(), field.reals);
+        let (outer_len, data) = (components * lanes, bytemuck::cast_slice(field.memory()));
+        let group_len = run_len * outer_len;
+        // The streams go where there is the most room: within a run, or across the runs.
+        let (matrices, matrix_len, row_len, repeats, repeat_len, groups_per_segment);
+        if run_len >= runs {
+            let doublings = COLUMNS.ilog2().saturating_sub(outer_len.trailing_zeros());
+            row_len = outer_len << if components > COMPONENTS_PER_SEGMENT { 0 } else { doublings };
+            (matrices, matrix_len) = (runs, group_len);
+            (repeats, repeat_len, groups_per_segment) = (1, row_len, 1);
         } else {
-            (outer_len, components.len() * lanes)
-        };
-        let data = &bytemuck::cast_slice(field.buffer)[components.start * lanes..];
-        Self { data, row_len, columns, lanes, components: components.len() }
+            (matrices, matrix_len, row_len) = (1, data.len(), axis.block * group_len);
+            (repeats, repeat_len) = (run_len, outer_len);
+            groups_per_segment = LEAST_RUN_BYTES.div_ceil(group_len * size_of::<T>());
+        }
+        Self {
+            data,
+            lanes,
+            components,
+            axis,
+            matrices,
+            matrix_len,
+            row_len,
+            repeats,
+            repeat_len,
+            group_len,
+            groups_per_segment,
+        }
+    }
+
+    fn strips_per_matrix(&self) -> usize {
+        self.matrix_len.div_ceil(ROWS * self.row_len)
+    }
+
+    fn segment(&self, number: usize) -> Segment {
+        let passes = self.components.div_ceil(COMPONENTS_PER_SEGMENT);
+        let part = |k: usize, len: usize, end: usize| k * len..end.min((k + 1) * len);
+        let components = part(number % passes, COMPONENTS_PER_SEGMENT, self.components);
+        let columns = if passes == 1 { self.repeat_len } else { components.len() * self.lanes };
+        let groups = part(number / passes, self.groups_per_segment, self.axis.block);
+        Segment { components, groups, columns }
+    }
+
+    /// Sums in the order `[group][component][node]`.
+    fn column_sums(&self, Segment { components, groups, columns }: &Segment) -> ColumnSums {
+        let (tiles, len) = (columns.div_ceil(COLUMNS), components.len());
+        let sums = groups.len() * len * self.axis.nodes;
+        ColumnSums::new(groups.len() * tiles, sums, |tile| {
+            let (group, first) = (tile / tiles, tile % tiles * COLUMNS);
+            std::array::from_fn(|k| {
+                let turn = (first + k) >> self.lanes.ilog2();
+                let component = if turn < len { turn } else { turn % len };
+                (group * len + component) * self.axis.nodes + self.axis.node(first + k)
+            })
+        })
+    }
+
+    /// The part of a matrix that starts at the segment's first column.
+    fn matrix(&self, segment: &Segment, number: usize) -> &[T] {
+        let start = (number * self.axis.block + segment.groups.start) * self.group_len;
+        let end = self.data.len().min(start + self.matrix_len);
+        &self.data[start + segment.components.start * self.lanes..end]
     }
 
     /// Adds whole strips. Their rows are dealt to `ROWS` streams, each of which runs through
     /// memory in order: that is what the hardware prefetches best.
     #[inline(always)]
-    fn add_strips<I: Isa>(&self, sums: &mut ColumnSums, first: usize, strips: usize) {
-        let stride = strips * self.row_len;
+    fn add_strips<I: Isa>(
+        &self,
+        sums: &mut ColumnSums,
+        segment: &Segment,
+        matrix: &[T],
+        strips: Range<usize>,
+    ) {
+        let (stride, tiles) = (strips.len() * self.row_len, segment.columns.div_ceil(COLUMNS));
         let mut padded;
-        for row in first * ROWS..first * ROWS + strips {
-            for group in 0..self.columns.div_ceil(COLUMNS) {
-                let data = self.data.get(row * self.row_len + group * COLUMNS..).unwrap_or(&[]);
-                let columns = COLUMNS.min(self.columns - group * COLUMNS);
-                let tile = match Tile::strided(data, stride) {
-                    Some(tile) if columns == COLUMNS => tile,
-                    _ => {
-                        padded = padded_tile(data, stride, columns);
-                        Tile::dense(&padded)
+        for row in strips.start * ROWS..strips.start * ROWS + strips.len() {
+            let mut start = row * self.row_len;
+            for group in 0..segment.groups.len() {
+                for _ in 0..self.repeats {
+                    for k in 0..tiles {
+                        let data = matrix.get(start + k * COLUMNS..).unwrap_or(&[]);
+                        let columns = COLUMNS.min(segment.columns - k * COLUMNS);
+                        let tile = match Tile::strided(data, stride) {
+                            Some(tile) if columns == COLUMNS => tile,
+                            _ => {
+                                padded = padded_tile(data, stride, columns);
+                                Tile::dense(&padded)
+                            }
+                        };
+                        T::add_tile::<I>(sums, group * tiles + k, tile);
                     }
-                };
-                T::add_tile::<I>(sums, group, tile);
+                    start += self.repeat_len;
+                }
             }
         }
     }
@@ -83,26 +166,47 @@ fn padded_tile<T: Summand<ROWS>, const ROWS: usize>(
 }
 
 impl<T: Summand<ROWS>, const ROWS: usize> Job for ComponentSums<'_, T, ROWS> {
-    fn steps(&self) -> usize {
-        self.data.len().div_ceil(ROWS * self.row_len)
+    fn segments(&self) -> usize {
+        self.components.div_ceil(COMPONENTS_PER_SEGMENT)
+            * self.axis.block.div_ceil(self.groups_per_segment)
+    }
+
+    fn steps_per_segment(&self) -> usize {
+        self.matrices * self.strips_per_matrix()
     }
 
     fn cost(&self) -> usize {
-        self.data.len() / self.row_len * self.columns * size_of::<T>()
+        size_of_val(self.data)
     }
 
     #[inline(always)]
-    fn work<I: Isa>(&self, pieces: Pieces<'_>) -> Windows {
-        let mut sums = ColumnSums::new(self.columns.div_ceil(COLUMNS), self.components, self.lanes);
+    fn work<I: Isa>(&self, segment: usize, pieces: Stretch<'_, '_>) -> Share {
+        let segment = self.segment(segment);
+        let mut sums = self.column_sums(&segment);
         let most_strips = (STREAM_BYTES / (self.row_len * size_of::<T>())).max(1);
+        let per_matrix = self.strips_per_matrix();
         for mut piece in pieces {
             while !piece.is_empty() {
+                let (matrix, first) = (piece.start / per_matrix, piece.start % per_matrix);
                 // An odd count keeps the streams out of each other's cache sets.
-                let strips = (piece.len().min(most_strips) - 1) / 2 * 2 + 1;
-                self.add_strips::<I>(&mut sums, piece.start, strips);
+                let strips = (piece.len().min(most_strips).min(per_matrix - first) - 1) / 2 * 2 + 1;
+                let matrix = self.matrix(&segment, matrix);
+                self.add_strips::<I>(&mut sums, &segment, matrix, first..first + strips);
                 piece.start += strips;
             }
         }
-        sums.finish()
+        Share { sums: sums.finish(), maxima: Vec::new() }
+    }
+
+    fn deliver(&self, segment: usize, share: &Share, totals: &mut Totals) {
+        let (Segment { components, groups, .. }, mut sums) =
+            (self.segment(segment), share.sums.iter());
+        for group in groups {
+            for component in components.clone() {
+                for (node, sum) in (0..self.axis.nodes).zip(&mut sums) {
+                    totals.set((node * self.axis.block + group) * self.components + component, sum);
+                }
+            }
+        }
     }
 }

@@ -7,8 +7,8 @@ use rayon::Scope;
 
 use super::simd::{self, Isa, Task};
 use super::{Cpu, with_default_float_mode};
-use crate::backend::Sink;
 use crate::exact::Windows;
+use crate::totals::{Candidate, Totals};
 
 /// A thread is woken only for this much work: below it, waking costs more than it saves.
 const BYTES_PER_WORKER: usize = 1 << 20;
@@ -16,75 +16,137 @@ const BYTES_PER_WORKER: usize = 1 << 20;
 /// Enough to even out threads of unequal speed, and few enough to keep the pieces long.
 const PIECES_PER_WORKER: usize = 16;
 
-/// Work that comes in independent steps, and gives some exact sums.
+/// Work that comes in independent steps. They fall into segments of equal length, and each segment
+/// has results of its own.
 pub(super) trait Job: Sync {
-    fn steps(&self) -> usize;
+    fn segments(&self) -> usize;
+
+    fn steps_per_segment(&self) -> usize;
 
     /// The cost of all steps, as the bytes that could be read in that time.
     fn cost(&self) -> usize;
 
-    /// One thread's share. Must be `#[inline(always)]`.
-    fn work<I: Isa>(&self, pieces: Pieces<'_>) -> Windows;
+    /// One thread's share of a segment. Must be `#[inline(always)]`.
+    fn work<I: Isa>(&self, segment: usize, pieces: Stretch<'_, '_>) -> Share;
+
+    /// Moves a segment's results to their places.
+    fn deliver(&self, segment: usize, share: &Share, totals: &mut Totals);
 }
 
-/// Ranges of steps. Each step is given out once, to one of the threads.
-#[derive(Clone, Copy)]
-pub(super) struct Pieces<'a> {
-    next: &'a AtomicUsize,
-    len: usize,
-    steps: usize,
+pub(super) struct Share {
+    pub(super) sums: Windows,
+    pub(super) maxima: Vec<Candidate>,
 }
 
-impl Iterator for Pieces<'_> {
-    type Item = Range<usize>;
-
-    #[inline]
-    fn next(&mut self) -> Option<Range<usize>> {
-        let start = self.next.fetch_add(self.len, Ordering::Relaxed);
-        (start < self.steps).then(|| start..self.steps.min(start + self.len))
+impl Share {
+    fn merge(shares: &[(usize, Self)]) -> Self {
+        let shares = shares.iter().map(|(_, share)| share);
+        let best = |k| shares.clone().map(|share| share.maxima[k]).max();
+        let maxima = shares.clone().next().map_or(0, |share| share.maxima.len());
+        Self {
+            maxima: (0..maxima).filter_map(best).collect(),
+            sums: Windows::merge(shares.map(|share| &share.sums)),
+        }
     }
 }
 
-struct Share<'a, J>(&'a J, Pieces<'a>);
+/// One thread's ranges of steps. Each step is given out once, to one of the threads.
+struct Pieces<'a> {
+    next: &'a AtomicUsize,
+    len: usize,
+    steps: usize,
+    /// What is left of the last piece.
+    rest: Range<usize>,
+}
 
-impl<J: Job> Task for Share<'_, J> {
-    type Output = Windows;
+impl Pieces<'_> {
+    fn peek(&mut self) -> Option<usize> {
+        if self.rest.is_empty() {
+            let start = self.next.fetch_add(self.len, Ordering::Relaxed);
+            self.rest = start..self.steps.min(start + self.len);
+        }
+        (!self.rest.is_empty()).then_some(self.rest.start)
+    }
+}
+
+/// A thread's ranges for as long as they lie in one segment, counted from its start.
+pub(super) struct Stretch<'s, 'a> {
+    pieces: &'s mut Pieces<'a>,
+    segment: Range<usize>,
+}
+
+impl Iterator for Stretch<'_, '_> {
+    type Item = Range<usize>;
+
+    fn next(&mut self) -> Option<Range<usize>> {
+        let start = self.pieces.peek().filter(|start| self.segment.contains(start))?;
+        let end = self.pieces.rest.end.min(self.segment.end);
+        self.pieces.rest.start = end;
+        Some(start - self.segment.start..end - self.segment.start)
+    }
+}
+
+/// One thread's shares, each with its segment.
+type Shares = Vec<(usize, Share)>;
+
+struct Worker<'a, J>(&'a J, Pieces<'a>);
+
+impl<J: Job> Task for Worker<'_, J> {
+    type Output = Shares;
 
     #[inline(always)]
-    fn run<I: Isa>(self) -> Windows {
-        self.0.work::<I>(self.1)
+    fn run<I: Isa>(self) -> Shares {
+        let (Self(job, mut pieces), mut shares) = (self, Vec::new());
+        while let Some(step) = pieces.peek() {
+            let (segment, len) = (step / job.steps_per_segment(), job.steps_per_segment());
+            let stretch =
+                Stretch { pieces: &mut pieces, segment: segment * len..(segment + 1) * len };
+            shares.push((segment, job.work::<I>(segment, stretch)));
+        }
+        shares
     }
 }
 
 impl Cpu {
-    pub(super) fn run(&self, job: &impl Job, sink: &mut dyn Sink) {
-        let steps = job.steps();
+    pub(super) fn run(&self, job: &impl Job, totals: &mut Totals) {
+        let steps = job.segments() * job.steps_per_segment();
         let workers = match (job.cost() / BYTES_PER_WORKER).min(steps) {
             // Even asking for the thread count would start rayon's pool.
             0 | 1 => 1,
             wanted => wanted.min(self.threads()),
         };
-        let len = steps.div_ceil(workers * PIECES_PER_WORKER).max(1);
-        let pieces = Pieces { next: &AtomicUsize::new(0), len, steps };
-        let work = || with_default_float_mode(|| simd::dispatch(self.simd, Share(job, pieces)));
-        let totals = if workers == 1 { work() } else { self.share(workers, &work) };
-        totals.iter().for_each(|total| sink.take(total));
+        let len = steps.div_ceil(if workers == 1 { 1 } else { workers * PIECES_PER_WORKER });
+        let next = &AtomicUsize::new(0);
+        let work = || {
+            let worker = Worker(job, Pieces { next, len, steps, rest: 0..0 });
+            with_default_float_mode(|| simd::dispatch(self.simd, worker))
+        };
+        let shares = if workers == 1 { work() } else { self.share(workers, &work) };
+        for shares in shares.chunk_by(|a, b| a.0 == b.0) {
+            match shares {
+                [(segment, only)] => job.deliver(*segment, only, totals),
+                _ => job.deliver(shares[0].0, &Share::merge(shares), totals),
+            }
+        }
     }
 
-    fn share(&self, workers: usize, work: &Work<'_>) -> Windows {
-        let mut shares: Vec<_> = (0..workers).map(|_| Windows::default()).collect();
+    /// The shares of all threads, in the order of their segments.
+    fn share(&self, workers: usize, work: &Work<'_>) -> Shares {
+        let mut shares: Vec<_> = (0..workers).map(|_| Shares::new()).collect();
         match &self.pool {
             Some(pool) => pool.in_place_scope(|scope| fan_out(scope, &mut shares, work)),
             None => rayon::in_place_scope(|scope| fan_out(scope, &mut shares, work)),
         }
-        Windows::merge(&shares)
+        let mut shares: Shares = shares.into_iter().flatten().collect();
+        shares.sort_by_key(|&(segment, _)| segment);
+        shares
     }
 }
 
-type Work<'a> = dyn Fn() -> Windows + Sync + 'a;
+type Work<'a> = dyn Fn() -> Shares + Sync + 'a;
 
 /// The caller takes a share too: it is the one thread that is sure to be awake.
-fn fan_out<'a>(scope: &Scope<'a>, shares: &'a mut [Windows], work: &'a Work<'_>) {
+fn fan_out<'a>(scope: &Scope<'a>, shares: &'a mut [Shares], work: &'a Work<'_>) {
     let (own, others) = shares.split_first_mut().expect("there is a worker");
     for share in others {
         scope.spawn(|_| *share = work());

@@ -11,7 +11,7 @@ use cudarc::driver::{CudaContext, CudaFunction, DriverError};
 use cudarc::nvrtc::Ptx;
 
 use super::compiler::Compiler;
-use super::source::{self, MAX_THREADS};
+use super::source::MAX_THREADS;
 use super::{describe, disk_cache, failed_to};
 use crate::{Error, Result};
 
@@ -32,7 +32,7 @@ pub(super) struct Device {
 }
 
 /// All that a kernel's source depends on, besides the device: a type, and its variant.
-pub(super) type KernelKey = (TypeId, usize);
+pub(super) type KernelKey = (TypeId, Vec<usize>);
 
 pub(super) struct Kernel {
     pub(super) function: CudaFunction,
@@ -104,13 +104,12 @@ impl Device {
         })
     }
 
-    /// The kernel for `key`. `skeleton` gives its own part of the source, on the first call.
+    /// The kernel for `key`. `source` is needed only on the first call.
     pub(super) fn kernel(
         &self,
         key: KernelKey,
-        skeleton: impl Fn() -> String,
+        source: impl Fn() -> String,
     ) -> Result<Arc<Kernel>> {
-        let source = || source::with_library(self.warp_size, &skeleton());
         let cached =
             || self.kernels.read().unwrap_or_else(PoisonError::into_inner).get(&key).cloned();
         if let Some(kernel) = cached() {

@@ -9,41 +9,74 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use cudarc::driver::sys::{self, CUresult};
 use cudarc::driver::{CudaStream, DriverError, PinnedHostSlice};
 
-use crate::backend::Sink;
-use crate::exact::{WORDS, Window};
+use super::failed_to;
+use super::memory::DeviceBuffer;
 
 /// Asking the driver is slower than polling, and would delay a short kernel's result.
 const POLLS_PER_QUERY: usize = 1 << 12;
 
-pub(super) struct Mailbox {
+/// Pinning memory is slow, so small mailboxes are made this many values at a time.
+const LEAST_PAGE_VALUES: usize = 1 << 12;
+
+/// The memory of some mailboxes.
+struct Page {
     stream: Arc<CudaStream>,
-    memory: PinnedHostSlice<u64>,
+    _memory: PinnedHostSlice<u64>,
     host: *const AtomicU64,
-    pub(super) device_address: u64,
+    device_address: u64,
+    resident: DeviceBuffer,
+}
+
+// SAFETY: `host` points into `_memory`, which any thread may use, and only through atomics.
+unsafe impl Send for Page {}
+// SAFETY: as above.
+unsafe impl Sync for Page {}
+
+impl Page {
+    fn new(stream: &Arc<CudaStream>, values: usize) -> crate::Result<Self> {
+        let resident = DeviceBuffer::zeroed(stream, values * size_of::<u64>())?;
+        let (stream, mut device_address) = (stream.clone(), 0);
+        // SAFETY: the words are set at once, and the last call writes one address.
+        let map = || unsafe {
+            let flags = sys::CU_MEMHOSTALLOC_DEVICEMAP;
+            let mut memory = stream.context().alloc_pinned_with_flags(2 * values, flags)?;
+            let host: *mut u64 = memory.as_mut_ptr()?;
+            host.write_bytes(0, 2 * values);
+            sys::cuMemHostGetDevicePointer_v2(&raw mut device_address, host.cast(), 0).result()?;
+            Ok(Self { stream, _memory: memory, host: host.cast(), device_address, resident })
+        };
+        map().map_err(failed_to("map host memory"))
+    }
+}
+
+/// Room for the results of one launch at a time, on the host and on the device.
+pub(super) struct Mailbox {
+    page: Arc<Page>,
+    first: usize,
+    /// How many values it holds.
+    pub(super) len: usize,
     stamp: u32,
 }
 
-// SAFETY: `host` points into `memory`, which any thread may use.
-unsafe impl Send for Mailbox {}
-
 impl Mailbox {
-    /// With room for this many unrounded sums.
-    pub(super) fn new(stream: &Arc<CudaStream>, sums: usize) -> Result<Self, DriverError> {
-        let (words, mut device_address) = (2 * (1 + sums * WORDS), 0);
-        // SAFETY: the words are set at once, and the last call writes one address.
-        unsafe {
-            let mut memory =
-                stream.context().alloc_pinned_with_flags(words, sys::CU_MEMHOSTALLOC_DEVICEMAP)?;
-            let host: *mut u64 = memory.as_mut_ptr()?;
-            host.write_bytes(0, words);
-            sys::cuMemHostGetDevicePointer_v2(&raw mut device_address, host.cast(), 0).result()?;
-            Ok(Self { stream: stream.clone(), memory, host: host.cast(), device_address, stamp: 0 })
-        }
+    /// One or more, each with room for `len` values.
+    pub(super) fn batch(stream: &Arc<CudaStream>, len: usize) -> crate::Result<Vec<Self>> {
+        let count = LEAST_PAGE_VALUES.div_ceil(len);
+        let page = Arc::new(Page::new(stream, count * len)?);
+        Ok((0..count).map(|k| Self { page: page.clone(), first: k * len, len, stamp: 0 }).collect())
+    }
+
+    pub(super) fn device_address(&self) -> u64 {
+        self.page.device_address + (2 * self.first * size_of::<u64>()) as u64
+    }
+
+    pub(super) fn resident_address(&self) -> u64 {
+        self.page.resident.address() + (self.first * size_of::<u64>()) as u64
     }
 
     fn words(&self) -> &[AtomicU64] {
         // SAFETY: the words are set, aligned and live, and the device writes each in one piece.
-        unsafe { std::slice::from_raw_parts(self.host, self.memory.len()) }
+        unsafe { std::slice::from_raw_parts(self.page.host.add(2 * self.first), 2 * self.len) }
     }
 
     /// A stamp that no word holds, for the next launch.
@@ -56,24 +89,8 @@ impl Mailbox {
         self.stamp
     }
 
-    /// Waits for the sums of the launch that has the last stamp.
-    pub(super) fn deliver(&self, sums: usize, sink: &mut dyn Sink) -> Result<(), DriverError> {
-        if sink.rounding().is_some() {
-            return (0..sums).try_for_each(|sum| self.value(sum).map(|bits| sink.take_bits(bits)));
-        }
-        let window = self.value(0)?;
-        let (first, len) = (window as u32 as usize, (window >> 32) as usize);
-        let words = &mut [0; WORDS][..len];
-        for sum in 0..sums {
-            for (k, word) in words.iter_mut().enumerate() {
-                *word = self.value(1 + sum * len + k)? as i64;
-            }
-            sink.take(Window { first, words });
-        }
-        Ok(())
-    }
-
-    fn value(&self, position: usize) -> Result<u64, DriverError> {
+    /// Waits for a value of the launch that has the last stamp.
+    pub(super) fn value(&self, position: usize) -> Result<u64, DriverError> {
         let [low, high] = [0, 1].map(|half| &self.words()[2 * position + half]);
         Ok(u64::from(self.wait_for(low)?) | u64::from(self.wait_for(high)?) << 32)
     }
@@ -92,7 +109,7 @@ impl Mailbox {
                 std::hint::spin_loop();
             }
             // SAFETY: the stream is live.
-            match unsafe { sys::cuStreamQuery(self.stream.cu_stream()) } {
+            match unsafe { sys::cuStreamQuery(self.page.stream.cu_stream()) } {
                 CUresult::CUDA_ERROR_NOT_READY => std::thread::yield_now(),
                 CUresult::CUDA_SUCCESS => {
                     return poll().ok_or(DriverError(CUresult::CUDA_ERROR_UNKNOWN));
@@ -103,7 +120,7 @@ impl Mailbox {
     }
 }
 
-impl Drop for Mailbox {
+impl Drop for Page {
     fn drop(&mut self) {
         // The last kernel may still be on its way out, and pinned memory is freed at once.
         let _ = self.stream.synchronize();

@@ -10,6 +10,7 @@ mod recorder;
 mod sites;
 mod source;
 mod sum;
+mod variant;
 
 use std::fmt;
 use std::ops::Range;
@@ -19,16 +20,20 @@ use cudarc::driver::DriverError;
 
 use self::device::Device;
 use self::memory::DeviceBuffer;
-use self::queue::Queue;
-use crate::backend::{Engine, Operand, Sink, SiteCall};
+use self::queue::{Queue, Ticket};
+pub(crate) use self::recorder::{Recorded, Recorder};
+use crate::backend::{Engine, Operand};
+use crate::cpu::Step;
 use crate::host_memory::HostBuffer;
-use crate::site_function::SiteFunction;
-use crate::{Backend, Error, Layout, Result};
+use crate::site_function::{SiteFunction, SiteWork};
+use crate::totals::{Pending, Totals};
+use crate::{Backend, Error, Result};
 
 /// The GPU back end: one CUDA stream on one device.
 ///
 /// Work on a field is queued on its back end's stream. Clones share the stream, and threads that
 /// share it take turns. For reductions that overlap, give each thread a [`Cuda::new`] of its own.
+/// The fields of one call must share a stream.
 ///
 /// It needs the NVIDIA driver and the NVRTC library at run time, and nothing at build time.
 #[derive(Clone)]
@@ -78,27 +83,44 @@ impl Backend for Cuda {
     fn name(&self) -> &'static str {
         "cuda"
     }
+
+    fn synchronize(&self) -> Result<()> {
+        self.queue.synchronize()
+    }
 }
 
 impl Engine for Cuda {
-    type Buffer = DeviceBuffer;
+    type Memory = DeviceBuffer;
+    type Buffer = Box<DeviceBuffer>;
+    type Ticket = Ticket;
 
-    const COMPONENTS_PER_PASS: usize = 1 << 14;
+    const MAX_SLICED_NODES: usize = source::SUMS_PER_BLOCK;
 
     fn preferred_lanes(&self) -> usize {
         self.queue.device.warp_size
+    }
+
+    fn check_shares_memory(&self, other: &Self) -> Result<()> {
+        if Arc::ptr_eq(&self.queue, &other.queue) {
+            return Ok(());
+        }
+        Err(Error::MixedBackends { first: self.ordinal(), second: other.ordinal() })
     }
 
     fn on_host<R: Send>(&self, work: impl FnOnce() -> R + Send) -> R {
         work()
     }
 
-    fn zeroed(&self, bytes: usize) -> Result<DeviceBuffer> {
-        DeviceBuffer::zeroed(&self.queue.stream, bytes)
+    fn zeroed(&self, bytes: usize) -> Result<Self::Buffer> {
+        DeviceBuffer::zeroed(&self.queue.stream, bytes).map(Box::new)
     }
 
-    fn upload(&self, host: HostBuffer) -> Result<DeviceBuffer> {
-        DeviceBuffer::copy_of(&self.queue.stream, &host)
+    fn upload(&self, host: HostBuffer) -> Result<Self::Buffer> {
+        DeviceBuffer::copy_of(&self.queue.stream, &host).map(Box::new)
+    }
+
+    fn bytes(buffer: &DeviceBuffer) -> usize {
+        buffer.len()
     }
 
     fn inspect<R>(
@@ -118,20 +140,28 @@ impl Engine for Cuda {
 
     fn sum(
         &self,
-        layout: &Layout,
-        field: Operand<&DeviceBuffer>,
-        components: Range<usize>,
-        sink: &mut dyn Sink,
-    ) -> Result<()> {
-        sum::run(&self.queue, layout, field, components, sink)
+        field: &Operand<'_, Self>,
+        axis: Option<usize>,
+        totals: Totals,
+    ) -> Result<Pending<Self>> {
+        sum::start(&self.queue, field, axis, totals.into())
     }
 
-    fn for_each_site<F: SiteFunction>(
+    fn for_each_site(
         &self,
-        call: SiteCall<'_, DeviceBuffer>,
-        sink: &mut dyn Sink,
-    ) -> Result<()> {
-        sites::run::<F>(&self.queue, &call, sink)
+        function: SiteFunction<impl Fn(&Step<'_>) + Sync, impl Fn(Recorder<'_>)>,
+        work: SiteWork<'_, Self>,
+        totals: Totals,
+    ) -> Result<Pending<Self>> {
+        sites::start(&self.queue, function.signature, &function.record, &work, totals.into())
+    }
+
+    fn redeem(ticket: &Ticket, totals: &mut Totals) -> Result<()> {
+        ticket.redeem(totals).map_err(failed_to("run a kernel"))
+    }
+
+    fn resident_address(ticket: &Ticket) -> Option<u64> {
+        ticket.resident_address()
     }
 }
 

@@ -1,28 +1,37 @@
 //! A stream, with the scratch memory through which its reductions reach the host.
 
-use std::sync::{Arc, Mutex, PoisonError};
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use cudarc::driver::{CudaStream, result};
+use cudarc::driver::{CudaStream, DriverError, result};
+use latsum_lattice::strides::{Digit, Strides};
 
 use super::device::{Device, Kernel};
 use super::failed_to;
 use super::mailbox::Mailbox;
 use super::memory::DeviceBuffer;
 use super::source::HEADER_WORDS;
-use crate::backend::Sink;
-use crate::exact::WORDS;
-use crate::{Precision, Result};
+use crate::exact::{WORDS, Window};
+use crate::totals::{Candidate, Pending, Totals};
+use crate::{Cuda, Precision, Result};
 
-/// Scratch memory starts with room for a propagator's sums, and grows on demand.
-const FIRST_SUMS: usize = 512;
+/// The totals start with room for a propagator's sums, and grow on demand.
+const FIRST_WORDS: usize = 512 * WORDS;
+
+/// Most results fit one of this size.
+const LEAST_MAILBOX: usize = 32;
 
 /// `Destination` in `kernels/mailbox.cuh`, with which the arguments of every kernel start.
-type Destination = [u64; 3];
+type Destination = [u64; 4];
 
 pub(super) struct Queue {
     pub(super) device: Arc<Device>,
     pub(super) stream: Arc<CudaStream>,
-    scratch: Mutex<Scratch>,
+    /// Each launch leaves them clear, so the next need not wait for the host.
+    totals: Mutex<DeviceBuffer>,
+    /// By size. A kernel may still be using one, but it runs before any that gets it next.
+    idle_mailboxes: Mutex<BTreeMap<usize, Vec<Mailbox>>>,
 }
 
 /// One launch. `arguments` are the words of the kernel's `Arguments` after the destination.
@@ -31,68 +40,161 @@ pub(super) struct Launch<'a> {
     pub(super) blocks: usize,
     pub(super) threads: usize,
     pub(super) arguments: &'a [u64],
-    pub(super) sums: usize,
+    pub(super) sums: Order,
+    /// Where its maxima belong among those of the call.
+    pub(super) maxima: Range<usize>,
+    /// The scratch that it needs for them.
+    pub(super) candidates: usize,
 }
 
-struct Scratch {
-    sums: usize,
-    totals: DeviceBuffer,
-    mailbox: Mailbox,
+/// Where the sums of a launch belong among those of its call.
+pub(super) struct Order {
+    first: usize,
+    len: usize,
+    places: Strides,
 }
 
-impl Scratch {
-    fn new(stream: &Arc<CudaStream>, sums: usize) -> Result<Self> {
-        let totals =
-            DeviceBuffer::zeroed(stream, (HEADER_WORDS + sums * WORDS) * size_of::<u64>())?;
-        let mailbox = Mailbox::new(stream, sums).map_err(failed_to("map host memory"))?;
-        Ok(Self { sums, totals, mailbox })
+impl Order {
+    pub(super) fn new<const N: usize>(first: usize, digits: [Digit; N]) -> Self {
+        let len = digits.iter().map(|digit| digit.count).product();
+        Self { first, len, places: Strides::from_iter(digits) }
     }
 
-    fn destination(&mut self, rounding: Option<Precision>) -> Destination {
-        let rounded_bytes = rounding.map_or(0, Precision::bytes) as u64;
-        let stamp = u64::from(self.mailbox.next_stamp());
-        [self.totals.address(), self.mailbox.device_address, rounded_bytes << 32 | stamp]
+    pub(super) fn consecutive(first: usize, count: usize) -> Self {
+        Self::new(first, [Digit { count, stride: 1 }])
     }
+}
+
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl Queue {
     pub(super) fn new(device: Arc<Device>) -> Result<Self> {
         let stream = device.context.new_stream().map_err(failed_to("create a stream"))?;
-        let scratch = Mutex::new(Scratch::new(&stream, FIRST_SUMS)?);
-        Ok(Self { device, stream, scratch })
+        let totals = Mutex::new(DeviceBuffer::zeroed(&stream, FIRST_WORDS * size_of::<u64>())?);
+        Ok(Self { device, stream, totals, idle_mailboxes: Mutex::default() })
     }
 
     pub(super) fn synchronize(&self) -> Result<()> {
         self.stream.synchronize().map_err(failed_to("finish its work"))
     }
 
-    /// Launches a kernel. If it gives sums, waits for them.
+    /// Launches a kernel, and leaves the ticket for its results in `pending`. First it waits for
+    /// those of any earlier ticket there, so that a call never holds more than one mailbox.
     ///
     /// # Safety
     /// The arguments must be those that the kernel expects, and name buffers of this stream.
-    pub(super) unsafe fn run(&self, launch: &Launch<'_>, sink: &mut dyn Sink) -> Result<()> {
-        if launch.sums == 0 {
-            // SAFETY: the caller's promise; a kernel without sums ignores the destination.
-            return unsafe { self.launch(launch, Destination::default()) };
+    pub(super) unsafe fn launch(
+        self: &Arc<Self>,
+        launch: Launch<'_>,
+        pending: &mut Pending<Cuda>,
+    ) -> Result<()> {
+        if launch.sums.len == 0 && launch.maxima.is_empty() {
+            // SAFETY: the caller's promise; a kernel without results ignores the destination.
+            return unsafe { self.enqueue(&launch, Destination::default()) };
         }
-        let mut scratch = self.scratch.lock().unwrap_or_else(PoisonError::into_inner);
-        if scratch.sums < launch.sums {
-            *scratch = Scratch::new(&self.stream, launch.sums.next_power_of_two())?;
+        pending.settle()?;
+        let rounding = pending.totals.rounding();
+        let first_maximum =
+            if rounding.is_some() { launch.sums.len } else { 1 + launch.sums.len * WORDS };
+        let mut mailbox = self.mailbox(first_maximum + 2 * launch.maxima.len())?;
+
+        let mut totals = lock(&self.totals);
+        let bytes =
+            (HEADER_WORDS + launch.sums.len * WORDS + 2 * launch.candidates) * size_of::<u64>();
+        if totals.len() < bytes {
+            *totals = DeviceBuffer::zeroed(&self.stream, bytes.next_power_of_two())?;
         }
-        // SAFETY: the caller's promise, and the scratch has room for the sums.
-        unsafe { self.launch(launch, scratch.destination(sink.rounding())) }?;
-        scratch.mailbox.deliver(launch.sums, sink).map_err(failed_to("run a kernel"))
+        let tag =
+            (rounding.map_or(0, Precision::bytes) as u64) << 32 | u64::from(mailbox.next_stamp());
+        let destination =
+            [totals.address(), mailbox.device_address(), mailbox.resident_address(), tag];
+        // SAFETY: the caller's promise, and the destination has room for the results.
+        unsafe { self.enqueue(&launch, destination) }?;
+
+        let Launch { sums, maxima, .. } = launch;
+        let has_all_sums = sums.len == pending.totals.sums();
+        let (queue, mailbox) = (self.clone(), Some(mailbox));
+        pending.ticket = Some(Ticket { queue, mailbox, sums, has_all_sums, maxima, first_maximum });
+        Ok(())
     }
 
-    unsafe fn launch(&self, launch: &Launch<'_>, destination: Destination) -> Result<()> {
+    fn mailbox(&self, values: usize) -> Result<Mailbox> {
+        let (len, mut idle) =
+            (values.next_power_of_two().max(LEAST_MAILBOX), lock(&self.idle_mailboxes));
+        let idle = idle.entry(len).or_default();
+        if idle.is_empty() {
+            *idle = Mailbox::batch(&self.stream, len)?;
+        }
+        Ok(idle.pop().expect("a batch is never empty"))
+    }
+
+    unsafe fn enqueue(&self, launch: &Launch<'_>, destination: Destination) -> Result<()> {
         let mut arguments = [&destination, launch.arguments].concat();
         let function = launch.kernel.function.cu_function();
         let (grid, block) = ((launch.blocks as u32, 1, 1), (launch.threads as u32, 1, 1));
         let (stream, parameters) = (self.stream.cu_stream(), &mut [arguments.as_mut_ptr().cast()]);
         let failed = failed_to("launch a kernel");
         self.device.context.bind_to_thread().map_err(&failed)?;
-        // SAFETY: as for `run`. The driver copies the arguments before it returns.
+        // SAFETY: as for `launch`. The driver copies the arguments before it returns.
         unsafe { result::launch_kernel(function, grid, block, 0, stream, parameters) }
             .map_err(failed)
+    }
+}
+
+/// The claim to the results of one launch.
+pub(crate) struct Ticket {
+    queue: Arc<Queue>,
+    /// It goes back to the queue when the ticket is dropped.
+    mailbox: Option<Mailbox>,
+    sums: Order,
+    has_all_sums: bool,
+    maxima: Range<usize>,
+    /// Its position in the mailbox.
+    first_maximum: usize,
+}
+
+impl Ticket {
+    fn mailbox(&self) -> &Mailbox {
+        self.mailbox.as_ref().expect("only `drop` takes it")
+    }
+
+    pub(super) fn resident_address(&self) -> Option<u64> {
+        self.has_all_sums.then(|| self.mailbox().resident_address())
+    }
+
+    pub(super) fn redeem(&self, totals: &mut Totals) -> Result<(), DriverError> {
+        let mailbox = self.mailbox();
+        let places =
+            (0..self.sums.len).map(|sum| (sum, self.sums.first + self.sums.places.map(sum)));
+        if totals.rounding().is_some() {
+            for (sum, place) in places {
+                totals.set_bits(place, mailbox.value(sum)?);
+            }
+        } else {
+            let window = mailbox.value(0)?;
+            let (first, len) = (window as u32 as usize, (window >> 32) as usize);
+            let words = &mut [0; WORDS][..len];
+            for (sum, place) in places {
+                for (k, word) in words.iter_mut().enumerate() {
+                    *word = mailbox.value(1 + sum * len + k)? as i64;
+                }
+                totals.set(place, Window { first, words });
+            }
+        }
+        for (place, position) in self.maxima.clone().zip((self.first_maximum..).step_by(2)) {
+            let (rank, priority) = (mailbox.value(position)?, mailbox.value(position + 1)?);
+            totals.maxima[place] = Candidate { rank, priority };
+        }
+        Ok(())
+    }
+}
+
+impl Drop for Ticket {
+    fn drop(&mut self) {
+        if let Some(mailbox) = self.mailbox.take() {
+            lock(&self.queue.idle_mailboxes).entry(mailbox.len).or_default().push(mailbox);
+        }
     }
 }

@@ -1,71 +1,125 @@
 //! Plans and launches `kernels/sites.cu`, with a recorded site function in it.
 
-use std::any::TypeId;
+use std::sync::Arc;
+
+use latsum_lattice::addressing::{Addressing, Axis};
+use latsum_lattice::strides::Strides;
 
 use super::memory::DeviceBuffer;
-use super::queue::{Launch, Queue};
-use super::recorder;
-use super::source::{MAX_TERMS_PER_BLOCK, define};
-use crate::backend::{Operand, Sink, SiteCall};
-use crate::site_function::SiteFunction;
-use crate::{Geometry, Result};
+use super::queue::{Launch, Order, Queue};
+use super::recorder::Recorder;
+use super::source::{MAX_TERMS_PER_BLOCK, SUMS_PER_BLOCK, SUMS_PER_LAUNCH};
+use super::variant::Variant;
+use crate::exact::WORDS;
+use crate::site_function::{Signature, SiteWork};
+use crate::totals::Pending;
+use crate::{Cuda, Result};
 
-/// A power of two, as a whole block is one team.
-const THREADS: usize = 256;
+/// The most that a grid can have is a little under twice this.
+const MOST_BLOCKS: usize = 1 << 30;
 
-/// A slot has a lane digit and an outer digit for each direction.
-const MAX_DIGITS: usize = 2 * Geometry::MAX_DIMENSIONS;
+/// The size of a `Spill` in `kernels/accumulator.cuh`.
+const SPILL_BYTES: usize = 2 * WORDS * size_of::<u32>();
 
-pub(super) fn run<F: SiteFunction>(
-    queue: &Queue,
-    call: &SiteCall<'_, DeviceBuffer>,
-    sink: &mut dyn Sink,
-) -> Result<()> {
-    call.check_sizes(DeviceBuffer::len);
-    let outputs = call.outputs.iter().map(|field| field.as_ref().map(|buffer| &**buffer));
-    let fields: Vec<_> = call.inputs.iter().copied().chain(outputs).collect();
-    let key = (TypeId::of::<F>(), call.layout.lanes());
-    let kernel = queue.device.kernel(key, || source::<F>(call, &fields))?;
+pub(super) fn start(
+    queue: &Arc<Queue>,
+    signature: Signature,
+    function: &dyn Fn(Recorder<'_>),
+    work: &SiteWork<'_, Cuda>,
+    mut pending: Pending<Cuda>,
+) -> Result<Pending<Cuda>> {
+    let (device, (variant, layouts)) = (&queue.device, Variant::of(signature, work));
+    let kernel =
+        device.kernel(variant.key(&work.key), || variant.source(device.warp_size, function))?;
 
-    let volume = call.layout.geometry().volume();
-    let slots_per_block = volume
-        .div_ceil(kernel.resident_blocks(THREADS))
-        .clamp(1, MAX_TERMS_PER_BLOCK)
-        .next_multiple_of(THREADS);
-
-    let sites = call.layout.sites();
-    let mut arguments = vec![volume, slots_per_block, sites.digits().len()];
-    arguments.extend(sites.digits().iter().flat_map(|digit| [digit.count, digit.stride]));
-    arguments.resize(3 + 2 * MAX_DIGITS, 0);
-    arguments
-        .extend(fields.iter().flat_map(|field| [field.buffer.address() as usize, field.reals]));
-    arguments.extend([0, 0]);
-    arguments.extend(call.arguments.iter().map(|&argument| argument as usize).chain([0]));
-
-    let launch = Launch {
-        kernel: &kernel,
-        blocks: volume.div_ceil(slots_per_block).max(1),
-        threads: THREADS,
-        arguments: bytemuck::cast_slice(&arguments),
-        sums: F::SUMS,
+    let (sites, threads) = (&layouts[0], variant.threads());
+    let slice = work.axis.map(|direction| (direction, sites.slice(direction, false)));
+    let (slices, sites_per_group) = match &slice {
+        Some((direction, slots)) => (sites.axes()[*direction].extent, slots.count()),
+        None => (1, work.layout.geometry().volume()),
     };
-    // SAFETY: the arguments follow `Arguments` in sites.cu, and the buffers' sizes were checked.
-    // Each site function keeps to the components of its fields, as `SiteFunction` demands.
-    unsafe { queue.run(&launch, sink) }
+    let table = (variant.inline_words == 0)
+        .then(|| DeviceBuffer::copy_of(&queue.stream, bytemuck::cast_slice(&work.arguments)))
+        .transpose()?;
+    let operands = operand_words(&variant, &layouts, slice.as_ref(), work, table.as_ref());
+
+    let Signature { sums, maxima, .. } = signature;
+    let (all_groups, most_groups) =
+        (slices * work.batches, SUMS_PER_LAUNCH.div_ceil((sums + maxima).max(1)));
+    for first_group in (0..all_groups).step_by(most_groups) {
+        let groups = most_groups.min(all_groups - first_group);
+        // One wave of blocks has the fewest sums to merge. But many small blocks go through memory
+        // together, and so find their neighbours in the cache.
+        let most_blocks =
+            if variant.reduces() { kernel.resident_blocks(threads) } else { MOST_BLOCKS };
+        let sites_per_block = (sites_per_group.div_ceil((most_blocks / groups).max(1)))
+            .min(MAX_TERMS_PER_BLOCK)
+            .next_multiple_of(threads);
+        let blocks = sites_per_group.div_ceil(sites_per_block) * groups;
+        let spills = (sums > SUMS_PER_BLOCK)
+            .then(|| DeviceBuffer::zeroed(&queue.stream, blocks * sums * SPILL_BYTES))
+            .transpose()?;
+
+        let plan = [
+            first_group,
+            groups,
+            work.batches,
+            sites_per_group,
+            sites_per_block,
+            if sites.has_nodes { sites.lanes.ilog2() as usize } else { 0 },
+            sites.parity.map_or(0, |parity| parity as usize),
+            spills.as_ref().map_or(0, |spills| spills.address() as usize),
+        ];
+        let launch = Launch {
+            kernel: &kernel,
+            blocks,
+            threads,
+            arguments: &[bytemuck::cast_slice(&plan), &operands[..]].concat(),
+            sums: Order::consecutive(first_group * sums, groups * sums),
+            maxima: first_group * maxima..(first_group + groups) * maxima,
+            candidates: (groups + blocks * threads / device.warp_size) * maxima,
+        };
+        // SAFETY: the arguments follow `Arguments` in sites.cu, and `Operand` checked the buffers'
+        // sizes. Buffers are freed in the stream's order, and so after the launch.
+        unsafe { queue.launch(launch, &mut pending) }?;
+    }
+    Ok(pending)
 }
 
-fn source<F: SiteFunction>(
-    call: &SiteCall<'_, DeviceBuffer>,
-    fields: &[Operand<&DeviceBuffer>],
-) -> String {
-    let definitions = define(&[
-        ("LANES", &call.layout.lanes()),
-        ("FIELDS", &fields.len()),
-        ("ARGUMENTS", &call.arguments.len()),
-        ("SUMS", &F::SUMS),
-        ("MAX_DIGITS", &MAX_DIGITS),
-    ]);
-    let body = recorder::record::<F>(call.inputs.len());
-    let skeleton = include_str!("../../kernels/sites.cu");
-    format!("{definitions}{skeleton}\nDEVICE void site_function(Site& site) {{\n{body}}}\n")
+/// The part of `Arguments` that all launches of a call share.
+fn operand_words(
+    variant: &Variant,
+    layouts: &[Addressing],
+    slice: Option<&(usize, Strides)>,
+    work: &SiteWork<'_, Cuda>,
+    table: Option<&DeviceBuffer>,
+) -> Vec<u64> {
+    let mut words = Vec::with_capacity(128);
+    if let Some((direction, slots)) = slice {
+        words.extend(axis_words(&layouts[0], *direction).into_iter().chain([*direction as u64]));
+        let digits =
+            slots.digits().iter().flat_map(|digit| [digit.count as u64, digit.stride as u64]);
+        words.extend(digits.chain(std::iter::repeat(0)).take(4 * variant.dimensions));
+    }
+    for layout in layouts {
+        words.extend((0..variant.dimensions).flat_map(|direction| axis_words(layout, direction)));
+    }
+    words.extend(
+        work.fields.iter().flat_map(|field| [field.memory().address(), field.reals as u64]),
+    );
+    words.extend([0, 0]);
+    words.extend(table.map(DeviceBuffer::address));
+    words.extend(work.arguments.iter().chain(std::iter::repeat(&0)).take(variant.inline_words));
+    words
+}
+
+/// `Axis` in `kernels/addressing.cuh`.
+fn axis_words(layout: &Addressing, direction: usize) -> [u64; 6] {
+    let Axis { extent, block, nodes, stride, lane_stride } =
+        *layout.axes().get(direction).unwrap_or(&Axis::ABSENT);
+    let is_halved = usize::from(layout.halved() == Some(direction));
+    let counts_in_parity = usize::from(direction >= layout.x_direction);
+    let node = ((nodes - 1) * lane_stride) | (lane_stride.ilog2() as usize) << 32;
+    [extent, block, stride, lane_stride, node, is_halved | counts_in_parity << 32]
+        .map(|word| word as u64)
 }

@@ -8,11 +8,14 @@ use crate::exact::{LIMBS, WORDS};
 /// The most threads in a block.
 pub(super) const MAX_THREADS: usize = 512;
 
-/// The most sums that one block feeds. Each needs a long accumulator in shared memory.
+/// The most sums whose long accumulators a block keeps in shared memory.
 pub(super) const SUMS_PER_BLOCK: usize = 32;
 
 /// The most terms that one block adds to a sum. The kernels count them in 32 bits.
 pub(super) const MAX_TERMS_PER_BLOCK: usize = 1 << 30;
+
+/// A call with more sums takes several launches, to keep the scratch memory small.
+pub(super) const SUMS_PER_LAUNCH: usize = 1 << 15;
 
 /// The words before the sums in the device's totals.
 pub(super) const HEADER_WORDS: usize = 16;
@@ -26,16 +29,18 @@ const LIBRARY: &str = concat!(
     include_str!("../../kernels/block.cuh"),
 );
 
-pub(super) fn with_library(warp_size: usize, skeleton: &str) -> String {
+/// `sums` is the most that one block feeds.
+pub(super) fn library(warp_size: usize, sums: usize) -> String {
     let definitions = define(&[
         ("WARP_SIZE", &warp_size),
         ("MAX_THREADS", &MAX_THREADS),
         ("SUMS_PER_BLOCK", &SUMS_PER_BLOCK),
+        ("SPILLS", &sums.max(SUMS_PER_BLOCK)),
         ("HEADER_WORDS", &HEADER_WORDS),
         ("LIMBS", &LIMBS),
         ("WORDS", &WORDS),
     ]);
-    definitions + LIBRARY + skeleton
+    definitions + LIBRARY
 }
 
 pub(super) fn define(macros: &[(&str, &dyn Display)]) -> String {

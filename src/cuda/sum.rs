@@ -1,13 +1,16 @@
 //! Plans and launches `kernels/sum.cu`.
 
 use std::any::TypeId;
-use std::ops::Range;
+use std::sync::Arc;
 
-use super::memory::DeviceBuffer;
-use super::queue::{Launch, Queue};
-use super::source::{MAX_TERMS_PER_BLOCK, MAX_THREADS, SUMS_PER_BLOCK, define, real_type};
-use crate::backend::{Operand, Sink};
-use crate::{Layout, Precision, Result};
+use latsum_lattice::addressing::{Axis, OuterSlices};
+use latsum_lattice::strides::Digit;
+
+use super::queue::{Launch, Order, Queue};
+use super::source::{self, MAX_TERMS_PER_BLOCK, MAX_THREADS, SUMS_PER_BLOCK, SUMS_PER_LAUNCH};
+use crate::backend::Operand;
+use crate::totals::Pending;
+use crate::{Cuda, Precision, Result};
 
 /// The widest load that a thread can make.
 const PACKET_BYTES: usize = 16;
@@ -20,79 +23,120 @@ const BYTES_IN_FLIGHT: usize = 64;
 struct Variant {
     precision: Precision,
     packet_reals: usize,
+    is_sliced: bool,
 }
 
 impl Variant {
-    fn new(precision: Precision, lanes: usize) -> Self {
+    /// `run` neighbouring lanes belong to one sum.
+    fn new(precision: Precision, run: usize, is_sliced: bool) -> Self {
         let full = PACKET_BYTES / precision.bytes();
-        Self { precision, packet_reals: if lanes >= full { full } else { 1 } }
+        Self { precision, packet_reals: if run >= full { full } else { 1 }, is_sliced }
     }
 
     fn loads_in_flight(self) -> usize {
         BYTES_IN_FLIGHT / (self.packet_reals * self.precision.bytes())
     }
 
-    fn number(self) -> usize {
-        self.precision.bytes() * PACKET_BYTES + self.packet_reals
+    fn key(self) -> Vec<usize> {
+        vec![self.precision.bytes(), self.packet_reals, self.is_sliced.into()]
     }
 
-    fn source(self) -> String {
-        let definitions = define(&[
-            ("Real", &real_type(self.precision)),
+    fn source(self, warp_size: usize) -> String {
+        let definitions = source::define(&[
+            ("Real", &source::real_type(self.precision)),
             ("PACKET_REALS", &self.packet_reals),
             ("LOADS_IN_FLIGHT", &self.loads_in_flight()),
+            ("SLICED", &u8::from(self.is_sliced)),
         ]);
-        definitions + include_str!("../../kernels/sum.cu")
+        source::library(warp_size, SUMS_PER_BLOCK)
+            + &definitions
+            + include_str!("../../kernels/sum.cu")
     }
 }
 
-pub(super) fn run(
-    queue: &Queue,
-    layout: &Layout,
-    field: Operand<&DeviceBuffer>,
-    components: Range<usize>,
-    sink: &mut dyn Sink,
-) -> Result<()> {
-    let (lanes, rows) = (layout.lanes(), layout.outer_sites());
-    assert!(
-        field.buffer.len() == rows * lanes * field.site_bytes() && components.end <= field.reals
-    );
-    let variant = Variant::new(field.precision, lanes);
-    let key = (TypeId::of::<Variant>(), variant.number());
-    let kernel = queue.device.kernel(key, || variant.source())?;
+pub(super) fn start(
+    queue: &Arc<Queue>,
+    field: &Operand<'_, Cuda>,
+    direction: Option<usize>,
+    mut pending: Pending<Cuda>,
+) -> Result<Pending<Cuda>> {
+    let OuterSlices { axis, runs, run_len } = OuterSlices::new(field.layout, direction);
+    let (Axis { block: all_groups, nodes, .. }, lanes) = (axis, field.layout.lanes());
+    let run = if nodes > 1 { axis.lane_stride } else { lanes };
+    let (device, variant) =
+        (&queue.device, Variant::new(field.precision, run, direction.is_some()));
+    let key = (TypeId::of::<Variant>(), variant.key());
+    let kernel = device.kernel(key, || variant.source(device.warp_size))?;
 
-    // Tiles of equal size, and the largest team for each component that fits and has work.
     let packets_per_component = lanes / variant.packet_reals;
-    let tiles = components.len().div_ceil(SUMS_PER_BLOCK.min(MAX_THREADS / packets_per_component));
-    let components_per_tile = components.len().div_ceil(tiles);
-    let busy = rows.div_ceil(variant.loads_in_flight()).next_power_of_two() * packets_per_component;
-    let team = busy.min(1 << (MAX_THREADS / components_per_tile).ilog2());
-    let threads = (components_per_tile * team).next_multiple_of(queue.device.warp_size);
-
-    // One wave of blocks fills the device.
-    let ranges = (kernel.resident_blocks(threads) / tiles).max(1);
-    let rows_per_batch = team / packets_per_component * variant.loads_in_flight();
-    let rows_per_block =
-        rows.div_ceil(ranges).min(MAX_TERMS_PER_BLOCK / lanes).next_multiple_of(rows_per_batch);
-
-    let arguments = [
-        field.buffer.address() as usize + components.start * lanes * field.precision.bytes(),
-        rows,
-        field.reals * packets_per_component,
-        rows_per_block,
-        components.len(),
-        packets_per_component,
-        tiles,
-        components_per_tile,
-        team,
-    ];
-    let launch = Launch {
-        kernel: &kernel,
-        blocks: rows.div_ceil(rows_per_block) * tiles,
-        threads,
-        arguments: &arguments.map(|argument| argument as u64),
-        sums: components.len(),
+    let (rows, packets_per_row) = (runs * run_len, field.reals * packets_per_component);
+    let group_stride = run_len * packets_per_row;
+    // A thread keeps to whichever is longer: a run, or the same place in all the runs.
+    let (rows_per_run, row_stride, run_stride) = if run_len >= runs {
+        (run_len, packets_per_row, all_groups * group_stride)
+    } else {
+        (runs, all_groups * group_stride, packets_per_row)
     };
-    // SAFETY: the arguments follow `Arguments` in sum.cu, and the buffer's size was checked.
-    unsafe { queue.run(&launch, sink) }
+
+    let most_components = field.reals.min(SUMS_PER_LAUNCH / nodes);
+    let most_groups = SUMS_PER_LAUNCH / (most_components * nodes);
+    for first_component in (0..field.reals).step_by(most_components) {
+        let components = most_components.min(field.reals - first_component);
+
+        // Tiles of equal size, and the largest team for each sum that fits and has work.
+        let share = packets_per_component / nodes;
+        let tiles =
+            components.div_ceil((SUMS_PER_BLOCK / nodes).min(MAX_THREADS / packets_per_component));
+        let components_per_tile = components.div_ceil(tiles);
+        let busy = rows_per_run.div_ceil(variant.loads_in_flight()).next_power_of_two() * share;
+        let team = busy.min(1 << (MAX_THREADS / (components_per_tile * nodes)).ilog2());
+        let threads = (components_per_tile * nodes * team).next_multiple_of(device.warp_size);
+        let rows_per_batch = team / share * variant.loads_in_flight();
+
+        for first_group in (0..all_groups).step_by(most_groups) {
+            let groups = most_groups.min(all_groups - first_group);
+            // One wave of blocks fills the device.
+            let ranges = (kernel.resident_blocks(threads) / (tiles * groups)).max(1);
+            let rows_per_block = rows
+                .div_ceil(ranges)
+                .min(MAX_TERMS_PER_BLOCK / lanes)
+                .next_multiple_of(rows_per_batch);
+            let first_real = (first_group * run_len * field.reals + first_component) * lanes;
+
+            let arguments = [
+                field.memory().address() as usize + first_real * field.precision.bytes(),
+                rows,
+                rows_per_run,
+                groups,
+                row_stride,
+                run_stride,
+                group_stride,
+                run / variant.packet_reals,
+                nodes,
+                rows_per_block,
+                components,
+                packets_per_component,
+                tiles,
+                components_per_tile,
+                team,
+            ];
+            let order = [
+                Digit { count: nodes, stride: all_groups * field.reals },
+                Digit { count: components, stride: 1 },
+                Digit { count: groups, stride: field.reals },
+            ];
+            let launch = Launch {
+                kernel: &kernel,
+                blocks: rows.div_ceil(rows_per_block) * groups * tiles,
+                threads,
+                arguments: bytemuck::cast_slice(&arguments),
+                sums: Order::new(first_group * field.reals + first_component, order),
+                maxima: 0..0,
+                candidates: 0,
+            };
+            // SAFETY: the arguments follow `Arguments` in sum.cu, and `Operand` checked the size.
+            unsafe { queue.launch(launch, &mut pending) }?;
+        }
+    }
+    Ok(pending)
 }

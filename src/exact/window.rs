@@ -24,11 +24,13 @@ const BINARY64: Format = Format { fraction_bits: 52, exponent_bits: 11, least_bi
 const BINARY32: Format = Format { fraction_bits: 23, exponent_bits: 8, least_bit: 1074 - 149 };
 
 impl Window<'_> {
-    pub(crate) const ZERO: Self = Self { first: 0, words: &[] };
-
     /// Rounds to nearest, ties to even.
     pub(crate) fn round<T: Real>(self) -> T {
-        from_bits(self.encode(if T::PRECISION == Precision::F32 { &BINARY32 } else { &BINARY64 }))
+        from_bits(self.rounded_bits(T::PRECISION))
+    }
+
+    pub(crate) fn rounded_bits(self, precision: Precision) -> u64 {
+        self.encode(if precision == Precision::F32 { &BINARY32 } else { &BINARY64 })
     }
 
     /// The word that stands for the value, if that is not finite.

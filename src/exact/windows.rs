@@ -5,7 +5,6 @@ use super::{ExactSum, LIMBS, WORDS, Window};
 /// Many sums, cut down to the words that any of them occupies, so that little moves between cores.
 ///
 /// Each word starts below 2³³, which leaves room to merge those of all threads.
-#[derive(Default)]
 pub(crate) struct Windows {
     sums: usize,
     occupied: Range<usize>,
@@ -36,10 +35,10 @@ impl Windows {
     }
 
     /// Adds parts that have the same number of sums.
-    pub(crate) fn merge(parts: &[Self]) -> Self {
-        let first = parts.iter().map(|part| part.occupied.start).min().unwrap_or(0);
-        let end = parts.iter().map(|part| part.occupied.end).max().unwrap_or(1);
-        let mut total = Self::zeros(parts.first().map_or(0, |part| part.sums), first..end);
+    pub(crate) fn merge<'a>(parts: impl Iterator<Item = &'a Self> + Clone) -> Self {
+        let first = parts.clone().map(|part| part.occupied.start).min().unwrap_or(0);
+        let end = parts.clone().map(|part| part.occupied.end).max().unwrap_or(1);
+        let mut total = Self::zeros(parts.clone().next().map_or(0, |part| part.sums), first..end);
         for part in parts {
             for (total, part) in total.words.chunks_exact_mut(end - first).zip(part.iter()) {
                 let total = &mut total[part.first - first..];

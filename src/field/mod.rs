@@ -3,20 +3,22 @@
 mod host_copies;
 mod shape;
 mod single_sites;
+mod view;
 
 use std::fmt;
 use std::marker::PhantomData;
 
 pub(crate) use shape::Packing;
 pub use shape::Shape;
+pub use view::{View, ViewMut};
 
-use crate::backend::Operand;
 use crate::host_memory::HostBuffer;
-use crate::{Backend, Cpu, Cuda, Layout, Real, Result, Site};
+use crate::lattice::{RealOf, Stored, StoredMut};
+use crate::{Backend, Cpu, Cuda, Lattice, LatticeMut, Real, Result, Site};
 
 /// One [`Site`] object `S` on each site of a lattice, in the memory of the back end `B`.
 ///
-/// The reductions are on the [`Lattice`](crate::Lattice) trait.
+/// The reductions are on the [`Lattice`] trait, and the updates on [`LatticeMut`].
 ///
 /// ```
 /// # use latsum::*;
@@ -28,7 +30,7 @@ use crate::{Backend, Cpu, Cuda, Layout, Real, Result, Site};
 /// # Ok::<(), Error>(())
 /// ```
 pub struct Field<S: Site, B: Backend> {
-    pub(crate) backend: B,
+    backend: B,
     packing: Packing,
     buffer: B::Buffer,
     site: PhantomData<S>,
@@ -56,34 +58,29 @@ impl<S: Site, B: Backend> Field<S, B> {
         let buffer = backend.upload(host)?;
         Ok(Self { backend: backend.clone(), packing, buffer, site: PhantomData })
     }
+}
 
-    /// Where each site lies in memory.
-    pub fn layout(&self) -> &Layout {
-        &self.packing.layout
-    }
-
-    /// The shape for another field like this one.
-    pub fn shape(&self) -> Shape {
-        self.packing.shape()
-    }
-
-    /// How many reals each site holds.
-    pub fn reals_per_site(&self) -> usize {
-        self.packing.reals
-    }
-
-    pub(crate) fn input(&self) -> Operand<&B::Buffer> {
-        Operand { buffer: &self.buffer, precision: S::Real::PRECISION, reals: self.packing.reals }
-    }
-
-    pub(crate) fn output(&mut self) -> Operand<&mut B::Buffer> {
-        let (precision, reals) = (S::Real::PRECISION, self.packing.reals);
-        Operand { buffer: &mut self.buffer, precision, reals }
+impl<S: Site, B: Backend> Stored<S, B> for Field<S, B> {
+    fn parts(&self) -> (&B, &Packing, &B::Memory) {
+        (&self.backend, &self.packing, &self.buffer)
     }
 }
 
+impl<S: Site, B: Backend> StoredMut<S, B> for Field<S, B> {
+    fn parts_mut(&mut self) -> (&B, &Packing, &mut B::Memory) {
+        (&self.backend, &self.packing, &mut self.buffer)
+    }
+}
+
+impl<S: Site, B: Backend> Lattice for Field<S, B> {
+    type Site = S;
+    type Backend = B;
+}
+
+impl<S: Site, B: Backend> LatticeMut for Field<S, B> {}
+
 impl<S: Site> Field<S, Cpu> {
-    /// The field's memory, in the order that its [`Layout`] describes.
+    /// The field's memory, in the order that its [`Layout`](crate::Layout) describes.
     pub fn packed(&self) -> &[S::Real] {
         bytemuck::cast_slice(&self.buffer)
     }
@@ -91,7 +88,7 @@ impl<S: Site> Field<S, Cpu> {
 
 impl<S: Site> Field<S, Cuda> {
     /// Waits for the work on the field, and gives the address of its memory in the device's
-    /// primary context, for kernels of your own to read. [`Layout`] describes the order.
+    /// primary context, for kernels of your own to read. The order is that of its [`Layout`](crate::Layout).
     pub fn device_address(&self) -> Result<u64> {
         self.backend.settled_address(&self.buffer)
     }
@@ -99,11 +96,15 @@ impl<S: Site> Field<S, Cuda> {
 
 impl<S: Site, B: Backend> fmt::Debug for Field<S, B> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Field")
-            .field("precision", &S::Real::PRECISION)
-            .field("reals_per_site", &self.packing.reals)
-            .field("layout", self.layout())
-            .field("backend", &self.backend)
-            .finish()
+        describe("Field", self, f)
     }
+}
+
+fn describe<L: Lattice>(name: &str, field: &L, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+    f.debug_struct(name)
+        .field("precision", &RealOf::<L>::PRECISION)
+        .field("reals_per_site", &field.reals_per_site())
+        .field("layout", field.layout())
+        .field("backend", field.backend())
+        .finish()
 }

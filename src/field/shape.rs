@@ -80,6 +80,19 @@ impl Packing {
         self.layout.outer_sites() * self.row_len() * size_of::<T>()
     }
 
+    /// Checks that these reals could be those of a field with this packing.
+    pub(crate) fn checked_against<T: Real>(self, reals: &[T]) -> Result<Self, ShapeError> {
+        let (lanes, row_len) = (self.layout.lanes(), self.row_len());
+        ShapeError::check_length("reals", self.layout.outer_sites() * row_len, reals.len())?;
+        let live = self.layout.geometry().volume() % lanes;
+        let last_row = reals.len() - if live == 0 { 0 } else { row_len }..reals.len();
+        let is_set = |&k: &usize| bytemuck::bytes_of(&reals[k]).iter().any(|&byte| byte != 0);
+        last_row
+            .filter(|k| k % lanes >= live)
+            .find(is_set)
+            .map_or(Ok(self), |k| Err(ShapeError::padding(k)))
+    }
+
     /// A shape that resolves to this packing on any back end.
     pub(crate) fn shape(&self) -> Shape {
         let lanes = match self.layout.split() {

@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::host_copies::LaneWriter;
-use crate::{Backend, Field, Result, Site};
+use crate::{Backend, Field, Lattice, Result, Site};
 
 impl<S: Site, B: Backend> Field<S, B> {
     /// The site at `coordinates`, x first.

@@ -1,9 +1,26 @@
 //! The operations. Each is defined once, and handed to a back end's skeleton.
+//!
+//! They loop over a site's *units*: its reals, complex numbers or structs. So they work on sites of
+//! any length, and all site objects of one unit share their code.
 
-mod convert;
-mod norm;
+pub(crate) mod block;
+pub(crate) mod copy;
+pub(crate) mod extrema;
+pub(crate) mod factor;
+pub(crate) mod inner_product;
+pub(crate) mod momenta;
+pub(crate) mod norm;
 mod random;
-mod sum;
+pub(crate) mod sum;
+pub(crate) mod update;
 
-pub(crate) use norm::norm2;
-pub(crate) use sum::sum;
+use std::ops::Range;
+
+use crate::site_function::Context;
+use crate::{FixedSite, Number};
+
+/// The numbers of the units `U` in a site of the first field.
+#[inline(always)]
+fn units<U: FixedSite, N: Number, C: Context<N>>(site: C) -> Range<C::Index> {
+    0.into()..site.reals(0) / U::REALS.into()
+}

@@ -1,52 +1,55 @@
+//! Squared norms.
+
 use std::marker::PhantomData;
 
-use crate::backend::{Sink, SiteCall};
-use crate::exact::Window;
-use crate::site_function::{Context, SiteFunction};
-use crate::{Backend, Field, FixedSite, Number, Real, Result, Site};
+use latsum_lattice::algebra::Chains;
+use latsum_lattice::primitives::Double;
 
-pub(crate) fn norm2<S: Site, B: Backend, Out>(field: &Field<S, B>) -> Result<Out>
-where
-    Vec<Out>: Sink,
-{
-    let periods = field.reals_per_site() / S::Element::PERIOD;
-    let call = SiteCall {
-        layout: field.layout(),
-        inputs: vec![field.input()],
-        outputs: vec![],
-        arguments: &[periods as u64],
-    };
-    let mut sums = Vec::with_capacity(1);
-    // Sites of no size take no memory, so there can be too many to visit.
-    if periods == 0 {
-        sums.take(Window::ZERO);
-    } else {
-        field.backend.for_each_site::<Norm2<S::Element>>(call, &mut sums)?;
-    }
-    Ok(sums.remove(0))
+use super::units;
+use crate::lattice::{RealOf, UnitOf};
+use crate::site_function::{Context, Operation, SiteCall, WordContext};
+use crate::totals::Pending;
+use crate::{Algebra, ExactSum, FixedSite, Lattice, Number, Real, Result};
+
+/// `adjust` says how the sum is to be taken.
+pub(crate) fn start<'a, L: Lattice>(
+    x: &'a L,
+    adjust: impl FnOnce(SiteCall<'a, L::Backend>) -> SiteCall<'a, L::Backend>,
+) -> Result<Pending<L::Backend>> {
+    adjust(SiteCall::reading(x)).start::<Norm2<UnitOf<L>, RealOf<L>>>()
 }
 
-/// The chains `rr` and `ii` of the site inner product, over a run of elements `E`.
-struct Norm2<E>(PhantomData<E>);
+pub(crate) fn exact(x: &impl Lattice) -> Result<ExactSum> {
+    Ok(start(x, SiteCall::unrounded)?.wait()?.exact.remove(0))
+}
 
-impl<E: FixedSite<Scalar: Real>> SiteFunction for Norm2<E> {
+pub(crate) fn by_slice(x: &impl Lattice, axis: usize) -> Result<Vec<f64>> {
+    Ok(start(x, |call| call.by_slice(axis))?.wait()?.rounded().collect())
+}
+
+struct Norm2<U, T>(PhantomData<(U, T)>);
+
+impl<U: FixedSite, T: Real> Operation for Norm2<U, T> {
     const SUMS: usize = 1;
 
     #[inline(always)]
-    fn apply<N: Number>(site: &mut impl Context<N>) {
-        let [rr, ii] = site.fold(
-            site.index(0)..site.argument(0),
-            [N::constant(0.0); 2],
-            #[inline(always)]
-            |site, period, [mut rr, mut ii]| {
-                for k in 0..E::PERIOD {
-                    let x = site.load::<E::Scalar>(0, period * E::PERIOD + k);
-                    let chain = if E::is_imaginary(k) { &mut ii } else { &mut rr };
-                    *chain = x.mul_add(x, *chain);
-                }
-                [rr, ii]
-            },
-        );
-        site.contribute(0, rr + ii);
+    fn apply<N: Double, C: WordContext<N>>(site: C) {
+        site.contribute(0, site_norm2::<U, T, N, C>(site));
     }
+}
+
+/// That of the first field.
+#[inline(always)]
+pub(super) fn site_norm2<U: FixedSite, T: Real, N: Number, C: Context<N>>(site: C) -> N {
+    let place = site.place(0);
+    let chains = site.fold(
+        units::<U, N, C>(site),
+        Chains::zero(),
+        #[inline(always)]
+        |unit, chains| {
+            let x: U::Map<N> = site.load::<T, _>(place, unit * U::REALS);
+            chains.extended(x, &x)
+        },
+    );
+    chains.value().re
 }

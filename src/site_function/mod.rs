@@ -1,54 +1,175 @@
 //! One body for every back end.
 //!
-//! A site function is generic over a [`Context`]. The CPU runs it on SIMD lanes; the GPU runs it
-//! once on a recorder and compiles the record. It has no `self`, so nothing that varies between
-//! calls can be baked into a cached kernel: such values arrive as arguments.
+//! A site function is written against a [`Context`]. The CPU runs it on SIMD lanes; the GPU runs it
+//! once on a recorder and compiles the record. Whatever varies between calls must reach it as an
+//! argument or be part of the call's key, or it would be baked into a cached kernel.
 
-use std::ops::{Add, Mul, Range};
+mod arguments;
+mod call;
+mod handles;
+mod probe;
+mod user;
 
-use crate::{Number, Real};
+use std::any::TypeId;
+use std::ops::{Add, Div, Mul, Range, Rem};
 
-/// It must keep to the components that its fields have: the GPU does not check.
-pub(crate) trait SiteFunction: 'static {
-    /// How many exact sums the function feeds.
-    const SUMS: usize;
+use latsum_lattice::addressing::Shift;
+use latsum_lattice::primitives::Double;
 
-    /// Must be `#[inline(always)]`, as must its closures: see [`Number::enter`].
-    fn apply<N: Number>(site: &mut impl Context<N>);
-}
+pub use self::arguments::{Argument, Coordinates, Key, Neighbours};
+pub(crate) use self::call::{SiteCall, SiteWork};
+pub use self::handles::{Output, Position, Stencil};
+pub(crate) use self::user::Returns;
+pub use self::user::{SiteFn, bind};
+use crate::cpu::Step;
+use crate::cuda::{Recorded, Recorder};
+use crate::{FixedSite, Number, Real};
 
-/// A site function's view of its site.
-pub(crate) trait Context<N: Number>: Sized {
+/// A site function's view of its site. Fields are numbered in the order of the call.
+pub trait Context<N: Number>: Copy {
     /// An integer that is the same on every site, such as the number of a component.
-    type Index: Copy + Add<usize, Output = Self::Index> + Mul<usize, Output = Self::Index>;
+    type Index: Copy
+        + From<usize>
+        + Add<Output = Self::Index>
+        + Mul<usize, Output = Self::Index>
+        + Div<Output = Self::Index>
+        + Rem<Output = Self::Index>;
 
-    fn index(&self, value: usize) -> Self::Index;
+    /// Where a field holds a site.
+    type Place: Copy;
 
-    /// One of the call's arguments.
-    fn argument(&self, position: usize) -> Self::Index;
+    /// One of the call's arguments, as an integer.
+    fn argument(self, position: Self::Index) -> Self::Index;
 
-    fn word(&self, index: Self::Index) -> N::Word;
+    /// One of the call's arguments, as a number.
+    fn scalar(self, position: Self::Index) -> N;
 
-    /// The site's global index, with x fastest.
-    fn site_index(&self) -> N::Word;
+    /// Which of the call's batches this is. The function runs on each site once for each.
+    fn batch(self) -> Self::Index;
 
-    /// A component of an input, widened to f64.
-    fn load<T: Real>(&self, input: usize, component: Self::Index) -> N;
+    /// At least the lattice's dimensions. Any further coordinates are 0.
+    fn dimensions(self) -> usize;
 
-    /// Rounds to `T`, and stores a component of an output.
-    fn store<T: Real>(&mut self, output: usize, component: Self::Index, value: N);
+    /// Tells the probe of a direction that the function uses.
+    #[inline(always)]
+    fn note_direction(self, _direction: usize) {}
+
+    /// The site's coordinate on the whole lattice.
+    fn coordinate(self, direction: usize) -> N;
+
+    /// 0 on even sites, and 1 on odd ones.
+    fn parity(self) -> N;
+
+    /// How many reals a field has on each site.
+    fn reals(self, field: usize) -> Self::Index;
+
+    /// This site in a field.
+    #[inline(always)]
+    fn place(self, field: usize) -> Self::Place {
+        self.place_like(field.into(), field)
+    }
+
+    /// This site in a field that is chosen at run time, and has the type and layout of `model`.
+    fn place_like(self, field: Self::Index, model: usize) -> Self::Place;
+
+    /// Reads the reals from `first` on.
+    fn load<T: Real, S: FixedSite<Scalar = N>>(self, place: Self::Place, first: Self::Index) -> S;
+
+    /// Reads them at another site.
+    fn load_neighbour<T: Real, S: FixedSite<Scalar = N>>(
+        self,
+        field: usize,
+        shift: &Shift,
+        first: usize,
+    ) -> S;
+
+    /// Rounds to `T`, and writes the reals from `first` on.
+    fn store<T: Real, S: FixedSite<Scalar = N>>(
+        self,
+        place: Self::Place,
+        first: Self::Index,
+        value: &S,
+    );
 
     /// Gives the site's term of a sum. Call it once for each sum.
-    fn contribute(&mut self, sum: usize, term: N);
+    fn contribute(self, sum: usize, term: N);
 
-    /// A loop whose length is known only at run time.
-    fn fold<const K: usize>(
-        &mut self,
+    /// Gives the site's candidate for a maximum. Call it once for each maximum.
+    fn compete(self, maximum: usize, candidate: N);
+
+    /// A loop whose length may be known only at run time.
+    fn fold<S: FixedSite<Scalar = N>>(
+        self,
         range: Range<Self::Index>,
-        start: [N; K],
-        step: impl FnMut(&mut Self, Self::Index, [N; K]) -> [N; K],
-    ) -> [N; K];
+        start: S,
+        step: impl FnMut(Self::Index, S) -> S,
+    ) -> S;
+
+    /// The same with no state.
+    #[inline(always)]
+    fn repeat(self, range: Range<Self::Index>, mut step: impl FnMut(Self::Index)) {
+        self.fold::<[N; 0]>(
+            range,
+            [],
+            #[inline(always)]
+            |index, nothing| {
+                step(index);
+                nothing
+            },
+        );
+    }
 }
 
-#[cfg(test)]
-mod tests;
+/// What a context has in double precision alone.
+pub(crate) trait WordContext<N: Double>: Context<N> {
+    /// The same integer on every site.
+    fn word(self, index: Self::Index) -> N::Word;
+
+    /// The site's index on the whole lattice.
+    fn site_index(self) -> N::Word;
+}
+
+/// A site function, ready for either back end. Only the code of the one that runs it is compiled.
+pub(crate) struct SiteFunction<OnCpu, Record> {
+    pub(crate) signature: Signature,
+    /// Applies the function to the sites of a step.
+    pub(crate) on_cpu: OnCpu,
+    pub(crate) record: Record,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Signature {
+    /// Tells the function's code from that of all others.
+    pub(crate) identity: TypeId,
+    /// How many exact sums the function feeds.
+    pub(crate) sums: usize,
+    /// How many maxima it feeds.
+    pub(crate) maxima: usize,
+}
+
+/// A site function of latsum's own. Unlike a closure, it can be generic over the context.
+///
+/// Where the number of a component is not a constant, the GPU does not check it.
+pub(crate) trait Operation: Sized + 'static {
+    const SUMS: usize;
+    const MAXIMA: usize = 0;
+
+    /// Must be `#[inline(always)]`, as must its closures: see [`Number::enter`].
+    fn apply<N: Double, C: WordContext<N>>(site: C);
+
+    fn function() -> SiteFunction<impl Fn(&Step<'_>) + Sync, impl Fn(Recorder<'_>)> {
+        let (identity, sums, maxima) = (TypeId::of::<Self>(), Self::SUMS, Self::MAXIMA);
+        let on_cpu = |step: &Step<'_>| {
+            step.visit::<f64>(
+                #[inline(always)]
+                |site| Self::apply(site),
+                #[inline(always)]
+                |site| Self::apply(site),
+                #[inline(always)]
+                |site| Self::apply(site),
+            );
+        };
+        let record = |site: Recorder<'_>| Self::apply::<Recorded<f64>, _>(site);
+        SiteFunction { signature: Signature { identity, sums, maxima }, on_cpu, record }
+    }
+}

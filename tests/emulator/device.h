@@ -39,4 +39,8 @@ double fma(double, double, double);
 double sqrt(double);
 double fabs(double);
 double rint(double);
+float fmaf(float, float, float);
+float sqrtf(float);
+float fabsf(float);
+float rintf(float);
 }

@@ -96,7 +96,7 @@ pub(crate) fn copies_keep_the_values(backend: &impl Backend) {
     for lanes in [Lanes::Count(1), Lanes::Split(vec![2, 1, 1, 4])] {
         let copy = field.to_lanes(lanes).unwrap();
         assert_ne!(copy.layout(), field.layout());
-        let clone = copy.try_clone().unwrap();
+        let clone = copy.to_field().unwrap();
         assert_eq!(clone.layout(), copy.layout());
         assert_same_bits(&clone.to_reals().unwrap(), &reals, &clone);
         assert_eq!(copy.exact_sum().unwrap(), on_cpu.exact_sum().unwrap());

@@ -1,18 +1,45 @@
 //! One suite for every back end. Each test is a function of a back end, and compares bits.
 
+pub(crate) mod checkerboards;
+pub(crate) mod deferred;
+pub(crate) mod extrema;
 pub(crate) mod fields;
+pub(crate) mod generated;
 pub(crate) mod hosts;
 pub(crate) mod norms;
+pub(crate) mod products;
 pub(crate) mod random;
+mod reference;
+pub(crate) mod site_functions;
+pub(crate) mod slices;
+pub(crate) mod stencils;
 pub(crate) mod sums;
+pub(crate) mod updates;
 
-use latsum::{Backend, Field, Geometry, Lanes, Shape, Site};
+use latsum::{Backend, Field, Geometry, Lanes, Lattice, Parity, Shape, Site};
 use proptest::prelude::*;
+
+use crate::support::numbers::{Kind, numbers};
 
 /// Makes a `#[test]` of each function of the suite, which runs on each back end in `$backends`.
 macro_rules! instantiate {
     ($backends:expr $(, #[$attribute:meta])?) => {
         $crate::suite::instantiate! { @modules [$(#[$attribute])?] $backends;
+            checkerboards: [
+                halves_are_picked_and_set,
+                mixed_parities_are_errors,
+            ]
+            deferred: [
+                results_outlive_their_fields_and_come_in_any_order,
+                deferred_factors_have_the_bits_of_awaited_ones,
+                any_deferred_sum_feeds_a_site_function,
+            ]
+            extrema: [
+                extrema_follow_the_scalar_definition,
+                no_lane_loses_its_maximum,
+                extrema_have_no_wrong_identity,
+                the_first_of_equal_values_wins,
+            ]
             fields: [
                 sites_come_back_as_they_went_in,
                 peek_poke_and_lanes_reach_the_same_site,
@@ -20,6 +47,9 @@ macro_rules! instantiate {
                 copies_keep_the_values,
                 misfits_are_errors_that_name_the_values,
                 fields_too_large_are_errors_and_the_next_call_works,
+            ]
+            generated: [
+                generated_functions_have_the_bits_of_scalar_code,
             ]
             hosts: [
                 threads_that_share_a_back_end_get_their_own_sums,
@@ -30,10 +60,43 @@ macro_rules! instantiate {
                 single_precision_is_squared_in_double,
                 a_struct_chains_its_real_and_imaginary_parts_apart,
             ]
+            products: [
+                inner_products_follow_the_documented_chains,
+                inner_products_are_hermitian,
+                a_product_with_ones_is_the_exact_sum,
+                fields_that_do_not_fit_together_are_errors,
+                blocks_of_any_shape_are_right,
+                hermitian_blocks_of_odd_size_are_right,
+                blocks_have_the_bits_of_single_products,
+            ]
             random: [
                 random_fields_follow_the_scalar_definition,
                 random_fields_keep_their_bits,
                 random_fields_have_the_right_moments,
+            ]
+            site_functions: [
+                every_operation_has_the_bits_of_scalar_code,
+                a_single_precision_mul_add_rounds_once,
+                colour_and_spin_algebra_has_the_bits_of_scalar_code,
+                one_pass_reads_writes_and_reduces_many_things,
+                a_site_function_feeds_any_number_of_sums,
+                arguments_and_keys_are_not_baked_into_a_kernel,
+                a_site_function_needs_a_place_to_run,
+            ]
+            slices: [
+                slice_sums_equal_the_oracle,
+                slices_of_large_sites_sum,
+                very_many_slices_keep_their_order,
+                slice_norms_and_products_follow_the_chains,
+                momentum_sums_follow_the_scalar_definition,
+                slices_of_nothing_are_zeros_and_a_wrong_axis_is_an_error,
+            ]
+            stencils: [
+                neighbours_wrap_in_every_layout,
+                neighbours_are_found_across_parities_lanes_and_dimensions,
+                a_neighbour_that_is_not_there_is_an_error,
+                a_site_knows_where_it_is,
+                the_plaquette_crosses_virtual_nodes,
             ]
             sums: [
                 sums_equal_the_oracle,
@@ -50,6 +113,12 @@ macro_rules! instantiate {
                 no_result_is_left_from_the_call_before,
                 empty_fields_sum_to_zero,
                 unrounded_sums_keep_a_small_difference,
+            ]
+            updates: [
+                updates_follow_the_scalar_definition,
+                the_cg_update_equals_its_steps,
+                updates_leave_the_padding_alone,
+                an_update_that_fails_changes_nothing,
             ]
         }
     };
@@ -90,4 +159,36 @@ fn shape(geometry: &Geometry, lanes: &Lanes, site_len: usize) -> Shape {
 /// A one-dimensional field.
 fn line<S: Site, B: Backend>(backend: &B, sites: &[S]) -> Field<S, B> {
     Field::from_sites(backend, Geometry::new([sites.len()]).unwrap(), sites).unwrap()
+}
+
+/// One of each kind of layout. They are few, as a GPU compiles most operations anew for each.
+fn awkward_shapes(site_len: usize) -> Vec<Shape> {
+    let lattice = |extents: &[usize]| Geometry::new(extents).unwrap();
+    let half = |extents: &[usize], parity| lattice(extents).checkerboard(parity).unwrap();
+    let domain_wall = half(&[4, 2, 4, 8], Parity::Even).with_fifth_dimension(3).unwrap();
+    [
+        (lattice(&[4, 6, 4, 8]), Lanes::Count(16)),
+        // No virtual nodes, and a padded tail.
+        (lattice(&[7, 5, 11]), Lanes::Count(16)),
+        (half(&[8, 4, 4, 12], Parity::Odd), Lanes::Count(16)),
+        (half(&[6, 2, 6, 2], Parity::Even), Lanes::Count(16)),
+        (domain_wall, Lanes::Count(4)),
+        (lattice(&[8, 8, 2, 3]), Lanes::Split(vec![4, 8, 2, 1])),
+        (lattice(&[301]), Lanes::Count(1)),
+    ]
+    .map(|(geometry, lanes)| shape(&geometry, &lanes, site_len))
+    .into()
+}
+
+/// A field of numbers that trouble summation.
+fn filled<S: Site, B: Backend>(backend: &B, shape: &Shape, kind: Kind, seed: u64) -> Field<S, B> {
+    let zeros = Field::<S, B>::zeros(backend, shape.clone()).unwrap();
+    let len = zeros.geometry().volume() * zeros.reals_per_site();
+    Field::from_reals(backend, shape.clone(), &numbers(kind, len, seed)).unwrap()
+}
+
+#[track_caller]
+fn assert_error<T>(outcome: latsum::Result<T>, cause: &str) {
+    let message = outcome.err().expect("an error").to_string();
+    assert!(message.contains(cause), "{message}");
 }

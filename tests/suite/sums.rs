@@ -216,7 +216,7 @@ pub(crate) fn empty_fields_sum_to_zero(backend: &impl Backend) {
 
     let vast =
         Field::<[f64; 0], _>::gaussian(backend, Geometry::new([1 << 50]).unwrap(), 1).unwrap();
-    assert_eq!(vast.try_clone().unwrap().norm2().unwrap(), 0.0);
+    assert_eq!(vast.to_field().unwrap().norm2().unwrap(), 0.0);
 }
 
 pub(crate) fn unrounded_sums_keep_a_small_difference(backend: &impl Backend) {

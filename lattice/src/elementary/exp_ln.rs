@@ -1,8 +1,8 @@
 use std::f64::consts::{FRAC_1_SQRT_2, LN_2, LOG2_E};
 
 use super::{INTEGER_SHIFT, from_integer, polynomial, power_of_two, taylor, two_product, two_sum};
-use crate::Number;
-use crate::primitives::Word;
+use crate::Mask;
+use crate::primitives::{Double, Word};
 
 /// ln 2 − `LN_2`.
 const LN_2_LOW: f64 = 2.3190468138462996e-17;
@@ -23,11 +23,11 @@ const ATANH_TAIL: [f64; 11] = {
 
 /// eˣ = 2ᵏ eʳ, with |r| ≤ ln 2 / 2.
 #[inline(always)]
-pub(crate) fn exp<N: Number>(x: N) -> N {
+pub fn exp<N: Double>(x: N) -> N {
     // Beyond these the result is 0 or ∞ already. A NaN passes both.
     let (floor, ceiling) = (N::constant(-746.0), N::constant(710.0));
-    let x = N::select(x.less_than(floor), floor, x);
-    let x = N::select(ceiling.less_than(x), ceiling, x);
+    let x = x.less_than(floor).select(floor, x);
+    let x = ceiling.less_than(x).select(ceiling, x);
 
     let k = (x * LOG2_E).round_ties_even();
     let (r, r_low) = two_sum(k.mul_add(N::constant(-LN_2), x), k * -LN_2_LOW);
@@ -40,19 +40,19 @@ pub(crate) fn exp<N: Number>(x: N) -> N {
 }
 
 #[inline(always)]
-fn two_to_the<N: Number>(k: N) -> N {
+fn two_to_the<N: Double>(k: N) -> N {
     N::from_word((k + const { INTEGER_SHIFT + 1023.0 }).to_word().shift_left(52))
 }
 
 /// ln x = k ln 2 + 2 atanh s, where x = 2ᵏ (1 + f), √½ ≤ 1 + f < √2 and s = f / (2 + f).
 #[inline(always)]
-pub(crate) fn ln<N: Number>(x: N) -> N {
+pub fn ln<N: Double>(x: N) -> N {
     const FRACTION_MASK: u64 = (1 << 52) - 1;
     const LOWEST: u64 = FRAC_1_SQRT_2.to_bits();
 
     let subnormal = x.less_than(N::constant(f64::MIN_POSITIVE));
-    let normal = N::select(subnormal, x * power_of_two(54), x);
-    let bias = N::select(subnormal, N::constant(1077.0), N::constant(1023.0));
+    let normal = subnormal.select(x * power_of_two(54), x);
+    let bias = subnormal.select(N::constant(1077.0), N::constant(1023.0));
 
     // After this offset the exponent field steps at √2, not at 2.
     let word = normal.to_word().wrapping_add(Word::splat(1.0_f64.to_bits() - LOWEST));
@@ -70,7 +70,7 @@ pub(crate) fn ln<N: Number>(x: N) -> N {
     let value = head + (tail - half_square);
 
     let (zero, infinity) = (N::constant(0.0), N::constant(f64::INFINITY));
-    let value = N::select(x.equals(infinity), infinity, value);
-    let value = N::select(zero.less_than(x), value, N::constant(f64::NAN));
-    N::select(x.equals(zero), -infinity, value)
+    let value = x.equals(infinity).select(infinity, value);
+    let value = zero.less_than(x).select(value, N::constant(f64::NAN));
+    x.equals(zero).select(-infinity, value)
 }

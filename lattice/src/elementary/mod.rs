@@ -1,4 +1,4 @@
-//! Elementary functions, written once over [`Number`].
+//! Elementary functions, written once over [`Double`].
 //!
 //! Contract: the error is under one unit in the last place, special values follow IEEE 754, and
 //! the bits are the same on every back end and in every release. Random fields are built on these
@@ -7,11 +7,10 @@
 mod exp_ln;
 mod trigonometric;
 
-pub(crate) use exp_ln::{exp, ln};
-pub(crate) use trigonometric::{sin_cos, sin_cos_of_turns};
+pub use exp_ln::{exp, ln};
+pub use trigonometric::{sin_cos, sin_cos_of_turns};
 
-use crate::Number;
-use crate::primitives::Word;
+use crate::primitives::{Double, Word};
 
 /// Adding this to a small non-negative integer leaves the integer in the low bits of the word.
 const INTEGER_SHIFT: f64 = power_of_two(52);
@@ -23,7 +22,7 @@ pub(crate) const fn power_of_two(exponent: i32) -> f64 {
 
 /// Converts a word below 2⁵² exactly.
 #[inline(always)]
-pub(crate) fn from_integer<N: Number>(word: N::Word) -> N {
+pub fn from_integer<N: Double>(word: N::Word) -> N {
     N::from_word(word | Word::splat(INTEGER_SHIFT.to_bits())) - INTEGER_SHIFT
 }
 
@@ -45,7 +44,7 @@ const fn taylor<const TERMS: usize>(first: usize, step: usize, ratio: f64) -> [f
 
 /// Horner's rule, with the constant term first.
 #[inline(always)]
-fn polynomial<N: Number, const TERMS: usize>(x: N, coefficients: [f64; TERMS]) -> N {
+fn polynomial<N: Double, const TERMS: usize>(x: N, coefficients: [f64; TERMS]) -> N {
     let mut value = N::constant(coefficients[TERMS - 1]);
     for k in (0..TERMS - 1).rev() {
         value = value.mul_add(x, N::constant(coefficients[k]));
@@ -55,7 +54,7 @@ fn polynomial<N: Number, const TERMS: usize>(x: N, coefficients: [f64; TERMS]) -
 
 /// The rounded sum and its exact error.
 #[inline(always)]
-fn two_sum<N: Number>(a: N, b: N) -> (N, N) {
+pub fn two_sum<N: Double>(a: N, b: N) -> (N, N) {
     let sum = a + b;
     let from_b = sum - a;
     (sum, (a - (sum - from_b)) + (b - from_b))
@@ -63,7 +62,7 @@ fn two_sum<N: Number>(a: N, b: N) -> (N, N) {
 
 /// The rounded product and its exact error.
 #[inline(always)]
-fn two_product<N: Number>(a: N, b: N) -> (N, N) {
+fn two_product<N: Double>(a: N, b: N) -> (N, N) {
     let product = a * b;
     (product, a.mul_add(b, -product))
 }

@@ -1,8 +1,8 @@
 use std::f64::consts::{FRAC_2_PI, FRAC_PI_2};
 
 use super::{INTEGER_SHIFT, polynomial, power_of_two, taylor, two_product, two_sum};
-use crate::Number;
-use crate::primitives::Word;
+use crate::Mask;
+use crate::primitives::{Double, Word};
 
 /// π/2 as a sum of three numbers.
 const HALF_PI: [f64; 3] = [FRAC_PI_2, 6.123233995736766e-17, -1.4973849048591698e-33];
@@ -29,8 +29,9 @@ const COS_TAIL: [f64; 8] = taylor(4, 2, -1.0);
 /// The angle `quadrant · π/2 + high + low`, as `[quadrant, high, low]` with |high| ≲ π/4.
 type Reduced<N> = [N; 3];
 
+/// The sine and the cosine.
 #[inline(always)]
-pub(crate) fn sin_cos<N: Number>(x: N) -> (N, N) {
+pub fn sin_cos<N: Double>(x: N) -> (N, N) {
     let angle = N::replace_beyond(
         x,
         MODERATE,
@@ -40,19 +41,19 @@ pub(crate) fn sin_cos<N: Number>(x: N) -> (N, N) {
     );
     let (sin, cos) = evaluate(angle);
     // Keeps the sign of a zero.
-    (N::select(x.equals(N::constant(0.0)), x, sin), cos)
+    (x.equals(N::constant(0.0)).select(x, sin), cos)
 }
 
 /// The sine and cosine of `2π · turns`, for |turns| ≤ 1.
 #[inline(always)]
-pub(crate) fn sin_cos_of_turns<N: Number>(turns: N) -> (N, N) {
+pub fn sin_cos_of_turns<N: Double>(turns: N) -> (N, N) {
     let quadrants = turns * 4.0;
     let whole = quadrants.round_ties_even();
     evaluate(from_quadrants(whole, quadrants - whole, N::constant(0.0)))
 }
 
 #[inline(always)]
-fn reduce_moderate<N: Number>(x: N) -> Reduced<N> {
+fn reduce_moderate<N: Double>(x: N) -> Reduced<N> {
     let quadrant = (x * FRAC_2_PI).round_ties_even();
     let exact = quadrant.mul_add(N::constant(-HALF_PI[0]), x);
     let (second, second_low) = two_product(quadrant, N::constant(-HALF_PI[1]));
@@ -63,7 +64,7 @@ fn reduce_moderate<N: Number>(x: N) -> Reduced<N> {
 /// Payne and Hanek's method: `x · 2/π` modulo 4 needs only a window of the digits of 2/π, as the
 /// earlier ones give multiples of 4 and the later ones are too small to count.
 #[inline(always)]
-fn reduce_huge<N: Number>(x: N) -> Reduced<N> {
+fn reduce_huge<N: Double>(x: N) -> Reduced<N> {
     const WINDOW: usize = 5;
     const DIGIT: f64 = power_of_two(-48);
 
@@ -74,9 +75,9 @@ fn reduce_huge<N: Number>(x: N) -> Reduced<N> {
         // From 2⁵⁴ a number is a multiple of 4, and so is its product with the leading digit.
         let limit = if first == 0 { 0.0 } else { power_of_two(54) };
         let moves_on = !scaled.abs().less_than(N::constant(limit));
-        scaled = N::select(moves_on, scaled * DIGIT, scaled);
+        scaled = moves_on.select(scaled * DIGIT, scaled);
         for k in 0..WINDOW {
-            window[k] = N::select(moves_on, N::constant(digits[k] as f64), window[k]);
+            window[k] = moves_on.select(N::constant(digits[k] as f64), window[k]);
         }
     }
 
@@ -96,14 +97,14 @@ fn reduce_huge<N: Number>(x: N) -> Reduced<N> {
 }
 
 #[inline(always)]
-fn from_quadrants<N: Number>(whole: N, high: N, low: N) -> Reduced<N> {
+fn from_quadrants<N: Double>(whole: N, high: N, low: N) -> Reduced<N> {
     let (angle, error) = two_product(high, N::constant(HALF_PI[0]));
     let error = high.mul_add(N::constant(HALF_PI[1]), error);
     [whole, angle, low.mul_add(N::constant(HALF_PI[0]), error)]
 }
 
 #[inline(always)]
-fn evaluate<N: Number>([quadrant, r, r_low]: Reduced<N>) -> (N, N) {
+fn evaluate<N: Double>([quadrant, r, r_low]: Reduced<N>) -> (N, N) {
     let (z, z_low) = two_product(r, r);
     let (cos_head, cos_low) = two_sum(N::constant(1.0), z * -0.5);
     let cos_low = cos_low - r.mul_add(r_low, z_low * 0.5);
@@ -115,12 +116,12 @@ fn evaluate<N: Number>([quadrant, r, r_low]: Reduced<N>) -> (N, N) {
     let one = N::Word::splat(1);
     let even = N::from_word((quadrant & one).shift_left(62)).equals(N::constant(0.0));
     (
-        negate_in_lower_half(N::select(even, sin, cos), quadrant),
-        negate_in_lower_half(N::select(even, cos, sin), quadrant.wrapping_add(one)),
+        negate_in_lower_half(even.select(sin, cos), quadrant),
+        negate_in_lower_half(even.select(cos, sin), quadrant.wrapping_add(one)),
     )
 }
 
 #[inline(always)]
-fn negate_in_lower_half<N: Number>(value: N, quadrant: N::Word) -> N {
+fn negate_in_lower_half<N: Double>(value: N, quadrant: N::Word) -> N {
     N::from_word(value.to_word() ^ quadrant.shift_right(1).shift_left(63))
 }

@@ -1,5 +1,6 @@
 use std::ops::{Add, Mul, Neg, Sub};
 
+use super::{Combine, Entry};
 use crate::{FixedSite, Scalar};
 
 /// A complex entry of a colour or spin object, in storage and in site arithmetic alike.
@@ -71,12 +72,11 @@ macro_rules! impl_complex_site {
             type Scalar = T;
             type Map<U: Scalar> = $($complex)::+<U>;
             const REALS: usize = 2;
-            const PERIOD: usize = 2;
+            type Form = Complex<f64>;
+            type Value<U: Scalar> = Complex<U>;
+            type Unit = Complex<f64>;
+            const ENTRIES: usize = 1;
 
-            #[inline(always)]
-            fn is_imaginary(component: usize) -> bool {
-                component == 1
-            }
             #[inline(always)]
             fn filled(value: T) -> Self {
                 Self::new(value, value)
@@ -90,6 +90,12 @@ macro_rules! impl_complex_site {
             fn for_each_mut(&mut self, visit: &mut impl FnMut(&mut T)) {
                 visit(&mut self.re);
                 visit(&mut self.im);
+            }
+            #[inline(always)]
+            fn combine(&mut self, other: &Self, visit: &mut impl Combine<T>) {
+                let own = Entry { re: self.re, im: Some(self.im) };
+                let Entry { re, im } = visit(own, Entry { re: other.re, im: Some(other.im) });
+                *self = Self::new(re, im.unwrap_or(self.im));
             }
         }
 

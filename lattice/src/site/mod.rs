@@ -5,7 +5,9 @@ mod structs;
 mod tensor;
 
 pub use complex::Complex;
-pub use tensor::{ColourMatrix, ColourVector, Links, Matrix, Propagator, Spinor, Vector};
+pub use tensor::{
+    ColourMatrix, ColourVector, HalfSpinor, Links, Matrix, Propagator, Sequence, Spinor, Vector,
+};
 
 use crate::{Real, Scalar};
 
@@ -19,7 +21,11 @@ pub trait Site: Clone + Send + Sync + 'static + sealed::Site {
     type Real: Real;
 
     /// The same object in another precision.
-    type With<R: Real>: Site<Real = R>;
+    type With<R: Real>: Site<Real = R, Form = Self::Form>;
+
+    /// What the object has in common with itself in other precisions.
+    #[doc(hidden)]
+    type Form;
 
     /// The part whose size is fixed: the site itself, or an element of the `Vec`.
     #[doc(hidden)]
@@ -55,18 +61,26 @@ pub trait FixedSite: Copy + Send + Sync + 'static {
     type Scalar: Scalar;
 
     /// The same object made of another scalar.
-    type Map<U: Scalar>: FixedSite<Scalar = U>;
+    type Map<U: Scalar>: FixedSite<Scalar = U, Form = Self::Form>;
+
+    /// What the object has in common with itself made of other scalars.
+    #[doc(hidden)]
+    type Form;
 
     /// How many reals the object holds.
     const REALS: usize;
 
-    /// The pattern of real and imaginary parts repeats after this many reals.
+    /// The object as site arithmetic sees it: `Map`, with latsum's own complex numbers.
     #[doc(hidden)]
-    const PERIOD: usize;
+    type Value<U: Scalar>: FixedSite<Scalar = U>;
 
-    /// Whether a component below `PERIOD` is an imaginary part.
+    /// The object is a run of these: reals, complex numbers, or structs.
     #[doc(hidden)]
-    fn is_imaginary(component: usize) -> bool;
+    type Unit: FixedSite<Scalar = f64>;
+
+    /// How many real or complex numbers the object holds.
+    #[doc(hidden)]
+    const ENTRIES: usize;
 
     #[doc(hidden)]
     fn filled(value: Self::Scalar) -> Self;
@@ -76,6 +90,60 @@ pub trait FixedSite: Copy + Send + Sync + 'static {
 
     #[doc(hidden)]
     fn for_each_mut(&mut self, visit: &mut impl FnMut(&mut Self::Scalar));
+
+    /// Visits each entry, with its counterpart in `other`.
+    #[doc(hidden)]
+    fn combine(&mut self, other: &Self, visit: &mut impl Combine<Self::Scalar>);
+}
+
+/// A real or a complex number within a site object.
+#[derive(Clone, Copy)]
+pub struct Entry<T> {
+    /// The real part, or the real number.
+    pub re: T,
+    /// The imaginary part, if the entry is complex.
+    pub im: Option<T>,
+}
+
+/// Makes a new entry of two old ones.
+pub trait Combine<T>: FnMut(Entry<T>, Entry<T>) -> Entry<T> {}
+impl<T, F: FnMut(Entry<T>, Entry<T>) -> Entry<T>> Combine<T> for F {}
+
+/// Stable Rust lets a closure have `#[inline(always)]` only where it is an argument.
+#[inline(always)]
+pub(crate) fn inlined<F>(closure: F) -> F {
+    closure
+}
+
+/// Sets each real of `site` to a function of it and its counterpart in `other`.
+#[inline(always)]
+pub fn combine_reals<S: FixedSite>(
+    site: &mut S,
+    other: &S,
+    function: impl Fn(S::Scalar, S::Scalar) -> S::Scalar,
+) {
+    site.combine(
+        other,
+        &mut inlined(
+            #[inline(always)]
+            |a: Entry<S::Scalar>, b: Entry<S::Scalar>| {
+                let im =
+                    if let (Some(a), Some(b)) = (a.im, b.im) { Some(function(a, b)) } else { None };
+                Entry { re: function(a.re, b.re), im }
+            },
+        ),
+    );
+}
+
+/// The object whose reals, in storage order, are what `next` gives.
+#[inline(always)]
+pub fn build<S: FixedSite>(blank: S::Scalar, mut next: impl FnMut() -> S::Scalar) -> S {
+    let mut site = S::filled(blank);
+    site.for_each_mut(&mut inlined(
+        #[inline(always)]
+        |real: &mut S::Scalar| *real = next(),
+    ));
+    site
 }
 
 mod sealed {
@@ -87,6 +155,7 @@ mod sealed {
 impl<S: FixedSite<Scalar: Real>> Site for S {
     type Real = S::Scalar;
     type With<R: Real> = S::Map<R>;
+    type Form = S::Form;
     type Element = S;
     const FIXED: bool = true;
 
@@ -102,6 +171,7 @@ impl<S: FixedSite<Scalar: Real>> Site for S {
 impl<E: FixedSite<Scalar: Real>> Site for Vec<E> {
     type Real = E::Scalar;
     type With<R: Real> = Vec<E::Map<R>>;
+    type Form = Vec<E::Form>;
     type Element = E;
     const FIXED: bool = false;
 
@@ -116,21 +186,18 @@ impl<E: FixedSite<Scalar: Real>> Site for Vec<E> {
 }
 
 fn take_element<E: FixedSite<Scalar: Real>>(reals: &mut impl Iterator<Item = E::Scalar>) -> E {
-    let mut element = E::filled(Default::default());
-    element.for_each_mut(&mut |real| *real = reals.next().expect("callers give whole elements"));
-    element
+    build(Default::default(), || reals.next().expect("callers give whole elements"))
 }
 
 impl<T: Scalar> FixedSite for T {
     type Scalar = T;
     type Map<U: Scalar> = U;
+    type Form = f64;
     const REALS: usize = 1;
-    const PERIOD: usize = 1;
+    type Value<U: Scalar> = U;
+    type Unit = f64;
+    const ENTRIES: usize = 1;
 
-    #[inline(always)]
-    fn is_imaginary(_: usize) -> bool {
-        false
-    }
     #[inline(always)]
     fn filled(value: T) -> Self {
         value
@@ -142,5 +209,9 @@ impl<T: Scalar> FixedSite for T {
     #[inline(always)]
     fn for_each_mut(&mut self, visit: &mut impl FnMut(&mut T)) {
         visit(self);
+    }
+    #[inline(always)]
+    fn combine(&mut self, other: &T, visit: &mut impl Combine<T>) {
+        *self = visit(Entry { re: *self, im: None }, Entry { re: *other, im: None }).re;
     }
 }

@@ -33,20 +33,11 @@ macro_rules! site_struct {
             type Scalar = $T;
             type Map<MappedScalar: $crate::Scalar> = $name<MappedScalar>;
             const REALS: usize = 0 $(+ <$ty as $crate::FixedSite>::REALS)+;
-            const PERIOD: usize = if Self::REALS == 0 { 1 } else { Self::REALS };
+            type Form = $name<f64>;
+            type Value<MappedScalar: $crate::Scalar> = $name<MappedScalar>;
+            type Unit = $name<f64>;
+            const ENTRIES: usize = 0 $(+ <$ty as $crate::FixedSite>::ENTRIES)+;
 
-            #[inline(always)]
-            fn is_imaginary(component: usize) -> bool {
-                $(
-                    let Some(component) = component.checked_sub(<$ty as $crate::FixedSite>::REALS)
-                    else {
-                        let period = <$ty as $crate::FixedSite>::PERIOD;
-                        return <$ty as $crate::FixedSite>::is_imaginary(component % period);
-                    };
-                )+
-                let _ = component;
-                false
-            }
             #[inline(always)]
             fn filled(value: $T) -> Self {
                 Self { $($member: $crate::FixedSite::filled(value)),+ }
@@ -58,6 +49,10 @@ macro_rules! site_struct {
             #[inline(always)]
             fn for_each_mut(&mut self, visit: &mut impl FnMut(&mut $T)) {
                 $($crate::FixedSite::for_each_mut(&mut self.$member, visit);)+
+            }
+            #[inline(always)]
+            fn combine(&mut self, other: &Self, visit: &mut impl $crate::site::Combine<$T>) {
+                $($crate::FixedSite::combine(&mut self.$member, &other.$member, visit);)+
             }
         }
     };

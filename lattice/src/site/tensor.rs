@@ -1,5 +1,6 @@
 use std::ops::{Deref, DerefMut};
 
+use super::Combine;
 use crate::{Complex, FixedSite, Scalar};
 
 /// A vector of `N` elements. It derefs to its array.
@@ -21,6 +22,9 @@ pub type ColourMatrix<T, const COLOURS: usize = 3> = Matrix<Complex<T>, COLOURS>
 /// A Dirac spinor, indexed as `psi[spin][colour]`.
 pub type Spinor<T, const COLOURS: usize = 3> = Vector<ColourVector<T, COLOURS>, 4>;
 
+/// What is left of a spinor under a [`Projector`](crate::Projector).
+pub type HalfSpinor<T, const COLOURS: usize = 3> = Vector<ColourVector<T, COLOURS>, 2>;
+
 /// The forward gauge links of a site, indexed as `u[direction][row][column]`.
 pub type Links<T, const COLOURS: usize = 3, const DIRECTIONS: usize = 4> =
     Vector<ColourMatrix<T, COLOURS>, DIRECTIONS>;
@@ -32,12 +36,11 @@ impl<E: FixedSite, const N: usize> FixedSite for [E; N] {
     type Scalar = E::Scalar;
     type Map<U: Scalar> = [E::Map<U>; N];
     const REALS: usize = N * E::REALS;
-    const PERIOD: usize = E::PERIOD;
+    type Form = [E::Form; N];
+    type Value<U: Scalar> = [E::Value<U>; N];
+    type Unit = E::Unit;
+    const ENTRIES: usize = N * E::ENTRIES;
 
-    #[inline(always)]
-    fn is_imaginary(component: usize) -> bool {
-        E::is_imaginary(component)
-    }
     #[inline(always)]
     fn filled(value: E::Scalar) -> Self {
         [E::filled(value); N]
@@ -54,6 +57,31 @@ impl<E: FixedSite, const N: usize> FixedSite for [E; N] {
             element.for_each_mut(visit);
         }
     }
+    #[inline(always)]
+    fn combine(&mut self, other: &Self, visit: &mut impl Combine<E::Scalar>) {
+        for k in 0..N {
+            self[k].combine(&other[k], visit);
+        }
+    }
+}
+
+/// An array or a [`Vector`], whose elements a site function can read and write one by one.
+pub trait Sequence: FixedSite {
+    /// What it is a sequence of.
+    type Item: FixedSite<Scalar = Self::Scalar>;
+
+    /// The number of elements.
+    const LEN: usize;
+}
+
+impl<E: FixedSite, const N: usize> Sequence for [E; N] {
+    type Item = E;
+    const LEN: usize = N;
+}
+
+impl<E: FixedSite, const N: usize> Sequence for Vector<E, N> {
+    type Item = E;
+    const LEN: usize = N;
 }
 
 macro_rules! impl_tensor {
@@ -62,12 +90,11 @@ macro_rules! impl_tensor {
             type Scalar = E::Scalar;
             type Map<U: Scalar> = $tensor<E::Map<U>, N>;
             const REALS: usize = <$array>::REALS;
-            const PERIOD: usize = E::PERIOD;
+            type Form = $tensor<E::Form, N>;
+            type Value<U: Scalar> = $tensor<E::Value<U>, N>;
+            type Unit = E::Unit;
+            const ENTRIES: usize = <$array>::ENTRIES;
 
-            #[inline(always)]
-            fn is_imaginary(component: usize) -> bool {
-                E::is_imaginary(component)
-            }
             #[inline(always)]
             fn filled(value: E::Scalar) -> Self {
                 Self(FixedSite::filled(value))
@@ -79,6 +106,10 @@ macro_rules! impl_tensor {
             #[inline(always)]
             fn for_each_mut(&mut self, visit: &mut impl FnMut(&mut E::Scalar)) {
                 self.0.for_each_mut(visit);
+            }
+            #[inline(always)]
+            fn combine(&mut self, other: &Self, visit: &mut impl Combine<E::Scalar>) {
+                self.0.combine(&other.0, visit);
             }
         }
 

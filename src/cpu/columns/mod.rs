@@ -75,16 +75,13 @@ impl Summand<SINGLE_ROWS> for f32 {
 }
 
 impl ColumnSums {
-    /// Runs of `run` columns, a power of two, belong to each of the `sums` in turn, over and over.
-    pub(super) fn new(groups: usize, sums: usize, run: usize) -> Self {
-        let sum_of = |column: usize| match column >> run.ilog2() {
-            sum if sum < sums => sum as u32,
-            turn => (turn % sums) as u32,
-        };
-        let group = |group| Group {
-            splits: Splits::new(),
-            sums: std::array::from_fn(|column| sum_of(group * COLUMNS + column)),
-        };
+    /// `sums_of(group)` tells which of the `sums` each column of a group belongs to.
+    pub(super) fn new(
+        groups: usize,
+        sums: usize,
+        sums_of: impl Fn(usize) -> [usize; COLUMNS],
+    ) -> Self {
+        let group = |group| Group { splits: Splits::new(), sums: sums_of(group).map(|k| k as u32) };
         let mut state = SPARE.try_with(Cell::take).unwrap_or_default();
         state.groups.extend((0..groups).map(group));
         state.totals.exact.resize(sums, ExactSum::new());

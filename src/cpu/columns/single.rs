@@ -56,7 +56,7 @@ impl Group {
         let mut sums = [Floats::<I>::constant(-0.0); COLUMNS / MIN_WIDTH];
         let mut spans = [Span::<I>::new(); COLUMNS / MIN_WIDTH / 2];
         for row in tile.rows() {
-            prefetch::<I, _>(row, 0);
+            prefetch(row, 0);
             for (k, sum) in sums[..vectors].iter_mut().enumerate() {
                 *sum += Floats::load(&row[k * I::WIDTH..]);
             }

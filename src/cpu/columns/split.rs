@@ -8,13 +8,13 @@
 
 use std::ops::Range;
 
-use latsum_lattice::primitives::{Primitives, Word};
+use latsum_lattice::primitives::{Double, Word};
 
 use super::tile::prefetch;
 use super::{COLUMNS, Group, Tile};
 use crate::cpu::simd::{Floats, Isa, Words};
 use crate::exact::Terms;
-use crate::{ExactSum, Number};
+use crate::{ExactSum, Mask, Number};
 
 /// The second anchor is this many binades below the first.
 const SPLIT_BITS: u64 = 51;
@@ -83,7 +83,7 @@ fn attempt<I: Isa, const ROWS: usize>(
     let (mut high, mut low, mut strayed, mut left_over) = (zero, zero, zero, zero);
     for row in tile.rows() {
         if ROWS > 1 {
-            prefetch::<I, _>(row, first);
+            prefetch(row, first);
         }
         let x = Floats::load(&row[first..]);
         let high_part = x + high_anchor;
@@ -109,16 +109,15 @@ fn attempt<I: Isa, const ROWS: usize>(
 
 #[inline(always)]
 fn fitting_anchor<I: Isa, const ROWS: usize>(tile: Tile<'_, f64, ROWS>, first: usize) -> Floats<I> {
-    let mut largest = Floats::constant(0.0);
+    let mut largest = Floats::<I>::constant(0.0);
     for row in tile.rows() {
-        let size = Floats::load(&row[first..]).abs();
-        largest = Floats::select(largest.less_than(size), size, largest);
+        let size = Floats::<I>::load(&row[first..]).abs();
+        largest = largest.less_than(size).select(size, largest);
     }
     let binade = Floats::from_word(largest.to_word() & Words::splat(0x7ff << 52));
     let fitting = binade * anchor(1023 + 2 + HEADROOM_BITS);
-    let (least, greatest) = (Floats::constant(LEAST_ANCHOR), Floats::constant(GREATEST_ANCHOR));
-    let fitting = Floats::select(fitting.less_than(least), least, fitting);
-    Floats::select(greatest.less_than(fitting), greatest, fitting)
+    let fitting = fitting.less_than(LEAST_ANCHOR).select(LEAST_ANCHOR, fitting);
+    fitting.greater_than(GREATEST_ANCHOR).select(GREATEST_ANCHOR, fitting)
 }
 
 /// An [`Attempt`] at all the columns of a tile, where scalar code can look at it.

@@ -2,7 +2,7 @@ use std::arch::asm;
 use std::marker::PhantomData;
 
 use super::COLUMNS;
-use crate::cpu::simd::Isa;
+use crate::cpu::simd;
 
 /// How far ahead each row is prefetched, in bytes.
 const AHEAD: usize = 14 * CACHE_LINE;
@@ -65,8 +65,8 @@ fn opaque<T>(pointer: *const T) -> *const T {
 
 /// Asks for what lies further along in memory, if `row[column]` starts a cache line.
 #[inline(always)]
-pub(super) fn prefetch<I: Isa, T>(row: &[T; COLUMNS], column: usize) {
+pub(super) fn prefetch<T>(row: &[T; COLUMNS], column: usize) {
     if (column * size_of::<T>()).is_multiple_of(CACHE_LINE) {
-        I::prefetch((&raw const row[column]).cast::<u8>().wrapping_add(AHEAD));
+        simd::prefetch((&raw const row[column]).cast::<u8>().wrapping_add(AHEAD));
     }
 }

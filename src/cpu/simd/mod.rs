@@ -12,7 +12,15 @@ use std::fmt;
 
 use bytemuck::Pod;
 
-pub(super) use number::{Floats, Words};
+pub(crate) use self::number::Floats;
+pub(super) use self::number::Words;
+use self::portable::Portable;
+#[cfg(not(target_arch = "x86_64"))]
+use self::portable::{Portable as Avx2, Portable as Avx512};
+#[cfg(target_arch = "x86_64")]
+use self::x86::{Avx2, Avx512};
+use crate::Real;
+use crate::site_function::Returns;
 
 /// An instruction set that the CPU back end can run on. All give the same bits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -32,7 +40,7 @@ impl Simd {
         [Self::Portable, Self::Avx2, Self::Avx512].into_iter().filter(|tier| tier.is_present())
     }
 
-    fn is_present(self) -> bool {
+    pub(super) fn is_present(self) -> bool {
         match self {
             #[cfg(target_arch = "x86_64")]
             Self::Avx2 => x86::Avx2::is_present(),
@@ -62,7 +70,7 @@ pub(super) trait Task {
     fn run<I: Isa>(self) -> Self::Output;
 }
 
-/// The only place that names a tier's type, so none is used on a processor that lacks it.
+/// Runs a task in a tier that the processor has.
 pub(super) fn dispatch<T: Task>(simd: Simd, task: T) -> T::Output {
     fn enter<I: Isa, T: Task>(task: T) -> T::Output {
         I::enter(
@@ -73,38 +81,58 @@ pub(super) fn dispatch<T: Task>(simd: Simd, task: T) -> T::Output {
 
     assert!(simd.is_present());
     match simd {
-        #[cfg(target_arch = "x86_64")]
-        Simd::Avx2 => enter::<x86::Avx2, T>(task),
-        #[cfg(target_arch = "x86_64")]
-        Simd::Avx512 => enter::<x86::Avx512, T>(task),
-        _ => enter::<portable::Portable, T>(task),
+        Simd::Portable => enter::<Portable, T>(task),
+        Simd::Avx2 => enter::<Avx2, T>(task),
+        Simd::Avx512 => enter::<Avx512, T>(task),
     }
 }
 
-/// The fewest and the most f64 lanes in any tier's vector.
+/// A precision that a site function can compute in: `f32` or `f64`.
+///
+/// With `T: Arithmetic`, `site_fn!(T, ...)` writes one map for both.
+pub trait Arithmetic: Real + Returns<()> {
+    #[doc(hidden)]
+    type Portable: Lanewise;
+    #[doc(hidden)]
+    type Avx2: Lanewise;
+    #[doc(hidden)]
+    type Avx512: Lanewise;
+}
+
+impl Arithmetic for f64 {
+    type Portable = Portable;
+    type Avx2 = Avx2;
+    type Avx512 = Avx512;
+}
+
+impl Arithmetic for f32 {
+    type Portable = <Portable as Isa>::Singles;
+    type Avx2 = <Avx2 as Isa>::Singles;
+    type Avx512 = <Avx512 as Isa>::Singles;
+}
+
+/// The fewest f64 lanes in any tier's vector.
 pub(super) const MIN_WIDTH: usize = 4;
-pub(super) const MAX_WIDTH: usize = 8;
 
-/// The instructions of one tier.
-pub(super) trait Isa: Copy + Send + Sync + 'static {
-    /// A vector of f64.
+/// The most lanes in any vector.
+pub(super) const MAX_WIDTH: usize = 16;
+
+/// The floating-point instructions of one tier, in one precision.
+#[allow(missing_docs, reason = "users cannot name it")]
+pub trait Lanewise: Copy + Send + Sync + 'static {
+    type Real: Real;
+    /// A vector of those.
     type F: Pod + Send + Sync;
-    /// A vector of as many u64, or twice as many u32.
-    type U: Pod;
-    /// A vector of as many f32.
-    type Narrow: Pod;
+    /// As many reals of the other precision.
+    type Other: Pod;
     type Mask: Copy;
+    /// The tier, whose own vectors are of f64.
+    type Tier: Isa;
 
-    const WIDTH: usize = size_of::<Self::F>() / size_of::<f64>();
+    const WIDTH: usize = size_of::<Self::F>() / size_of::<Self::Real>();
 
-    /// Calls `body` from a function that has this tier's features.
-    fn enter<R>(body: impl FnOnce() -> R) -> R;
-
-    /// Hints that a cache line will be read soon. The address need not be valid.
-    fn prefetch(address: *const u8);
-
-    fn widen(a: Self::Narrow) -> Self::F;
-    fn narrow(a: Self::F) -> Self::Narrow;
+    fn from_other(a: Self::Other) -> Self::F;
+    fn to_other(a: Self::F) -> Self::Other;
 
     fn add(a: Self::F, b: Self::F) -> Self::F;
     fn sub(a: Self::F, b: Self::F) -> Self::F;
@@ -120,6 +148,18 @@ pub(super) trait Isa: Copy + Send + Sync + 'static {
     fn mask_and(a: Self::Mask, b: Self::Mask) -> Self::Mask;
     fn mask_or(a: Self::Mask, b: Self::Mask) -> Self::Mask;
     fn mask_not(a: Self::Mask) -> Self::Mask;
+}
+
+/// The instructions of one tier.
+#[allow(missing_docs, reason = "users cannot name it")]
+pub trait Isa: Lanewise<Real = f64, Tier = Self> {
+    /// A vector of u64, or twice as many u32.
+    type U: Pod;
+    type Singles: Lanewise<Real = f32, Tier = Self>;
+
+    /// Calls `body` from a function that has this tier's features.
+    fn enter<R>(body: impl FnOnce() -> R) -> R;
+
     fn any(mask: Self::Mask) -> bool;
 
     fn splat(value: u64) -> Self::U;
@@ -136,6 +176,17 @@ pub(super) trait Isa: Copy + Send + Sync + 'static {
     fn sub_u32(a: Self::U, b: Self::U) -> Self::U;
     fn min_u32(a: Self::U, b: Self::U) -> Self::U;
     fn max_u32(a: Self::U, b: Self::U) -> Self::U;
+}
+
+/// Hints that a cache line will be read soon. The address need not be valid.
+#[inline(always)]
+pub(super) fn prefetch(_address: *const u8) {
+    // SAFETY: a prefetch never faults, and every x86-64 processor has it.
+    #[cfg(target_arch = "x86_64")]
+    unsafe {
+        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+        _mm_prefetch::<_MM_HINT_T0>(_address.cast());
+    }
 }
 
 /// Defines `#[inline(always)]` methods, one to a line.

@@ -3,22 +3,21 @@
 use std::ops::{Add, BitAnd, BitOr, BitXor, Div, Mul, Neg, Not, Sub};
 
 use bytemuck::{Pod, bytes_of, cast, cast_slice, cast_slice_mut, pod_read_unaligned};
-use latsum_lattice::derive_number_operators;
-use latsum_lattice::primitives::{Primitives, Word};
+use latsum_lattice::primitives::{Double, Word};
+use latsum_lattice::{derive_number_operators, elementary};
 
-use super::Isa;
-use crate::{Number, Precision, Real};
+use super::{Isa, Lanewise, MAX_WIDTH};
+use crate::{Mask, Number, Precision, Real};
 
-const SIGN: u64 = 1 << 63;
+/// A number on each lane of a vector.
+#[derive(Clone, Copy)]
+pub struct Floats<L: Lanewise>(L::F);
 
 #[derive(Clone, Copy)]
-pub(in crate::cpu) struct Floats<I: Isa>(I::F);
+pub struct Words<I: Isa>(pub(in crate::cpu) I::U);
 
 #[derive(Clone, Copy)]
-pub(in crate::cpu) struct Words<I: Isa>(pub(in crate::cpu) I::U);
-
-#[derive(Clone, Copy)]
-pub(in crate::cpu) struct Mask<I: Isa>(I::Mask);
+pub struct LaneMask<L: Lanewise>(L::Mask);
 
 #[inline(always)]
 fn read<Vector: Pod>(from: &[impl Pod]) -> Vector {
@@ -30,21 +29,62 @@ fn write<Vector: Pod>(vector: Vector, to: &mut [impl Pod]) {
     cast_slice_mut(to)[..size_of::<Vector>()].copy_from_slice(bytes_of(&vector));
 }
 
-impl<I: Isa> Floats<I> {
-    /// Widens the first `WIDTH` reals.
+impl<L: Lanewise> Floats<L> {
+    /// The sign bits of the reals in a word.
+    const SIGNS: u64 = match L::Real::PRECISION {
+        Precision::F32 => 1 << 63 | 1 << 31,
+        _ => 1 << 63,
+    };
+
+    /// Converts the first `WIDTH` reals.
     #[inline(always)]
     pub(in crate::cpu) fn load<T: Real>(from: &[T]) -> Self {
-        Self(if T::PRECISION == Precision::F32 { I::widen(read(from)) } else { read(from) })
+        Self(if T::PRECISION == L::Real::PRECISION {
+            read(from)
+        } else {
+            L::from_other(read(from))
+        })
     }
 
-    /// Rounds into the first `WIDTH` reals.
+    /// Converts into the first `WIDTH` reals.
     #[inline(always)]
     pub(in crate::cpu) fn store<T: Real>(self, to: &mut [T]) {
-        if T::PRECISION == Precision::F32 {
-            write(I::narrow(self.0), to)
-        } else {
+        if T::PRECISION == L::Real::PRECISION {
             write(self.0, to)
+        } else {
+            write(L::to_other(self.0), to)
         }
+    }
+
+    #[inline(always)]
+    fn bits(self) -> Words<L::Tier> {
+        Words(cast(self.0))
+    }
+
+    /// Computes in f64, and rounds the results.
+    #[inline(always)]
+    fn in_double<const K: usize>(
+        self,
+        function: impl Fn(Floats<L::Tier>) -> [Floats<L::Tier>; K],
+    ) -> [Self; K] {
+        Self::enter(
+            #[inline(always)]
+            || {
+                let (mut arguments, mut results) = ([0.0; MAX_WIDTH], [[0.0; MAX_WIDTH]; K]);
+                self.store(&mut arguments);
+                for first in (0..L::WIDTH).step_by(L::Tier::WIDTH) {
+                    let values = function(Floats::load(&arguments[first..]));
+                    for k in 0..K {
+                        values[k].store(&mut results[k][first..]);
+                    }
+                }
+                let mut rounded = [self; K];
+                for k in 0..K {
+                    rounded[k] = Self::load(&results[k]);
+                }
+                rounded
+            },
+        )
     }
 }
 
@@ -67,8 +107,8 @@ impl<I: Isa> Words<I> {
 }
 
 macro_rules! operators {
-    ($($type:ident: $Op:ident $op:ident = $instruction:ident;)*) => {$(
-        impl<I: Isa> $Op for $type<I> {
+    ($($type:ident<$Bound:ident>: $Op:ident $op:ident = $instruction:ident;)*) => {$(
+        impl<I: $Bound> $Op for $type<I> {
             type Output = Self;
             #[inline(always)]
             fn $op(self, other: Self) -> Self {
@@ -79,32 +119,50 @@ macro_rules! operators {
 }
 
 operators! {
-    Floats: Add add = add;
-    Floats: Sub sub = sub;
-    Floats: Mul mul = mul;
-    Floats: Div div = div;
-    Words: BitAnd bitand = and;
-    Words: BitOr bitor = or;
-    Words: BitXor bitxor = xor;
-    Mask: BitAnd bitand = mask_and;
-    Mask: BitOr bitor = mask_or;
+    Floats<Lanewise>: Add add = add;
+    Floats<Lanewise>: Sub sub = sub;
+    Floats<Lanewise>: Mul mul = mul;
+    Floats<Lanewise>: Div div = div;
+    Words<Isa>: BitAnd bitand = and;
+    Words<Isa>: BitOr bitor = or;
+    Words<Isa>: BitXor bitxor = xor;
+    LaneMask<Lanewise>: BitAnd bitand = mask_and;
+    LaneMask<Lanewise>: BitOr bitor = mask_or;
 }
 
-derive_number_operators!([I: Isa] Floats<I>);
+derive_number_operators!([L: Lanewise] Floats<L>);
 
-impl<I: Isa> Neg for Floats<I> {
-    type Output = Self;
+impl<L: Lanewise> From<f64> for Floats<L> {
     #[inline(always)]
-    fn neg(self) -> Self {
-        Self::from_word(self.to_word() ^ Words::splat(SIGN))
+    fn from(value: f64) -> Self {
+        let word: u64 = match L::Real::PRECISION {
+            Precision::F32 => cast([value as f32; 2]),
+            _ => value.to_bits(),
+        };
+        Self(cast(L::Tier::splat(word)))
     }
 }
 
-impl<I: Isa> Not for Mask<I> {
+impl<L: Lanewise> Neg for Floats<L> {
+    type Output = Self;
+    #[inline(always)]
+    fn neg(self) -> Self {
+        Self(cast((self.bits() ^ Words::splat(Self::SIGNS)).0))
+    }
+}
+
+impl<L: Lanewise> Not for LaneMask<L> {
     type Output = Self;
     #[inline(always)]
     fn not(self) -> Self {
-        Self(I::mask_not(self.0))
+        Self(L::mask_not(self.0))
+    }
+}
+
+impl<L: Lanewise> Mask<Floats<L>> for LaneMask<L> {
+    #[inline(always)]
+    fn select(self, yes: impl Into<Floats<L>>, no: impl Into<Floats<L>>) -> Floats<L> {
+        Floats(L::blend(self.0, no.into().0, yes.into().0))
     }
 }
 
@@ -135,12 +193,12 @@ impl<I: Isa> Word for Words<I> {
     }
 }
 
-impl<I: Isa> Primitives for Floats<I> {
+impl<I: Isa> Double for Floats<I> {
     type Word = Words<I>;
 
     #[inline(always)]
     fn to_word(self) -> Words<I> {
-        Words(cast(self.0))
+        self.bits()
     }
     #[inline(always)]
     fn from_word(word: Words<I>) -> Self {
@@ -153,54 +211,68 @@ impl<I: Isa> Primitives for Floats<I> {
         mut values: [Self; K],
         rare: impl FnOnce() -> [Self; K],
     ) -> [Self; K] {
-        let beyond = Self::constant(limit).less_than(x.abs());
+        let beyond = x.abs().greater_than(limit);
         if I::any(beyond.0) {
             let replacements = I::enter(rare);
             for k in 0..K {
-                values[k] = Self::select(beyond, replacements[k], values[k]);
+                values[k] = beyond.select(replacements[k], values[k]);
             }
         }
         values
     }
 }
 
-impl<I: Isa> Number for Floats<I> {
-    type Mask = Mask<I>;
+impl<L: Lanewise> Number for Floats<L> {
+    type Mask = LaneMask<L>;
 
     #[inline(always)]
-    fn constant(value: f64) -> Self {
-        Self::from_word(Words::splat(value.to_bits()))
-    }
-    #[inline(always)]
     fn mul_add(self, factor: Self, term: Self) -> Self {
-        Self(I::mul_add(self.0, factor.0, term.0))
+        Self(L::mul_add(self.0, factor.0, term.0))
     }
     #[inline(always)]
     fn sqrt(self) -> Self {
-        Self(I::sqrt(self.0))
+        Self(L::sqrt(self.0))
     }
     #[inline(always)]
     fn abs(self) -> Self {
-        Self::from_word(self.to_word() & Words::splat(!SIGN))
+        Self(cast((self.bits() & Words::splat(!Self::SIGNS)).0))
     }
     #[inline(always)]
     fn round_ties_even(self) -> Self {
-        Self(I::round_ties_even(self.0))
+        Self(L::round_ties_even(self.0))
     }
     #[inline(always)]
-    fn less_than(self, other: Self) -> Mask<I> {
-        Mask(I::less_than(self.0, other.0))
+    fn less_than(self, other: impl Into<Self>) -> LaneMask<L> {
+        LaneMask(L::less_than(self.0, other.into().0))
     }
     #[inline(always)]
-    fn equals(self, other: Self) -> Mask<I> {
-        Mask(I::equals(self.0, other.0))
-    }
-    #[inline(always)]
-    fn select(mask: Mask<I>, yes: Self, no: Self) -> Self {
-        Self(I::blend(mask.0, no.0, yes.0))
+    fn equals(self, other: impl Into<Self>) -> LaneMask<L> {
+        LaneMask(L::equals(self.0, other.into().0))
     }
     #[inline(always)]
     fn enter<R>(body: impl FnOnce() -> R) -> R {
-        I::enter(body)
+        L::Tier::enter(body)
+    }
+    #[inline(always)]
+    fn exp(self) -> Self {
+        self.in_double(
+            #[inline(always)]
+            |x| [elementary::exp(x)],
+        )[0]
+    }
+    #[inline(always)]
+    fn ln(self) -> Self {
+        self.in_double(
+            #[inline(always)]
+            |x| [elementary::ln(x)],
+        )[0]
+    }
+    #[inline(always)]
+    fn sin_cos(self) -> (Self, Self) {
+        self.in_double(
+            #[inline(always)]
+            |x| elementary::sin_cos(x).into(),
+        )
+        .into()
     }
 }

@@ -1,51 +1,66 @@
 //! `wide`'s own arithmetic, except where its result depends on the build's flags.
 
 use bytemuck::cast;
-use wide::{f32x4, f64x4, u32x8, u64x4};
+use latsum_lattice::elementary::two_sum;
+use wide::{f32x4, f32x8, f64x4, u32x8, u64x4};
 
-use super::{Isa, instructions};
+use super::{Isa, Lanewise, instructions};
+use crate::{Precision, Real};
 
-#[derive(Clone, Copy)]
-pub(super) struct Portable;
+macro_rules! lanewise {
+    ($name:ident: $F:ident of $real:ident, converted from $Other:ty as [$other:ident; $width:literal]) => {
+        #[derive(Clone, Copy)]
+        pub struct $name;
+
+        impl Lanewise for $name {
+            type Real = $real;
+            type F = $F;
+            type Other = $Other;
+            type Mask = $F;
+            type Tier = Portable;
+
+            /// `wide`'s `mul_add` is not fused in a baseline build.
+            #[inline]
+            fn mul_add(a: $F, b: $F, c: $F) -> $F {
+                let [a, b, c] = [a.to_array(), b.to_array(), c.to_array()];
+                cast::<[$real; $width], _>(std::array::from_fn(|k| fused(a[k], b[k], c[k])))
+            }
+
+            instructions! {
+                from_other(a: $Other) -> $F = cast(cast::<_, [$other; $width]>(a).map(|x| x as $real));
+                to_other(a: $F) -> $Other = cast(a.to_array().map(|x| x as $other));
+
+                add(a: $F, b: $F) -> $F = a + b;
+                sub(a: $F, b: $F) -> $F = a - b;
+                mul(a: $F, b: $F) -> $F = a * b;
+                div(a: $F, b: $F) -> $F = a / b;
+                sqrt(a: $F) -> $F = a.sqrt();
+                round_ties_even(a: $F) -> $F = cast(a.to_array().map($real::round_ties_even));
+
+                less_than(a: $F, b: $F) -> $F = a.simd_lt(b);
+                equals(a: $F, b: $F) -> $F = a.simd_eq(b);
+                blend(mask: $F, no: $F, yes: $F) -> $F = mask.bitselect(yes, no);
+                mask_and(a: $F, b: $F) -> $F = a & b;
+                mask_or(a: $F, b: $F) -> $F = a | b;
+                mask_not(a: $F) -> $F = !a;
+            }
+        }
+    };
+}
+
+lanewise!(Portable: f64x4 of f64, converted from f32x4 as [f32; 4]);
+lanewise!(PortableSingles: f32x8 of f32, converted from [f64x4; 2] as [f64; 8]);
 
 impl Isa for Portable {
-    type F = f64x4;
     type U = u64x4;
-    type Narrow = f32x4;
-    type Mask = f64x4;
+    type Singles = PortableSingles;
 
     #[inline]
     fn enter<R>(body: impl FnOnce() -> R) -> R {
         body()
     }
 
-    #[inline(always)]
-    fn prefetch(_: *const u8) {}
-
-    /// `wide`'s `mul_add` is not fused in a baseline build.
-    #[inline(always)]
-    fn mul_add(a: f64x4, b: f64x4, c: f64x4) -> f64x4 {
-        let [a, b, c] = [a.to_array(), b.to_array(), c.to_array()];
-        f64x4::from_array(std::array::from_fn(|lane| a[lane].mul_add(b[lane], c[lane])))
-    }
-
     instructions! {
-        widen(a: f32x4) -> f64x4 = cast(a.to_array().map(f64::from));
-        narrow(a: f64x4) -> f32x4 = cast(a.to_array().map(|x| x as f32));
-
-        add(a: f64x4, b: f64x4) -> f64x4 = a + b;
-        sub(a: f64x4, b: f64x4) -> f64x4 = a - b;
-        mul(a: f64x4, b: f64x4) -> f64x4 = a * b;
-        div(a: f64x4, b: f64x4) -> f64x4 = a / b;
-        sqrt(a: f64x4) -> f64x4 = a.sqrt();
-        round_ties_even(a: f64x4) -> f64x4 = cast(a.to_array().map(f64::round_ties_even));
-
-        less_than(a: f64x4, b: f64x4) -> f64x4 = a.simd_lt(b);
-        equals(a: f64x4, b: f64x4) -> f64x4 = a.simd_eq(b);
-        blend(mask: f64x4, no: f64x4, yes: f64x4) -> f64x4 = mask.bitselect(yes, no);
-        mask_and(a: f64x4, b: f64x4) -> f64x4 = a & b;
-        mask_or(a: f64x4, b: f64x4) -> f64x4 = a | b;
-        mask_not(a: f64x4) -> f64x4 = !a;
         any(mask: f64x4) -> bool = mask.any();
 
         splat(value: u64) -> u64x4 = u64x4::splat(value);
@@ -63,6 +78,21 @@ impl Isa for Portable {
         min_u32(a: u64x4, b: u64x4) -> u64x4 = cast(halves(a).min(halves(b)));
         max_u32(a: u64x4, b: u64x4) -> u64x4 = cast(halves(a).max(halves(b)));
     }
+}
+
+/// The software `mul_add` of f32 misrounds some subnormals, so this goes through f64: the product
+/// is exact there, and a sum that is rounded to odd can be rounded again without harm.
+#[inline(always)]
+fn fused<T: Real>(a: T, b: T, c: T) -> T {
+    let [a, b, c]: [f64; 3] = [a.into(), b.into(), c.into()];
+    if T::PRECISION == Precision::F64 {
+        return T::from_f64(a.mul_add(b, c));
+    }
+    let (sum, error) = two_sum(a * b, c);
+    let is_inexact_and_even = error.abs() > 0.0 && sum.to_bits() & 1 == 0;
+    let towards_error = if (error > 0.0) == (sum > 0.0) { 1 } else { -1 };
+    let step = if is_inexact_and_even { towards_error } else { 0 };
+    T::from_f64(f64::from_bits(sum.to_bits().wrapping_add_signed(step)))
 }
 
 #[inline(always)]

@@ -1,14 +1,14 @@
 //! The AVX2 and AVX-512 tiers.
 //!
-//! Their safe methods are sound because `dispatch`, which checks the processor, is the only code
-//! that can name these types.
+//! Their safe methods are sound because users cannot name these types, and the only code that runs
+//! on them is behind `dispatch` or `Step::visit`, which check the processor.
 
 use std::arch::x86_64::*;
 
-use bytemuck::must_cast as cast;
-use wide::{f32x4, f32x8, f64x4, f64x8, u64x4, u64x8};
+use bytemuck::{Pod, must_cast as cast};
+use wide::{f32x4, f32x8, f32x16, f64x4, f64x8, u64x4, u64x8};
 
-use super::{Isa, instructions};
+use super::{Isa, Lanewise, instructions};
 
 /// Calls an intrinsic, with its arguments and its result cast from and to our types.
 macro_rules! call {
@@ -21,7 +21,7 @@ macro_rules! call {
 macro_rules! tier {
     ($tier:ident, $($feature:tt),+) => {
         #[derive(Clone, Copy)]
-        pub(super) struct $tier;
+        pub struct $tier;
 
         impl $tier {
             pub(super) fn is_present() -> bool {
@@ -36,18 +36,12 @@ macro_rules! tier {
     };
 }
 
-macro_rules! entry_and_prefetch {
+macro_rules! entry {
     () => {
         #[inline(always)]
         fn enter<R>(body: impl FnOnce() -> R) -> R {
             // SAFETY: the processor has the features: see the module's docs.
             unsafe { Self::trampoline(body) }
-        }
-
-        #[inline(always)]
-        fn prefetch(address: *const u8) {
-            // SAFETY: a prefetch never faults, and every x86-64 processor has it.
-            unsafe { _mm_prefetch::<_MM_HINT_T0>(address.cast()) }
         }
     };
 }
@@ -62,17 +56,29 @@ fn count(bits: u32) -> [u64; 2] {
     [bits.into(), 0]
 }
 
-impl Isa for Avx2 {
-    type F = f64x4;
-    type U = u64x4;
-    type Narrow = f32x4;
-    type Mask = f64x4;
+#[derive(Clone, Copy)]
+pub struct Singles<I>(I);
 
-    entry_and_prefetch!();
+#[inline(always)]
+fn narrow<I: Isa, Vector: Pod>([low, high]: [I::F; 2]) -> Vector {
+    cast([I::to_other(low), I::to_other(high)])
+}
+
+#[inline(always)]
+fn widen<I: Isa>([low, high]: [I::Other; 2]) -> [I::F; 2] {
+    [I::from_other(low), I::from_other(high)]
+}
+
+impl Lanewise for Avx2 {
+    type Real = f64;
+    type F = f64x4;
+    type Other = f32x4;
+    type Mask = f64x4;
+    type Tier = Self;
 
     instructions! {
-        widen(a: f32x4) -> f64x4 = call!(_mm256_cvtps_pd, a);
-        narrow(a: f64x4) -> f32x4 = call!(_mm256_cvtpd_ps, a);
+        from_other(a: f32x4) -> f64x4 = call!(_mm256_cvtps_pd, a);
+        to_other(a: f64x4) -> f32x4 = call!(_mm256_cvtpd_ps, a);
 
         add(a: f64x4, b: f64x4) -> f64x4 = call!(_mm256_add_pd, a, b);
         sub(a: f64x4, b: f64x4) -> f64x4 = call!(_mm256_sub_pd, a, b);
@@ -88,6 +94,44 @@ impl Isa for Avx2 {
         mask_and(a: f64x4, b: f64x4) -> f64x4 = call!(_mm256_and_pd, a, b);
         mask_or(a: f64x4, b: f64x4) -> f64x4 = call!(_mm256_or_pd, a, b);
         mask_not(a: f64x4) -> f64x4 = call!(_mm256_xor_pd, a, Self::splat(u64::MAX));
+    }
+}
+
+impl Lanewise for Singles<Avx2> {
+    type Real = f32;
+    type F = f32x8;
+    type Other = [f64x4; 2];
+    type Mask = f32x8;
+    type Tier = Avx2;
+
+    instructions! {
+        from_other(a: [f64x4; 2]) -> f32x8 = narrow::<Avx2, _>(a);
+        to_other(a: f32x8) -> [f64x4; 2] = widen::<Avx2>(cast(a));
+
+        add(a: f32x8, b: f32x8) -> f32x8 = call!(_mm256_add_ps, a, b);
+        sub(a: f32x8, b: f32x8) -> f32x8 = call!(_mm256_sub_ps, a, b);
+        mul(a: f32x8, b: f32x8) -> f32x8 = call!(_mm256_mul_ps, a, b);
+        div(a: f32x8, b: f32x8) -> f32x8 = call!(_mm256_div_ps, a, b);
+        mul_add(a: f32x8, b: f32x8, c: f32x8) -> f32x8 = call!(_mm256_fmadd_ps, a, b, c);
+        sqrt(a: f32x8) -> f32x8 = call!(_mm256_sqrt_ps, a);
+        round_ties_even(a: f32x8) -> f32x8 = call!(_mm256_round_ps::<NEAREST>, a);
+
+        less_than(a: f32x8, b: f32x8) -> f32x8 = call!(_mm256_cmp_ps::<_CMP_LT_OQ>, a, b);
+        equals(a: f32x8, b: f32x8) -> f32x8 = call!(_mm256_cmp_ps::<_CMP_EQ_OQ>, a, b);
+        blend(mask: f32x8, no: f32x8, yes: f32x8) -> f32x8 = call!(_mm256_blendv_ps, no, yes, mask);
+        mask_and(a: f32x8, b: f32x8) -> f32x8 = call!(_mm256_and_ps, a, b);
+        mask_or(a: f32x8, b: f32x8) -> f32x8 = call!(_mm256_or_ps, a, b);
+        mask_not(a: f32x8) -> f32x8 = call!(_mm256_xor_ps, a, Avx2::splat(u64::MAX));
+    }
+}
+
+impl Isa for Avx2 {
+    type U = u64x4;
+    type Singles = Singles<Self>;
+
+    entry!();
+
+    instructions! {
         any(mask: f64x4) -> bool = !Self::is_zero(cast(mask));
 
         splat(value: u64) -> u64x4 = call!(_mm256_set1_epi64x, value);
@@ -107,17 +151,16 @@ impl Isa for Avx2 {
     }
 }
 
-impl Isa for Avx512 {
+impl Lanewise for Avx512 {
+    type Real = f64;
     type F = f64x8;
-    type U = u64x8;
-    type Narrow = f32x8;
+    type Other = f32x8;
     type Mask = u8;
-
-    entry_and_prefetch!();
+    type Tier = Self;
 
     instructions! {
-        widen(a: f32x8) -> f64x8 = call!(_mm512_cvtps_pd, a);
-        narrow(a: f64x8) -> f32x8 = call!(_mm512_cvtpd_ps, a);
+        from_other(a: f32x8) -> f64x8 = call!(_mm512_cvtps_pd, a);
+        to_other(a: f64x8) -> f32x8 = call!(_mm512_cvtpd_ps, a);
 
         add(a: f64x8, b: f64x8) -> f64x8 = call!(_mm512_add_pd, a, b);
         sub(a: f64x8, b: f64x8) -> f64x8 = call!(_mm512_sub_pd, a, b);
@@ -133,6 +176,44 @@ impl Isa for Avx512 {
         mask_and(a: u8, b: u8) -> u8 = a & b;
         mask_or(a: u8, b: u8) -> u8 = a | b;
         mask_not(a: u8) -> u8 = !a;
+    }
+}
+
+impl Lanewise for Singles<Avx512> {
+    type Real = f32;
+    type F = f32x16;
+    type Other = [f64x8; 2];
+    type Mask = u16;
+    type Tier = Avx512;
+
+    instructions! {
+        from_other(a: [f64x8; 2]) -> f32x16 = narrow::<Avx512, _>(a);
+        to_other(a: f32x16) -> [f64x8; 2] = widen::<Avx512>(cast(a));
+
+        add(a: f32x16, b: f32x16) -> f32x16 = call!(_mm512_add_ps, a, b);
+        sub(a: f32x16, b: f32x16) -> f32x16 = call!(_mm512_sub_ps, a, b);
+        mul(a: f32x16, b: f32x16) -> f32x16 = call!(_mm512_mul_ps, a, b);
+        div(a: f32x16, b: f32x16) -> f32x16 = call!(_mm512_div_ps, a, b);
+        mul_add(a: f32x16, b: f32x16, c: f32x16) -> f32x16 = call!(_mm512_fmadd_ps, a, b, c);
+        sqrt(a: f32x16) -> f32x16 = call!(_mm512_sqrt_ps, a);
+        round_ties_even(a: f32x16) -> f32x16 = call!(_mm512_roundscale_ps::<NEAREST>, a);
+
+        less_than(a: f32x16, b: f32x16) -> u16 = call!(_mm512_cmp_ps_mask::<_CMP_LT_OQ>, a, b);
+        equals(a: f32x16, b: f32x16) -> u16 = call!(_mm512_cmp_ps_mask::<_CMP_EQ_OQ>, a, b);
+        blend(mask: u16, no: f32x16, yes: f32x16) -> f32x16 = call!(_mm512_mask_blend_ps, mask, no, yes);
+        mask_and(a: u16, b: u16) -> u16 = a & b;
+        mask_or(a: u16, b: u16) -> u16 = a | b;
+        mask_not(a: u16) -> u16 = !a;
+    }
+}
+
+impl Isa for Avx512 {
+    type U = u64x8;
+    type Singles = Singles<Self>;
+
+    entry!();
+
+    instructions! {
         any(mask: u8) -> bool = mask != 0;
 
         splat(value: u64) -> u64x8 = call!(_mm512_set1_epi64, value);

@@ -1,77 +1,196 @@
 //! Turns a site function into CUDA, by running it once on numbers that record.
 
+mod index;
 mod tape;
 mod values;
 
 use std::ops::Range;
 
-use latsum_lattice::primitives::Word;
+use latsum_lattice::addressing::Shift;
+use latsum_lattice::site::build;
 
-use self::values::{Assignable, Float, Integer};
+use self::index::Index;
+pub(crate) use self::values::Recorded;
+use self::values::{Assignable, Integer};
 use super::source::real_type;
-use crate::Real;
+use super::variant::{FieldVariant, Variant};
 use crate::cpu::with_default_float_mode;
-use crate::site_function::{Context, SiteFunction};
+use crate::site_function::{Context, WordContext};
+use crate::{FixedSite, Number, Real};
 
-/// A loop of at most this many lines is unrolled, so that several of its loads are in flight.
-const SHORT_LOOP_LINES: usize = 32;
+/// A loop is unrolled until it has about this many loads in flight.
+const LOADS_PER_LOOP: usize = 48;
 
-/// This divides the complex numbers in a spinor, in the links and in a propagator.
-const SHORT_LOOP_COPIES: usize = 6;
+/// These divide the complex numbers in a spinor, in the links and in a propagator.
+const MOST_COPIES: usize = 12;
+const MOST_COPIES_OF_UNKNOWN_LOOP: usize = 6;
 
-/// The body of `site_function` in `kernels/sites.cu`, whose fields are the inputs, then the outputs.
-pub(super) fn record<F: SiteFunction>(inputs: usize) -> String {
+/// The body of `site_function` in `kernels/sites.cu`.
+pub(super) fn record(variant: &Variant, function: &dyn Fn(Recorder<'_>)) -> String {
     // The function may work out its constants as it is recorded.
-    with_default_float_mode(|| tape::fresh(|| F::apply(&mut Recorder { inputs })))
+    with_default_float_mode(|| tape::fresh(|| function(Recorder(variant))))
 }
 
-struct Recorder {
-    inputs: usize,
+/// The context that records.
+#[derive(Clone, Copy)]
+pub struct Recorder<'a>(&'a Variant);
+
+#[derive(Clone, Copy)]
+pub struct Place {
+    number: Index,
+    field: FieldVariant,
+    slot: Integer,
 }
 
-impl Context<Float> for Recorder {
-    type Index = Integer;
+impl Recorder<'_> {
+    fn shifted(self, number: Index, model: usize, shift: &Shift) -> Place {
+        let field = self.0.fields[model];
+        let slot = if field.layout == 0 && *shift == Shift::default() {
+            Integer::of(format_args!("site.slot"))
+        } else {
+            // The least integer has no literal in C++.
+            let steps = shift.map(|steps| format!("(i64){steps:#x}ull"));
+            let steps = steps[..self.0.dimensions].join(", ");
+            Integer::of(format_args!("site.slot_in({}, {{{steps}}})", field.layout))
+        };
+        Place { number, field, slot }
+    }
+}
 
-    fn index(&self, value: usize) -> Integer {
-        Integer::splat(value as u64)
+impl Place {
+    fn reals(self) -> Index {
+        let unknown = || Index::of(format_args!("site.reals({})", self.number));
+        self.field.reals.map_or_else(unknown, Index::from)
     }
 
-    fn argument(&self, position: usize) -> Integer {
-        Integer::of(format_args!("site.argument({position})"))
+    /// Names each component of an `S` in turn, from `first` on.
+    fn components<T: Real, S: FixedSite>(self, first: Index) -> impl FnMut() -> String {
+        let Self { number, field, slot } = self;
+        assert_eq!(field.precision, T::PRECISION);
+        if let (Some(first), Some(reals)) = (first.constant(), field.reals) {
+            assert!(first + S::REALS <= reals);
+        }
+        let (real, lanes, reals) = (real_type(T::PRECISION), field.lanes, self.reals());
+        let address =
+            format_args!("site.address<{real}, {lanes}>({number}, {slot}, {reals}, {first})");
+        let (pointer, mut component) = (tape::declare("auto", address), 0);
+        move || {
+            component += 1;
+            format!("{pointer} + {}", (component - 1) * lanes)
+        }
+    }
+}
+
+impl<A: Real> Context<Recorded<A>> for Recorder<'_> {
+    type Index = Index;
+    type Place = Place;
+
+    fn argument(self, position: Index) -> Index {
+        Index::of(format_args!("site.argument({position})"))
     }
 
-    fn word(&self, index: Integer) -> Integer {
-        index
+    fn scalar(self, position: Index) -> Recorded<A> {
+        if position.constant().is_some_and(|position| self.0.resident.contains(&position)) {
+            Recorded::of(format_args!("site.resident({position})"))
+        } else {
+            Recorded::of(format_args!("from_bits(site.argument({position}))"))
+        }
     }
 
-    fn site_index(&self) -> Integer {
-        Integer::of(format_args!("site.index()"))
+    fn batch(self) -> Index {
+        Index::of(format_args!("site.batch"))
     }
 
-    fn load<T: Real>(&self, input: usize, component: Integer) -> Float {
-        Float::of(format_args!("site.load<{}>({input}, {component})", real_type(T::PRECISION)))
+    fn dimensions(self) -> usize {
+        self.0.dimensions
     }
 
-    fn store<T: Real>(&mut self, output: usize, component: Integer, value: Float) {
-        let (real, field) = (real_type(T::PRECISION), self.inputs + output);
-        tape::write(format_args!("site.store<{real}>({field}, {component}, {value});"));
+    fn coordinate(self, direction: usize) -> Recorded<A> {
+        assert!(direction < self.0.dimensions);
+        Recorded::of(format_args!("site.point.coordinates[{direction}]"))
     }
 
-    fn contribute(&mut self, sum: usize, term: Float) {
+    fn parity(self) -> Recorded<A> {
+        Recorded::of(format_args!("site.parity()"))
+    }
+
+    fn reals(self, field: usize) -> Index {
+        Context::<Recorded<A>>::place(self, field).reals()
+    }
+
+    fn place_like(self, field: Index, model: usize) -> Place {
+        self.shifted(field, model, &[0; _])
+    }
+
+    fn load<T: Real, S: FixedSite<Scalar = Recorded<A>>>(self, place: Place, first: Index) -> S {
+        // What a launch does not write may be loaded ahead of its stores.
+        let load = if place.field.is_written { "load" } else { "__ldg" };
+        let mut next = place.components::<T, S>(first);
+        build(Recorded::constant(0.0), || Recorded::of(format_args!("{load}({})", next())))
+    }
+
+    fn load_neighbour<T: Real, S: FixedSite<Scalar = Recorded<A>>>(
+        self,
+        field: usize,
+        shift: &Shift,
+        first: usize,
+    ) -> S {
+        self.load::<T, S>(self.shifted(field.into(), field, shift), first.into())
+    }
+
+    fn store<T: Real, S: FixedSite<Scalar = Recorded<A>>>(
+        self,
+        place: Place,
+        first: Index,
+        value: &S,
+    ) {
+        assert!(place.field.is_written);
+        let mut next = place.components::<T, S>(first);
+        value.for_each(&mut |real| tape::write(format_args!("*({}) = {real};", next())));
+    }
+
+    fn contribute(self, sum: usize, term: Recorded<A>) {
+        assert!(sum < self.0.signature.sums);
         tape::write(format_args!("site.terms[{sum}] = {term};"));
     }
 
-    fn fold<const K: usize>(
-        &mut self,
-        range: Range<Integer>,
-        start: [Float; K],
-        mut step: impl FnMut(&mut Self, Integer, [Float; K]) -> [Float; K],
-    ) -> [Float; K] {
-        let (state, index) = (Assignable::new(start), range.start + 0);
-        let body = tape::nested(|| state.assign(step(self, index, state.0)));
-        let copies = if body.lines().count() <= SHORT_LOOP_LINES { SHORT_LOOP_COPIES } else { 1 };
-        tape::write(format_args!("#pragma unroll {copies}"));
-        tape::write(format_args!("for (; {index} < {}; ++{index}) {{\n{body}}}", range.end));
+    fn compete(self, maximum: usize, candidate: Recorded<A>) {
+        assert!(maximum < self.0.signature.maxima);
+        tape::write(format_args!("site.candidates[{maximum}] = {candidate};"));
+    }
+
+    fn fold<S: FixedSite<Scalar = Recorded<A>>>(
+        self,
+        Range { start, end }: Range<Index>,
+        state: S,
+        mut step: impl FnMut(Index, S) -> S,
+    ) -> S {
+        let len = start.constant().zip(end.constant()).map(|(start, end)| end - start);
+        if len == Some(0) {
+            return state;
+        }
+        let (state, index) = (Assignable::new(state), Index::of(format_args!("{start}")));
+        let body = tape::nested(|| state.assign(step(index, state.0)));
+        let loads = body.matches("__ldg(").count() + body.matches("load(").count();
+        tape::write(format_args!("#pragma unroll {}", copies(len, loads)));
+        tape::write(format_args!("for (; {index} < {end}; ++{index}) {{\n{body}}}"));
         state.0
+    }
+}
+
+fn copies(len: Option<usize>, loads: usize) -> usize {
+    let most = LOADS_PER_LOOP.checked_div(loads).unwrap_or(1).clamp(1, MOST_COPIES);
+    let len = len.unwrap_or(MOST_COPIES_OF_UNKNOWN_LOOP);
+    let divisor = (1..=most).rfind(|&copies| len.is_multiple_of(copies));
+    divisor.filter(|&copies| 2 * copies > most.min(len)).unwrap_or(most)
+}
+
+impl WordContext<Recorded<f64>> for Recorder<'_> {
+    fn word(self, index: Index) -> Integer {
+        Integer::of(format_args!("{index}"))
+    }
+
+    fn site_index(self) -> Integer {
+        Integer::of(format_args!("site.index()"))
     }
 }

@@ -1,26 +1,28 @@
 //! Numbers that compute nothing, and write down each operation as a line of CUDA.
 
 use std::fmt;
+use std::marker::PhantomData;
 use std::ops::{Add, BitAnd, BitOr, BitXor, Div, Mul, Neg, Not, Sub};
 
-use latsum_lattice::derive_number_operators;
-use latsum_lattice::primitives::{Primitives, Word};
+use latsum_lattice::primitives::{Double, Word};
+use latsum_lattice::{derive_number_operators, elementary};
 
 use super::tape::{self, Variable};
-use crate::Number;
+use crate::cuda::source::real_type;
+use crate::{FixedSite, Mask, Number, Precision, Real};
 
 macro_rules! value_type {
-    ($type:ident, $c_type:literal) => {
+    ($type:ident$(<$T:ident>)?, $c_type:expr) => {
         #[derive(Clone, Copy)]
-        pub(super) struct $type(Variable);
+        pub struct $type$(<$T>)?(Variable $(, PhantomData<$T>)?);
 
-        impl $type {
+        impl$(<$T: Real>)? $type$(<$T>)? {
             pub(super) fn of(expression: fmt::Arguments<'_>) -> Self {
-                Self(tape::declare($c_type, expression))
+                Self(tape::declare($c_type, expression) $(, PhantomData::<$T>)?)
             }
         }
 
-        impl fmt::Display for $type {
+        impl$(<$T>)? fmt::Display for $type$(<$T>)? {
             fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
                 self.0.fmt(f)
             }
@@ -28,15 +30,15 @@ macro_rules! value_type {
     };
 }
 
-value_type!(Float, "double");
+value_type!(Recorded<T>, real_type(T::PRECISION));
+value_type!(Condition<T>, "bool");
 value_type!(Integer, "u64");
-value_type!(Condition, "bool");
 
 macro_rules! operators {
-    ($($type:ident: $Op:ident<$Right:ty> $op:ident = $symbol:literal;)*) => {$(
-        impl $Op<$Right> for $type {
+    ($($type:ident$(<$T:ident>)?: $Op:ident $op:ident = $symbol:literal;)*) => {$(
+        impl$(<$T: Real>)? $Op for $type$(<$T>)? {
             type Output = Self;
-            fn $op(self, right: $Right) -> Self {
+            fn $op(self, right: Self) -> Self {
                 Self::of(format_args!("{self} {} {right}", $symbol))
             }
         }
@@ -44,32 +46,43 @@ macro_rules! operators {
 }
 
 operators! {
-    Float: Add<Self> add = "+";
-    Float: Sub<Self> sub = "-";
-    Float: Mul<Self> mul = "*";
-    Float: Div<Self> div = "/";
-    Integer: BitAnd<Self> bitand = "&";
-    Integer: BitOr<Self> bitor = "|";
-    Integer: BitXor<Self> bitxor = "^";
-    Integer: Add<usize> add = "+";
-    Integer: Mul<usize> mul = "*";
-    Condition: BitAnd<Self> bitand = "&&";
-    Condition: BitOr<Self> bitor = "||";
+    Recorded<T>: Add add = "+";
+    Recorded<T>: Sub sub = "-";
+    Recorded<T>: Mul mul = "*";
+    Recorded<T>: Div div = "/";
+    Integer: BitAnd bitand = "&";
+    Integer: BitOr bitor = "|";
+    Integer: BitXor bitxor = "^";
+    Condition<T>: BitAnd bitand = "&&";
+    Condition<T>: BitOr bitor = "||";
 }
 
-derive_number_operators!([] Float);
+derive_number_operators!([T: Real] Recorded<T>);
 
-impl Neg for Float {
+impl<T: Real> From<f64> for Recorded<T> {
+    fn from(value: f64) -> Self {
+        let rounded: f64 = T::from_f64(value).into();
+        Self::of(format_args!("from_bits({:#x}ull)", rounded.to_bits()))
+    }
+}
+
+impl<T: Real> Neg for Recorded<T> {
     type Output = Self;
     fn neg(self) -> Self {
         Self::of(format_args!("-{self}"))
     }
 }
 
-impl Not for Condition {
+impl<T: Real> Not for Condition<T> {
     type Output = Self;
     fn not(self) -> Self {
         Self::of(format_args!("!{self}"))
+    }
+}
+
+impl<T: Real> Mask<Recorded<T>> for Condition<T> {
+    fn select(self, yes: impl Into<Recorded<T>>, no: impl Into<Recorded<T>>) -> Recorded<T> {
+        Recorded::of(format_args!("{self} ? {} : {}", yes.into(), no.into()))
     }
 }
 
@@ -95,22 +108,28 @@ impl Word for Integer {
 }
 
 /// Variables that a branch or a loop assigns to.
-pub(super) struct Assignable<const K: usize>(pub(super) [Float; K]);
+pub(super) struct Assignable<S>(pub(super) S);
 
-impl<const K: usize> Assignable<K> {
-    pub(super) fn new(values: [Float; K]) -> Self {
-        Self(values.map(|value| Float::of(format_args!("{value}"))))
+impl<T: Real, S: FixedSite<Scalar = Recorded<T>>> Assignable<S> {
+    pub(super) fn new(mut values: S) -> Self {
+        values.for_each_mut(&mut |value| *value = value.converted());
+        Self(values)
     }
 
-    pub(super) fn assign(&self, values: [Float; K]) {
+    pub(super) fn assign(&self, values: S) {
         // Through copies, as the values may be these same variables in another order.
-        for (variable, value) in self.0.iter().zip(Self::new(values).0) {
-            tape::write(format_args!("{variable} = {value};"));
-        }
+        latsum_lattice::site::combine_reals(
+            &mut { self.0 },
+            &Self::new(values).0,
+            |variable, value| {
+                tape::write(format_args!("{variable} = {value};"));
+                variable
+            },
+        );
     }
 }
 
-impl Primitives for Float {
+impl Double for Recorded<f64> {
     type Word = Integer;
 
     fn to_word(self) -> Integer {
@@ -125,7 +144,7 @@ impl Primitives for Float {
         values: [Self; K],
         rare: impl FnOnce() -> [Self; K],
     ) -> [Self; K] {
-        let beyond = Self::constant(limit).less_than(x.abs());
+        let beyond = x.abs().greater_than(limit);
         let results = Assignable::new(values);
         let body = tape::nested(|| results.assign(rare()));
         tape::write(format_args!("if ({beyond}) {{\n{body}}}"));
@@ -133,31 +152,45 @@ impl Primitives for Float {
     }
 }
 
-impl Number for Float {
-    type Mask = Condition;
+impl<T: Real> Recorded<T> {
+    /// What the name of a C function ends in.
+    const SUFFIX: &str = if matches!(T::PRECISION, Precision::F32) { "f" } else { "" };
 
-    fn constant(value: f64) -> Self {
-        Self::of(format_args!("from_bits({:#x}ull)", value.to_bits()))
+    /// A new variable, rounded if it is narrower.
+    fn converted<To: Real>(self) -> Recorded<To> {
+        Recorded::of(format_args!("{self}"))
     }
+}
+
+impl<T: Real> Number for Recorded<T> {
+    type Mask = Condition<T>;
+
     fn mul_add(self, factor: Self, term: Self) -> Self {
-        Self::of(format_args!("fma({self}, {factor}, {term})"))
+        Self::of(format_args!("fma{}({self}, {factor}, {term})", Self::SUFFIX))
     }
     fn sqrt(self) -> Self {
-        Self::of(format_args!("sqrt({self})"))
+        Self::of(format_args!("sqrt{}({self})", Self::SUFFIX))
     }
     fn abs(self) -> Self {
-        Self::of(format_args!("fabs({self})"))
+        Self::of(format_args!("fabs{}({self})", Self::SUFFIX))
     }
     fn round_ties_even(self) -> Self {
-        Self::of(format_args!("rint({self})"))
+        Self::of(format_args!("rint{}({self})", Self::SUFFIX))
     }
-    fn less_than(self, other: Self) -> Condition {
-        Condition::of(format_args!("{self} < {other}"))
+    fn less_than(self, other: impl Into<Self>) -> Condition<T> {
+        Condition::of(format_args!("{self} < {}", other.into()))
     }
-    fn equals(self, other: Self) -> Condition {
-        Condition::of(format_args!("{self} == {other}"))
+    fn equals(self, other: impl Into<Self>) -> Condition<T> {
+        Condition::of(format_args!("{self} == {}", other.into()))
     }
-    fn select(mask: Condition, yes: Self, no: Self) -> Self {
-        Self::of(format_args!("{mask} ? {yes} : {no}"))
+    fn exp(self) -> Self {
+        elementary::exp(self.converted::<f64>()).converted()
+    }
+    fn ln(self) -> Self {
+        elementary::ln(self.converted::<f64>()).converted()
+    }
+    fn sin_cos(self) -> (Self, Self) {
+        let (sin, cos) = elementary::sin_cos(self.converted::<f64>());
+        (sin.converted(), cos.converted())
     }
 }

@@ -1,0 +1,95 @@
+//! Arithmetic on site objects.
+//!
+//! Contract: the order of the operations is fixed, and `docs/numerics.md` gives it. Whatever is
+//! larger than a complex number goes through [`Number::enter`].
+
+/// Runs an expression through `Number::enter`.
+macro_rules! entered {
+    ($N:ty, $body:expr) => {
+        <$N as $crate::Number>::enter(
+            #[inline(always)]
+            || $body,
+        )
+    };
+}
+
+mod complex;
+mod linear;
+mod matrix;
+mod spin;
+
+pub use spin::{Gamma, Projector};
+
+use crate::site::{Entry, inlined};
+use crate::{Complex, FixedSite, Number, site_struct};
+
+/// What every site object can do in site arithmetic, whatever its shape.
+///
+/// [`Complex`], [`Vector`](crate::Vector) and [`Matrix`](crate::Matrix) have operators as well.
+pub trait Algebra<N: Number>: FixedSite<Scalar = N> {
+    /// All zeros.
+    #[inline(always)]
+    fn zero() -> Self {
+        Self::filled(N::constant(0.0))
+    }
+
+    /// The sum of the squares of the reals, as `Lattice::norm2` takes it on each site.
+    #[inline(always)]
+    fn norm2(self) -> N {
+        self.inner_product_re(self)
+    }
+
+    /// The sum of `conj(self[k]) * other[k]`, as `Lattice::inner_product` takes it on each site.
+    #[inline(always)]
+    fn inner_product(self, other: Self) -> Complex<N> {
+        entered!(N, Chains::zero().extended(self, &other).value())
+    }
+
+    /// The real part of [`inner_product`](Self::inner_product), for half the work.
+    #[inline(always)]
+    fn inner_product_re(self, other: Self) -> N {
+        entered!(N, Chains::zero().extended(self, &other).value().re)
+    }
+}
+
+impl<N: Number, S: FixedSite<Scalar = N>> Algebra<N> for S {}
+
+site_struct! {
+    /// A site inner product on its way: four `mul_add` chains.
+    pub struct Chains<N> {
+        rr: N,
+        ii: N,
+        ri: N,
+        ir: N,
+    }
+}
+
+impl<N: Number> Chains<N> {
+    /// Takes in the entries of two objects, in storage order.
+    #[inline(always)]
+    #[must_use]
+    pub fn extended<S: FixedSite<Scalar = N>>(mut self, mut left: S, right: &S) -> Self {
+        left.combine(
+            right,
+            &mut inlined(
+                #[inline(always)]
+                |a: Entry<N>, b: Entry<N>| {
+                    self.rr = a.re.mul_add(b.re, self.rr);
+                    if let (Some(a_im), Some(b_im)) = (a.im, b.im) {
+                        self.ii = a_im.mul_add(b_im, self.ii);
+                        self.ri = a.re.mul_add(b_im, self.ri);
+                        self.ir = a_im.mul_add(b.re, self.ir);
+                    }
+                    a
+                },
+            ),
+        );
+        self
+    }
+
+    /// The inner product of all that was taken in.
+    #[inline(always)]
+    pub fn value(self) -> Complex<N> {
+        Complex::new(self.rr + self.ii, self.ri - self.ir)
+    }
+}

@@ -1,0 +1,145 @@
+//! The skeleton that applies a site function to every site, a vector of sites at a time.
+//!
+//! Only the loop over the vectors of a step is compiled for each function; the rest is shared.
+
+mod fields;
+mod route;
+mod step;
+mod vector;
+
+use std::ops::Range;
+
+pub(crate) use self::step::Step;
+pub(crate) use self::vector::SiteVector;
+
+use self::fields::Fields;
+use self::route::Route;
+use super::columns::{ColumnSums, Summand, Tile};
+use super::simd::Isa;
+use super::workers::{Job, Share, Stretch};
+use super::{Cpu, Simd};
+use crate::backend::Operand;
+use crate::site_function::{Signature, SiteWork};
+use crate::totals::{Candidate, Totals};
+
+/// This keeps a thread's terms and long accumulators within its cache.
+const RESULTS_PER_SEGMENT: usize = 512;
+
+/// What a site costs at the least, and what a stencil costs over a plain read, in bytes.
+const LEAST_SITE_COST: usize = 16;
+const STENCIL_COST: usize = 4;
+
+type Function<'a> = dyn Fn(&Step<'_>) + Sync + 'a;
+
+pub(super) fn run(
+    cpu: &Cpu,
+    signature: Signature,
+    function: &Function<'_>,
+    mut work: SiteWork<'_, Cpu>,
+    mut totals: Totals,
+) -> Totals {
+    let bytes: usize = work.fields.iter().map(Operand::site_bytes).sum();
+    let weight = if work.stencils.is_empty() { work.batches } else { STENCIL_COST };
+    let volume = work.layout.geometry().volume();
+    let cost = volume.saturating_mul(bytes.max(LEAST_SITE_COST)).saturating_mul(weight);
+    let route = Route::new(work.layout, work.axis);
+    let job = SiteLoop {
+        fields: Fields::new(&mut work, &route),
+        route,
+        function,
+        signature,
+        simd: cpu.simd,
+        arguments: &work.arguments,
+        batches: work.batches,
+        batches_per_segment: (RESULTS_PER_SEGMENT / (signature.sums + signature.maxima).max(1))
+            .max(1),
+        cost,
+    };
+    cpu.run(&job, &mut totals);
+    totals
+}
+
+/// A segment is some of the batches on one leg of the route.
+struct SiteLoop<'a> {
+    function: &'a Function<'a>,
+    signature: Signature,
+    simd: Simd,
+    route: Route,
+    fields: Fields,
+    arguments: &'a [u64],
+    batches: usize,
+    batches_per_segment: usize,
+    cost: usize,
+}
+
+impl SiteLoop<'_> {
+    fn leg_and_batches(&self, segment: usize) -> (usize, Range<usize>) {
+        let first = segment / self.route.legs * self.batches_per_segment;
+        (segment % self.route.legs, first..self.batches.min(first + self.batches_per_segment))
+    }
+
+    /// Lets the step's terms compete for each node's maximum.
+    fn compete(&self, step: &Step<'_>, candidates: &[f64], leaders: &mut [Candidate]) {
+        let sites = &self.route.sites;
+        for (k, (&value, &slot)) in candidates.iter().zip(step.slots()).enumerate() {
+            let (leader, rank) = (&mut leaders[self.route.node(k)], Candidate::rank(value));
+            if rank >= leader.rank {
+                let priority = !(sites.global_index(&sites.point(slot)) as u64);
+                *leader = Candidate { rank, priority }.max(*leader);
+            }
+        }
+    }
+}
+
+impl Job for SiteLoop<'_> {
+    fn segments(&self) -> usize {
+        self.route.legs * self.batches.div_ceil(self.batches_per_segment)
+    }
+
+    fn steps_per_segment(&self) -> usize {
+        self.route.steps_per_leg()
+    }
+
+    fn cost(&self) -> usize {
+        self.cost
+    }
+
+    /// Its results are in the order `[batch][k][node]`.
+    #[inline(always)]
+    fn work<I: Isa>(&self, segment: usize, pieces: Stretch<'_, '_>) -> Share {
+        let ((leg, batches), nodes) = (self.leg_and_batches(segment), self.route.nodes());
+        let (sums, maxima) = (self.signature.sums, self.signature.maxima);
+        let mut columns =
+            ColumnSums::new(batches.len() * sums, batches.len() * sums * nodes, |sum| {
+                std::array::from_fn(|column| sum * nodes + self.route.node(column))
+            });
+        let mut leaders = vec![Candidate::NONE; batches.len() * maxima * nodes];
+        let mut step = Step::new(self, batches);
+        for number in pieces.flatten() {
+            step.move_to(leg, number);
+            (self.function)(&step);
+            for sum in 0..step.sums() {
+                f64::add_tile::<I>(&mut columns, sum, Tile::dense(step.terms(sum)));
+            }
+            for (maximum, leaders) in leaders.chunks_exact_mut(nodes).enumerate() {
+                let candidates = *step.terms(step.sums() + maximum);
+                self.compete(&step, candidates.as_flattened(), leaders);
+            }
+        }
+        Share { sums: columns.finish(), maxima: leaders }
+    }
+
+    fn deliver(&self, segment: usize, share: &Share, totals: &mut Totals) {
+        let ((leg, batches), nodes) = (self.leg_and_batches(segment), self.route.nodes());
+        let place = |k: usize, per_batch: usize| {
+            let slice = k % nodes * self.route.legs + leg;
+            (slice * self.batches + batches.start) * per_batch + k / nodes
+        };
+        for (k, sum) in share.sums.iter().enumerate() {
+            totals.set(place(k, self.signature.sums), sum);
+        }
+        for (k, &leader) in share.maxima.iter().enumerate() {
+            totals.maxima[place(k, self.signature.maxima)] = leader;
+        }
+    }
+}

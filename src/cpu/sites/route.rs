@@ -1,0 +1,101 @@
+//! The order in which the sites are visited.
+//!
+//! Without slices, the route has one leg, and that is memory order. With them, a leg is one slice;
+//! or, where whole outer sites can be kept together, one slice in each virtual node.
+
+use latsum_lattice::addressing::{Addressing, Axis};
+use latsum_lattice::strides::{Digit, Strides};
+
+use crate::Layout;
+use crate::cpu::columns::{COLUMNS, DOUBLE_ROWS};
+
+/// A step makes one tile of terms for each sum.
+pub(super) const SITES_PER_STEP: usize = DOUBLE_ROWS * COLUMNS;
+
+pub(super) struct Route {
+    pub(super) sites: Addressing,
+    pub(super) legs: usize,
+    /// The slots of the first leg.
+    slots: Strides,
+    sites_per_leg: usize,
+    /// The direction that is sliced, with one node if a leg is one slice.
+    nodes: Axis,
+    direction: Option<usize>,
+    /// Each aligned run of this many sites, a power of two, lies side by side in one outer site.
+    pub(super) run: usize,
+}
+
+impl Route {
+    pub(super) fn new(layout: &Layout, direction: Option<usize>) -> Self {
+        let (sites, volume) = (layout.addressing(), layout.geometry().volume());
+        let run = sites.lanes.min(COLUMNS);
+        let Some(sliced) = direction else {
+            let (slots, nodes) =
+                (Strides::from_iter([Digit { count: volume, stride: 1 }]), Axis::ABSENT);
+            return Self { sites, legs: 1, slots, sites_per_leg: volume, nodes, direction, run };
+        };
+        let (axis, is_halved) = (sites.axes()[sliced], sites.halved() == direction);
+        let all_nodes = sites.has_nodes && sites.lanes <= COLUMNS && !is_halved;
+        let slots = sites.slice(sliced, all_nodes);
+        let sites_per_leg = slots.count();
+        let run = match slots.digits().first() {
+            Some(&Digit { count, stride: 1 }) if !is_halved => run.min(1 << count.trailing_zeros()),
+            _ => 1,
+        };
+        let (legs, nodes) =
+            if all_nodes { (axis.block, axis) } else { (axis.extent, Axis::ABSENT) };
+        Self { sites, legs, slots, sites_per_leg, nodes, direction, run }
+    }
+
+    pub(super) fn steps_per_leg(&self) -> usize {
+        self.sites_per_leg.div_ceil(SITES_PER_STEP)
+    }
+
+    /// How many slices a leg has.
+    pub(super) fn nodes(&self) -> usize {
+        self.nodes.nodes
+    }
+
+    /// Which of them site `k` of a step is in.
+    #[inline]
+    pub(super) fn node(&self, k: usize) -> usize {
+        self.nodes.node(k)
+    }
+
+    /// How many consecutive slots the route passes before it jumps.
+    pub(super) fn stretch(&self) -> usize {
+        self.slots.digits().first().filter(|digit| digit.stride == 1).map_or(1, |digit| digit.count)
+    }
+
+    /// Finds the slots of a step, and tells how many it has.
+    #[inline]
+    pub(super) fn fill(
+        &self,
+        leg: usize,
+        step: usize,
+        slots: &mut [usize; SITES_PER_STEP],
+    ) -> usize {
+        let first = step * SITES_PER_STEP;
+        let len = SITES_PER_STEP.min(self.sites_per_leg - first);
+        let Some(direction) = self.direction else {
+            slots.iter_mut().enumerate().for_each(|(k, slot)| *slot = first + k);
+            return len;
+        };
+        let is_halved = self.sites.halved() == self.direction;
+        let start = self.sites.axes()[direction].offset(leg >> u32::from(is_halved));
+        for (run, slots) in slots[..len].chunks_mut(self.run).enumerate() {
+            let start = start + self.slots.map(first + run * self.run);
+            slots.iter_mut().enumerate().for_each(|(k, slot)| *slot = start + k);
+        }
+        if !is_halved {
+            return len;
+        }
+        // Two slices share each stored coordinate.
+        let mut kept = 0;
+        for k in 0..len {
+            slots[kept] = slots[k];
+            kept += usize::from(self.sites.point(slots[k])[direction] == leg);
+        }
+        kept
+    }
+}

@@ -1,0 +1,238 @@
+//! One thread's state: the sites of its step, their terms, and the way to sites that do not lie
+//! side by side.
+
+use std::cell::{Cell, RefCell, RefMut};
+use std::ops::Range;
+
+use latsum_lattice::addressing::{Point, Shift};
+
+use super::fields::RawField;
+use super::route::SITES_PER_STEP;
+use super::{SiteLoop, SiteVector};
+use crate::cpu::columns::{COLUMNS, DOUBLE_ROWS};
+use crate::cpu::simd::{Arithmetic, Isa, Lanewise, MAX_WIDTH};
+use crate::{Real, Simd};
+
+#[derive(Clone, Copy, Default)]
+#[repr(align(64))]
+pub(super) struct Terms([[f64; COLUMNS]; DOUBLE_ROWS]);
+
+/// The sites of a step that share a vector.
+#[derive(Clone, Copy)]
+pub(super) struct Sites {
+    /// The place of the first in the step.
+    pub(super) first: usize,
+    /// How many lanes hold one.
+    pub(super) live: usize,
+    /// The slot of the first.
+    pub(super) slot: usize,
+    /// Whether they fill the vector, and lie side by side in one outer site.
+    pub(super) are_whole: bool,
+}
+
+pub(crate) struct Step<'a> {
+    pub(super) job: &'a SiteLoop<'a>,
+    pub(super) batches: Range<usize>,
+    slots: [usize; SITES_PER_STEP],
+    len: usize,
+    /// For each sum of each batch, and then for each maximum.
+    pub(super) terms: Vec<Cell<Terms>>,
+    /// The last slot whose coordinates were asked for, and those.
+    known_point: Cell<(usize, Point)>,
+    /// How far each lane is from lane 0, in a regular layout.
+    lane_points: RefCell<Vec<Point>>,
+    /// For each field, where the lanes of the last scattered vector lie.
+    scattered: RefCell<Vec<Scattered>>,
+    /// Components of a scattered vector, each `MAX_WIDTH` reals long.
+    staging: RefCell<Vec<[u64; MAX_WIDTH]>>,
+}
+
+#[derive(Clone, Copy)]
+struct Scattered {
+    /// The first visited slot and the shift that the offsets are for.
+    source: (usize, Shift),
+    offsets: [usize; MAX_WIDTH],
+}
+
+impl<'a> Step<'a> {
+    pub(super) fn new(job: &'a SiteLoop<'a>, batches: Range<usize>) -> Self {
+        let results = batches.len() * (job.signature.sums + job.signature.maxima);
+        Self {
+            job,
+            batches,
+            slots: [0; _],
+            len: 0,
+            terms: vec![Cell::default(); results],
+            known_point: Cell::new((usize::MAX, Point::default())),
+            lane_points: RefCell::default(),
+            scattered: RefCell::default(),
+            staging: RefCell::default(),
+        }
+    }
+
+    #[inline]
+    pub(super) fn move_to(&mut self, leg: usize, number: usize) {
+        self.len = self.job.route.fill(leg, number, &mut self.slots);
+    }
+
+    pub(super) fn slots(&self) -> &[usize] {
+        &self.slots[..self.len]
+    }
+
+    /// How many sums all the batches have.
+    #[inline(always)]
+    pub(super) fn sums(&self) -> usize {
+        self.batches.len() * self.job.signature.sums
+    }
+
+    /// What the function gave for one result, and zeros where the step has no site.
+    #[inline(always)]
+    pub(super) fn terms(&mut self, result: usize) -> &[[f64; COLUMNS]; DOUBLE_ROWS] {
+        let terms = &mut self.terms[result].get_mut().0;
+        if self.len < SITES_PER_STEP {
+            terms.as_flattened_mut()[self.len..].fill(0.0);
+        }
+        terms
+    }
+
+    /// Applies the function of the tier in use to every site, once for each batch.
+    pub(crate) fn visit<T: Arithmetic>(
+        &self,
+        portable: impl Fn(SiteVector<'_, T::Portable>),
+        avx2: impl Fn(SiteVector<'_, T::Avx2>),
+        avx512: impl Fn(SiteVector<'_, T::Avx512>),
+    ) {
+        // The job was dispatched to this tier, so the processor has it.
+        match self.job.simd {
+            Simd::Portable => self.visit_vectors(portable),
+            Simd::Avx2 => self.visit_vectors(avx2),
+            Simd::Avx512 => self.visit_vectors(avx512),
+        }
+    }
+
+    #[inline(never)]
+    fn visit_vectors<L: Lanewise>(&self, function: impl Fn(SiteVector<'_, L>)) {
+        L::Tier::enter(
+            #[inline(always)]
+            || {
+                let whole_until = if self.job.route.run >= L::WIDTH { self.len } else { 0 };
+                let mut first = 0;
+                while first < self.len {
+                    let (slot, live) = (self.slots[first], L::WIDTH.min(self.len - first));
+                    let sites =
+                        Sites { first, live, slot, are_whole: first + L::WIDTH <= whole_until };
+                    self.job.fields.prefetch_streams(slot, L::WIDTH);
+                    for batch in 0..self.batches.len() {
+                        function(SiteVector::new(self, sites, batch));
+                    }
+                    first += L::WIDTH;
+                }
+            },
+        );
+    }
+
+    #[inline]
+    fn point_of_slot(&self, slot: usize) -> Point {
+        if self.known_point.get().0 != slot {
+            self.known_point.set((slot, self.job.route.sites.point(slot)));
+        }
+        self.known_point.get().1
+    }
+
+    /// Calls `take` with each live lane and its coordinates.
+    #[inline]
+    fn for_each_point(&self, sites: Sites, mut take: impl FnMut(usize, &Point)) {
+        let addressing = &self.job.route.sites;
+        if !(sites.are_whole && addressing.is_regular()) {
+            let slots = self.slots[sites.first..][..sites.live].iter().enumerate();
+            return slots.for_each(|(lane, &slot)| take(lane, &addressing.point(slot)));
+        }
+        let (first, mut lanes) = (self.point_of_slot(sites.slot), self.lane_points.borrow_mut());
+        if lanes.is_empty() {
+            lanes.extend((0..addressing.lanes.min(MAX_WIDTH)).map(|lane| addressing.point(lane)));
+        }
+        for (lane, point) in lanes[..sites.live].iter().enumerate() {
+            take(lane, &std::array::from_fn(|d| first[d] + (point[d] - lanes[0][d])));
+        }
+    }
+
+    /// A function of the coordinates, for each lane.
+    #[inline(never)]
+    pub(super) fn of_points<T: Copy + Default>(
+        &self,
+        sites: Sites,
+        function: impl Fn(&Point) -> T,
+    ) -> [T; MAX_WIDTH] {
+        let mut values = [T::default(); MAX_WIDTH];
+        self.for_each_point(sites, |lane, point| values[lane] = function(point));
+        values
+    }
+
+    /// The offset of the shifted sites in a field, if they lie side by side there too. Otherwise
+    /// it notes where each lies, for `gather` and `scatter`.
+    #[inline(never)]
+    pub(super) fn locate(&self, number: usize, sites: Sites, shift: &Shift) -> Option<usize> {
+        let field = &self.job.fields.all[number];
+        if sites.are_whole && field.has_same_nodes {
+            let slot = field.addressing.slot(&self.point_of_slot(sites.slot), shift);
+            // Lanes only rotate, so if the first stays first, then all keep their order.
+            if slot & (sites.live - 1) == 0 {
+                return Some(field.offset(slot));
+            }
+        }
+        let mut all = self.scattered.borrow_mut();
+        let nowhere = Scattered { source: (usize::MAX, *shift), offsets: [0; _] };
+        all.resize(self.job.fields.all.len(), nowhere);
+        let Scattered { source, offsets } = &mut all[number];
+        if std::mem::replace(source, (sites.slot, *shift)) == (sites.slot, *shift) {
+            return None;
+        }
+        if field.has_same_slots && *shift == Shift::default() {
+            let slots = &self.slots[sites.first..][..sites.live];
+            offsets.iter_mut().zip(slots).for_each(|(offset, &slot)| *offset = field.offset(slot));
+        } else {
+            self.for_each_point(sites, |lane, point| {
+                offsets[lane] = field.offset(field.addressing.slot(point, shift));
+            });
+        }
+        None
+    }
+
+    /// Room for this many components, `MAX_WIDTH` reals apart. The next call takes it back.
+    #[inline(never)]
+    pub(super) fn staging(&self, components: usize) -> *mut u8 {
+        let mut staging = self.staging.borrow_mut();
+        if staging.len() < components {
+            staging.resize(components, [0; _]);
+        }
+        staging.as_mut_ptr().cast()
+    }
+
+    /// Copies components of the sites that `locate` noted, to the staging room or from it.
+    ///
+    /// # Safety
+    /// The field must hold `T` and have the components, and must be writable if it is written.
+    #[inline(never)]
+    pub(super) unsafe fn transfer<T: Real, const WRITES: bool>(
+        &self,
+        number: usize,
+        live: usize,
+        components: Range<usize>,
+    ) -> *mut T {
+        let RawField { data, addressing, .. } = &self.job.fields.all[number];
+        let staging = self.staging(components.len()).cast::<T>();
+        let offsets =
+            RefMut::map(self.scattered.borrow_mut(), |all| &mut all[number].offsets[..live]);
+        for (k, component) in components.enumerate() {
+            for (lane, offset) in offsets.iter().enumerate() {
+                // SAFETY: the offset is that of a site, which only this thread visits.
+                unsafe {
+                    let stored = data.cast::<T>().add(offset + component * addressing.lanes);
+                    let staged = staging.add(k * MAX_WIDTH + lane);
+                    if WRITES { *stored = *staged } else { *staged = *stored }
+                }
+            }
+        }
+        staging
+    }
+}

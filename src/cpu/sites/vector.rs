@@ -1,0 +1,243 @@
+//! The context of a site function on SIMD lanes.
+
+use std::marker::PhantomData;
+use std::ops::Range;
+use std::slice;
+
+use latsum_lattice::addressing::Shift;
+use latsum_lattice::primitives::Word;
+
+use super::fields::RawField;
+use super::route::SITES_PER_STEP;
+use super::step::{Sites, Step};
+use crate::cpu::simd::{Floats, Isa, Lanewise, MAX_WIDTH, Words, prefetch};
+use crate::site_function::{Context, WordContext};
+use crate::{FixedSite, Geometry, Number, Precision, Real};
+
+/// As many sites as fill a vector of `L`.
+#[derive(Clone, Copy)]
+pub struct SiteVector<'a, L> {
+    step: &'a Step<'a>,
+    sites: Sites,
+    /// Counted from the step's first.
+    batch: usize,
+    lanewise: PhantomData<L>,
+}
+
+/// It has copies of what it needs, which the compiler need not load again after each store.
+#[derive(Clone, Copy)]
+pub struct Place {
+    field: usize,
+    /// The first component. It is null if the sites do not lie side by side.
+    first: *mut u8,
+    lanes: usize,
+    reals: usize,
+    precision: Precision,
+    is_written: bool,
+}
+
+impl Place {
+    #[inline(always)]
+    fn new(number: usize, field: &RawField, offset: Option<usize>) -> Self {
+        let &RawField { data, precision, reals, is_written, .. } = field;
+        let first = match offset {
+            Some(offset) => data.wrapping_add(offset * precision.bytes()),
+            None => std::ptr::null_mut(),
+        };
+        Self { field: number, first, lanes: field.addressing.lanes, reals, precision, is_written }
+    }
+
+    /// The components of an `S` from `first` on, which the field is sure to have.
+    #[inline(always)]
+    fn components<T: Real, S: FixedSite>(self, first: usize) -> Range<usize> {
+        assert!(self.precision == T::PRECISION && S::REALS <= self.reals);
+        assert!(first <= self.reals - S::REALS);
+        first..first + S::REALS
+    }
+}
+
+impl<'a, L: Lanewise> SiteVector<'a, L> {
+    #[inline(always)]
+    pub(super) fn new(step: &'a Step<'a>, sites: Sites, batch: usize) -> Self {
+        Self { step, sites, batch, lanewise: PhantomData }
+    }
+
+    #[inline(always)]
+    fn keep(self, result: usize, term: Floats<L>) {
+        let terms = self.step.terms[result].as_ptr().cast::<[f64; SITES_PER_STEP]>();
+        // SAFETY: that is the type within, and nothing else refers into the cell.
+        term.store(&mut unsafe { &mut *terms }[self.sites.first..]);
+    }
+}
+
+impl<L: Lanewise> Context<Floats<L>> for SiteVector<'_, L> {
+    type Index = usize;
+    type Place = Place;
+
+    #[inline(always)]
+    fn argument(self, position: usize) -> usize {
+        self.step.job.arguments[position] as usize
+    }
+
+    #[inline(always)]
+    fn scalar(self, position: usize) -> Floats<L> {
+        Floats::constant(f64::from_bits(self.step.job.arguments[position]))
+    }
+
+    #[inline(always)]
+    fn batch(self) -> usize {
+        self.step.batches.start + self.batch
+    }
+
+    #[inline(always)]
+    fn dimensions(self) -> usize {
+        self.step.job.route.sites.axes().len()
+    }
+
+    #[inline(always)]
+    fn coordinate(self, direction: usize) -> Floats<L> {
+        Floats::load(&coordinates(self.step, self.sites, direction))
+    }
+
+    #[inline(always)]
+    fn parity(self) -> Floats<L> {
+        Floats::load(&parities(self.step, self.sites))
+    }
+
+    #[inline(always)]
+    fn reals(self, field: usize) -> usize {
+        self.step.job.fields.all[field].reals
+    }
+
+    #[inline(always)]
+    fn place_like(self, number: usize, _: usize) -> Place {
+        let field = &self.step.job.fields.all[number];
+        let offset = if self.sites.are_whole && field.has_same_slots {
+            Some(field.offset(self.sites.slot))
+        } else {
+            std::hint::cold_path();
+            self.step.locate(number, self.sites, &[0; _])
+        };
+        Place::new(number, field, offset)
+    }
+
+    #[inline(always)]
+    fn load<T: Real, S: FixedSite<Scalar = Floats<L>>>(self, place: Place, first: usize) -> S {
+        let components = place.components::<T, S>(first);
+        let (mut from, stride) = if place.first.is_null() {
+            std::hint::cold_path();
+            // SAFETY: the type and the components were just checked.
+            (
+                unsafe { self.step.transfer::<T, false>(place.field, self.sites.live, components) },
+                MAX_WIDTH,
+            )
+        } else {
+            (place.first.cast::<T>().wrapping_add(first * place.lanes), place.lanes)
+        };
+        latsum_lattice::site::build(
+            Floats::constant(0.0),
+            #[inline(always)]
+            || {
+                // SAFETY: each component has a whole vector there, in the field or in the staging.
+                let value = Floats::load(unsafe { slice::from_raw_parts(from, L::WIDTH) });
+                from = from.wrapping_add(stride);
+                value
+            },
+        )
+    }
+
+    #[inline(always)]
+    fn load_neighbour<T: Real, S: FixedSite<Scalar = Floats<L>>>(
+        self,
+        number: usize,
+        shift: &Shift,
+        first: usize,
+    ) -> S {
+        let fields = &self.step.job.fields;
+        let place =
+            Place::new(number, &fields.all[number], self.step.locate(number, self.sites, shift));
+        if fields.are_large && !place.first.is_null() {
+            // The next outer site will most likely ask for the next one here.
+            let next = place.first.cast::<T>().wrapping_add((place.reals + first) * place.lanes);
+            for k in 0..S::REALS {
+                prefetch(next.wrapping_add(k * place.lanes).cast());
+            }
+        }
+        self.load::<T, S>(place, first)
+    }
+
+    #[inline(always)]
+    fn store<T: Real, S: FixedSite<Scalar = Floats<L>>>(
+        self,
+        place: Place,
+        first: usize,
+        value: &S,
+    ) {
+        assert!(place.is_written);
+        let components = place.components::<T, S>(first);
+        let (mut to, stride) = if place.first.is_null() {
+            std::hint::cold_path();
+            (self.step.staging(S::REALS).cast::<T>(), MAX_WIDTH)
+        } else {
+            (place.first.cast::<T>().wrapping_add(first * place.lanes), place.lanes)
+        };
+        value.for_each(&mut std::convert::identity(
+            #[inline(always)]
+            |component: Floats<L>| {
+                // SAFETY: as in `load`, and no other thread visits these sites.
+                component.store(unsafe { slice::from_raw_parts_mut(to, L::WIDTH) });
+                to = to.wrapping_add(stride);
+            },
+        ));
+        if place.first.is_null() {
+            std::hint::cold_path();
+            // SAFETY: the type, the components and the right to write were just checked.
+            unsafe { self.step.transfer::<T, true>(place.field, self.sites.live, components) };
+        }
+    }
+
+    #[inline(always)]
+    fn contribute(self, sum: usize, term: Floats<L>) {
+        self.keep(self.batch * self.step.job.signature.sums + sum, term);
+    }
+
+    #[inline(always)]
+    fn compete(self, maximum: usize, candidate: Floats<L>) {
+        let maxima = self.step.job.signature.maxima;
+        self.keep(self.step.sums() + self.batch * maxima + maximum, candidate);
+    }
+
+    #[inline(always)]
+    fn fold<S>(self, range: Range<usize>, mut state: S, mut step: impl FnMut(usize, S) -> S) -> S {
+        for index in range {
+            state = step(index, state);
+        }
+        state
+    }
+}
+
+impl<I: Isa> WordContext<Floats<I>> for SiteVector<'_, I> {
+    #[inline(always)]
+    fn word(self, index: usize) -> Words<I> {
+        Words::splat(index as u64)
+    }
+
+    #[inline(always)]
+    fn site_index(self) -> Words<I> {
+        Words::load(&global_indices(self.step, self.sites))
+    }
+}
+
+fn coordinates(step: &Step<'_>, sites: Sites, direction: usize) -> [f64; MAX_WIDTH] {
+    assert!(direction < Geometry::MAX_DIMENSIONS);
+    step.of_points(sites, |point| point[direction] as f64)
+}
+
+fn parities(step: &Step<'_>, sites: Sites) -> [f64; MAX_WIDTH] {
+    let x = step.job.route.sites.x_direction;
+    step.of_points(sites, |point| (point[x..].iter().sum::<usize>() % 2) as f64)
+}
+
+fn global_indices(step: &Step<'_>, sites: Sites) -> [usize; MAX_WIDTH] {
+    step.of_points(sites, |point| step.job.route.sites.global_index(point))
+}

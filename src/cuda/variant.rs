@@ -1,0 +1,120 @@
+//! All that the kernel of a site function depends on. The rest of a call is in its arguments.
+
+use latsum_lattice::addressing::Addressing;
+
+use super::device::KernelKey;
+use super::recorder::{self, Recorder};
+use super::source::{self, define};
+use crate::site_function::{Signature, SiteWork};
+use crate::{Cuda, Precision};
+
+/// Lattices of fewer dimensions are padded to this many, and so share their kernels.
+const LEAST_DIMENSIONS: usize = 4;
+
+/// A launch takes 4 KiB of arguments. A longer list than this goes through device memory.
+const MOST_INLINE_WORDS: usize = 128;
+const LEAST_INLINE_WORDS: usize = 4;
+
+/// Powers of two, as a whole block is one team. Small blocks waste fewer registers.
+const REDUCING_THREADS: usize = 256;
+const MAPPING_THREADS: usize = 128;
+
+pub(super) struct Variant {
+    pub(super) signature: Signature,
+    pub(super) fields: Vec<FieldVariant>,
+    pub(super) resident: Vec<usize>,
+    pub(super) dimensions: usize,
+    /// The room for the call's arguments among those of the launch, or 0.
+    pub(super) inline_words: usize,
+    is_sliced: bool,
+    has_wide_slots: bool,
+    layouts: usize,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct FieldVariant {
+    pub(super) precision: Precision,
+    pub(super) reals: Option<usize>,
+    pub(super) lanes: usize,
+    pub(super) is_written: bool,
+    /// Its place among the call's layouts. 0 is that of the visited sites.
+    pub(super) layout: usize,
+}
+
+impl Variant {
+    /// Also gives the distinct layouts of the call.
+    pub(super) fn of(signature: Signature, work: &SiteWork<'_, Cuda>) -> (Self, Vec<Addressing>) {
+        let (sites, mut layouts) = (work.layout.geometry(), vec![work.layout.addressing()]);
+        let fields = work.fields.iter().map(|field| {
+            let addressing = field.layout.addressing().seen_from(sites);
+            let known = layouts.iter().position(|known| known.has_slots_of(&addressing));
+            let layout = known.unwrap_or(layouts.len());
+            layouts.extend(known.is_none().then_some(addressing));
+            FieldVariant {
+                precision: field.precision,
+                reals: field.is_fixed.then_some(field.reals),
+                lanes: field.layout.lanes(),
+                is_written: field.is_written(),
+                layout,
+            }
+        });
+        let words = work.arguments.len().next_power_of_two().max(LEAST_INLINE_WORDS);
+        let variant = Self {
+            signature,
+            fields: fields.collect(),
+            resident: work.resident.clone(),
+            dimensions: sites.extents().len().max(LEAST_DIMENSIONS),
+            inline_words: if words <= MOST_INLINE_WORDS { words } else { 0 },
+            is_sliced: work.axis.is_some(),
+            has_wide_slots: sites.whole().volume() >= 1 << 31,
+            layouts: layouts.len(),
+        };
+        (variant, layouts)
+    }
+
+    pub(super) fn reduces(&self) -> bool {
+        self.signature.sums + self.signature.maxima > 0
+    }
+
+    pub(super) fn threads(&self) -> usize {
+        if self.reduces() { REDUCING_THREADS } else { MAPPING_THREADS }
+    }
+
+    /// The function's type fixes the fields' precisions, and which are written.
+    pub(super) fn key(&self, listed_keys: &[u8]) -> KernelKey {
+        let Self { dimensions, inline_words, is_sliced, has_wide_slots, .. } = *self;
+        let mut key = vec![dimensions, inline_words, is_sliced.into(), has_wide_slots.into()];
+        key.extend([self.fields.len(), self.resident.len()]);
+        for field in &self.fields {
+            key.extend([field.reals.unwrap_or(usize::MAX), field.lanes, field.layout]);
+        }
+        key.extend(
+            self.resident.iter().copied().chain(listed_keys.iter().map(|&byte| byte.into())),
+        );
+        (self.signature.identity, key)
+    }
+
+    pub(super) fn source(&self, warp_size: usize, function: &dyn Fn(Recorder<'_>)) -> String {
+        let definitions = define(&[
+            ("Index", &if self.has_wide_slots { "u64" } else { "u32" }),
+            ("DIMENSIONS", &self.dimensions),
+            ("LAYOUTS", &self.layouts),
+            ("FIELDS", &self.fields.len()),
+            ("INLINE_WORDS", &self.inline_words),
+            ("SUMS", &self.signature.sums),
+            ("MAXIMA", &self.signature.maxima),
+            ("SLICED", &u8::from(self.is_sliced)),
+            ("THREADS", &self.threads()),
+        ]);
+        let skeleton = concat!(
+            include_str!("../../kernels/addressing.cuh"),
+            include_str!("../../kernels/maxima.cuh"),
+            include_str!("../../kernels/sites.cu"),
+        );
+        let (library, body) =
+            (source::library(warp_size, self.signature.sums), recorder::record(self, function));
+        format!(
+            "{library}{definitions}{skeleton}\nDEVICE void site_function(Site& site) {{\n{body}}}\n"
+        )
+    }
+}

@@ -1,0 +1,132 @@
+//! Reductions that return at once, and are awaited later or never.
+//!
+//! Each function here has the result of the method of the same name. A [`Deferred`] can be a
+//! [`Factor`] or an argument of [`site_fn!`](crate::site_fn), and on a GPU it then stays on the
+//! device, rounded there. On the CPU the work is done before the call returns.
+//!
+//! ```
+//! # use latsum::*;
+//! # let (cpu, geometry) = (Cpu::new(), Geometry::new([4, 4, 4, 8])?);
+//! let mut x = Field::<Spinor<f64>, _>::gaussian(&cpu, &geometry, 1)?;
+//!
+//! // Normalises x with no round trip to the host.
+//! let norm2 = deferred::norm2(&x)?;
+//! x.scale(&site_fn!([norm2 = &norm2], 1.0 / norm2.sqrt()).defer()?)?;
+//!
+//! assert!(norm2.wait()? > 1e4 && (x.norm2()? - 1.0).abs() < 1e-15);
+//! # Ok::<(), Error>(())
+//! ```
+
+use std::fmt;
+
+use crate::lattice::SiteIn;
+use crate::ops::inner_product::{self, BOTH_PARTS, REAL_PART, WITH_NORM};
+use crate::ops::{norm, sum, update};
+use crate::totals::{Pending, Totals};
+use crate::{Backend, Complex64, Factor, Lattice, LatticeMut, Like, Precision, Result, Site};
+
+/// The result `T` of a reduction that may still be running. See [`deferred`](self).
+///
+/// It borrows nothing: the fields may be changed or dropped at once, as that is queued behind it.
+#[must_use = "the work is done, but its result is lost"]
+pub struct Deferred<T, B: Backend> {
+    pub(crate) backend: B,
+    pub(crate) pending: Pending<B>,
+    finish: Box<Finish<T>>,
+}
+
+type Finish<T> = dyn Fn(&Totals) -> T + Send + Sync;
+
+impl<T, B: Backend> Deferred<T, B> {
+    pub(crate) fn new(
+        backend: &B,
+        pending: Pending<B>,
+        finish: impl Fn(&Totals) -> T + Send + Sync + 'static,
+    ) -> Self {
+        Self { backend: backend.clone(), pending, finish: Box::new(finish) }
+    }
+
+    /// Waits for this result, but not for work that was queued after it. It can be called again.
+    pub fn wait(&self) -> Result<T> {
+        Ok((self.finish)(&self.pending.wait_for_copy()?))
+    }
+
+    pub(crate) fn into_value(self) -> Result<T> {
+        Ok((self.finish)(&self.pending.wait()?))
+    }
+}
+
+impl<T, B: Backend> fmt::Debug for Deferred<T, B> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Deferred").field("backend", &self.backend).finish_non_exhaustive()
+    }
+}
+
+/// Starts [`Lattice::sum_d`].
+pub fn sum_d<L: Lattice>(x: &L) -> Result<Deferred<SiteIn<L, f64>, L::Backend>> {
+    let pending = sum::start(x, None, Some(Precision::F64))?;
+    Ok(Deferred::new(x.backend(), pending, |totals| Site::from_reals(totals.rounded())))
+}
+
+/// Starts [`Lattice::norm2`].
+pub fn norm2<L: Lattice>(x: &L) -> Result<Deferred<f64, L::Backend>> {
+    Ok(Deferred::new(x.backend(), norm::start(x, |call| call)?, first))
+}
+
+/// Starts [`Lattice::inner_product`].
+pub fn inner_product<L: Lattice>(
+    x: &L,
+    y: &impl Like<L>,
+) -> Result<Deferred<Complex64, L::Backend>> {
+    let pending = inner_product::start::<BOTH_PARTS, _, _>(x, y, |call| call)?;
+    Ok(Deferred::new(x.backend(), pending, |totals| totals.complex(0)))
+}
+
+/// Starts [`Lattice::inner_product_re`].
+pub fn inner_product_re<L: Lattice>(x: &L, y: &impl Like<L>) -> Result<Deferred<f64, L::Backend>> {
+    let pending = inner_product::start::<REAL_PART, _, _>(x, y, |call| call)?;
+    Ok(Deferred::new(x.backend(), pending, first))
+}
+
+/// Starts [`Lattice::inner_product_norm2`].
+pub fn inner_product_norm2<L: Lattice>(
+    x: &L,
+    y: &impl Like<L>,
+) -> Result<Deferred<(Complex64, f64), L::Backend>> {
+    let pending = inner_product::start::<WITH_NORM, _, _>(x, y, |call| call)?;
+    Ok(Deferred::new(x.backend(), pending, |totals| (totals.complex(0), totals.double(2))))
+}
+
+/// Starts [`LatticeMut::axpy_norm2`] on `y`.
+pub fn axpy_norm2<L: LatticeMut>(
+    y: &mut L,
+    a: impl Factor<L::Backend>,
+    x: &impl Like<L>,
+) -> Result<Deferred<f64, L::Backend>> {
+    Ok(Deferred::new(x.backend(), update::axpy::<true, _, _, _>(y, &a, x)?, first))
+}
+
+/// Starts [`LatticeMut::axpby_norm2`] on `y`.
+pub fn axpby_norm2<L: LatticeMut>(
+    y: &mut L,
+    a: impl Factor<L::Backend>,
+    x: &impl Like<L>,
+    b: impl Factor<L::Backend>,
+) -> Result<Deferred<f64, L::Backend>> {
+    Ok(Deferred::new(x.backend(), update::axpby::<true, _, _, _, _>(y, &a, x, &b)?, first))
+}
+
+/// Starts [`cg_update`](crate::cg_update).
+pub fn cg_update<L: LatticeMut>(
+    alpha: impl Factor<L::Backend>,
+    x: &mut L,
+    p: &impl Like<L>,
+    r: &mut (impl LatticeMut + Like<L>),
+    q: &impl Like<L>,
+) -> Result<Deferred<f64, L::Backend>> {
+    Ok(Deferred::new(p.backend(), update::conjugate_gradient(&alpha, x, p, r, q)?, first))
+}
+
+fn first(totals: &Totals) -> f64 {
+    totals.double(0)
+}

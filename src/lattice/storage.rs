@@ -1,0 +1,54 @@
+//! How the operations reach a lattice's memory, whoever owns it.
+
+use crate::backend::{Access, Operand};
+use crate::field::Packing;
+use crate::{Backend, Lattice, LatticeMut, Site};
+
+pub(crate) trait Stored<S: Site, B: Backend> {
+    fn parts(&self) -> (&B, &Packing, &B::Memory);
+
+    fn packing(&self) -> &Packing {
+        self.parts().1
+    }
+
+    fn operand(&self) -> Operand<'_, B> {
+        let (_, Packing { layout, reals, .. }, memory) = self.parts();
+        Operand::new::<S>(Access::Read(memory), layout, *reals)
+    }
+}
+
+pub(crate) trait StoredMut<S: Site, B: Backend> {
+    fn parts_mut(&mut self) -> (&B, &Packing, &mut B::Memory);
+
+    fn operand_mut(&mut self) -> (&B, Operand<'_, B>) {
+        let (backend, Packing { layout, reals, .. }, memory) = self.parts_mut();
+        (backend, Operand::new::<S>(Access::Write(memory), layout, *reals))
+    }
+}
+
+macro_rules! impl_for_references {
+    ($($reference:ty),*) => {$(
+        impl<L: Lattice> Stored<L::Site, L::Backend> for $reference {
+            fn parts(&self) -> (&L::Backend, &Packing, &Memory<L>) {
+                L::parts(self)
+            }
+        }
+
+        impl<L: Lattice> Lattice for $reference {
+            type Site = L::Site;
+            type Backend = L::Backend;
+        }
+    )*};
+}
+
+type Memory<L> = <<L as Lattice>::Backend as crate::backend::Engine>::Memory;
+
+impl_for_references!(&L, &mut L);
+
+impl<L: LatticeMut> StoredMut<L::Site, L::Backend> for &mut L {
+    fn parts_mut(&mut self) -> (&L::Backend, &Packing, &mut Memory<L>) {
+        L::parts_mut(self)
+    }
+}
+
+impl<L: LatticeMut> LatticeMut for &mut L {}

@@ -1,0 +1,153 @@
+//! Inner products of many fields with many.
+//!
+//! A pass over memory takes a square of the result. Each batch is a tile of that square, whose
+//! chains stay in registers, and the batches find each other's fields in the cache.
+
+use std::marker::PhantomData;
+
+use latsum_lattice::algebra::Chains;
+use latsum_lattice::primitives::Double;
+
+use super::units;
+use crate::lattice::{RealOf, UnitOf};
+use crate::site_function::{Operation, SiteCall, WordContext};
+use crate::{Algebra, Complex64, FixedSite, Lattice, Like, Real, Result, host_memory};
+
+const FIELDS_PER_SIDE: usize = 8;
+const TILE_ROWS: usize = 2;
+const TILE_COLUMNS: usize = 4;
+
+/// The matrix of `left[i].inner_product(&right[j])`, indexed `[i][j]`, with the bits of those
+/// calls. It reads a field once for every eight on the other side.
+///
+/// ```
+/// # use latsum::*;
+/// # let (cpu, geometry) = (Cpu::new(), Geometry::new([4, 4, 4, 8])?);
+/// let field = |seed| Field::<Spinor<f64>, _>::gaussian(&cpu, &geometry, seed);
+/// let (basis, w) = ([field(1)?, field(2)?, field(3)?], field(4)?);
+/// assert_eq!(block_inner_product(&basis, &[&w])?[2][0], basis[2].inner_product(&w)?);
+/// # Ok::<(), Error>(())
+/// ```
+pub fn block_inner_product<L: Lattice>(
+    left: &[L],
+    right: &[impl Like<L>],
+) -> Result<Vec<Vec<Complex64>>> {
+    products(left, right, |_, _| true)
+}
+
+/// The Hermitian case: `block_inner_product(fields, fields)`, for little more than half the work.
+pub fn gram_matrix<L: Lattice>(fields: &[L]) -> Result<Vec<Vec<Complex64>>> {
+    let mut matrix = products(fields, fields, |row, column| row <= column)?;
+    for (row, column) in (0..fields.len()).flat_map(|row| (0..row).map(move |k| (row, k))) {
+        let mirrored = matrix[column][row];
+        // Neither a zero sum nor the NaN has a sign.
+        let is_signed = mirrored.im.to_bits() != 0 && !mirrored.im.is_nan();
+        matrix[row][column] = if is_signed { mirrored.conj() } else { mirrored };
+    }
+    Ok(matrix)
+}
+
+/// An entry that is wanted must have wanted ones above it and to its right.
+fn products<L: Lattice, R: Like<L>>(
+    left: &[L],
+    right: &[R],
+    is_wanted: fn(usize, usize) -> bool,
+) -> Result<Vec<Vec<Complex64>>> {
+    host_memory::check_room(left.len().saturating_mul(size_of::<Complex64>() * right.len()))?;
+    let mut matrix = vec![vec![Complex64::ZERO; right.len()]; left.len()];
+    for (top, rows) in passes(left) {
+        for (first, columns) in passes(right) {
+            let corners = (0..rows.len()).step_by(TILE_ROWS).flat_map(|row| {
+                (0..columns.len()).step_by(TILE_COLUMNS).map(move |column| (row, column))
+            });
+            let tiles: Vec<_> = corners
+                .filter(|(row, column)| is_wanted(top + row, first + column + TILE_COLUMNS - 1))
+                .collect();
+            pass(rows, columns, &tiles, |row, column, product| {
+                matrix[top + row][first + column] = product;
+            })?;
+        }
+    }
+    Ok(matrix)
+}
+
+/// Runs of fields that are laid out alike, each with the number of its first.
+fn passes<L: Lattice>(fields: &[L]) -> impl Iterator<Item = (usize, &[L])> {
+    let runs = fields.chunk_by(|a, b| a.layout() == b.layout());
+    runs.flat_map(|run| run.chunks(FIELDS_PER_SIDE)).scan(0, |next, run| {
+        *next += run.len();
+        Some((*next - run.len(), run))
+    })
+}
+
+/// `tiles` are given by their first row and column.
+fn pass<L: Lattice, R: Like<L>>(
+    rows: &[L],
+    columns: &[R],
+    tiles: &[(usize, usize)],
+    mut take: impl FnMut(usize, usize, Complex64),
+) -> Result<()> {
+    // The last field fills up each side, so that one kernel serves every shape.
+    let mut call = SiteCall::new().in_batches(tiles.len());
+    (0..FIELDS_PER_SIDE).for_each(|k| _ = call.read(&rows[k.min(rows.len() - 1)]));
+    (0..FIELDS_PER_SIDE).for_each(|k| _ = call.read(&columns[k.min(columns.len() - 1)]));
+    let corners = tiles.iter().flat_map(|&(row, column)| [row, FIELDS_PER_SIDE + column]);
+    let words = 2 * FIELDS_PER_SIDE.pow(2) / (TILE_ROWS * TILE_COLUMNS);
+    call.pass(corners.chain(std::iter::repeat(0)).take(words).map(|field| field as u64));
+
+    let totals = call.start::<Tile<UnitOf<L>, RealOf<L>, RealOf<R>>>()?.wait()?;
+    let entries = tiles.iter().flat_map(|&(row, column)| {
+        (0..TILE_ROWS * TILE_COLUMNS)
+            .map(move |k| (row + k / TILE_COLUMNS, column + k % TILE_COLUMNS))
+    });
+    for (k, (row, column)) in entries.enumerate() {
+        if row < rows.len() && column < columns.len() {
+            take(row, column, totals.complex(k));
+        }
+    }
+    Ok(())
+}
+
+struct Tile<U, L, R>(PhantomData<(U, L, R)>);
+
+impl<U: FixedSite, L: Real, R: Real> Operation for Tile<U, L, R> {
+    const SUMS: usize = 2 * TILE_ROWS * TILE_COLUMNS;
+
+    #[inline(always)]
+    #[expect(clippy::needless_range_loop, reason = "iterators would not be inlined into the tier")]
+    fn apply<N: Double, C: WordContext<N>>(site: C) {
+        let corner = site.batch() * 2;
+        let (top, first) = (site.argument(corner), site.argument(corner + 1.into()));
+        let mut left = [site.place_like(top, 0); TILE_ROWS];
+        for row in 1..TILE_ROWS {
+            left[row] = site.place_like(top + row.into(), 0);
+        }
+        let mut right = [site.place_like(first, FIELDS_PER_SIDE); TILE_COLUMNS];
+        for column in 1..TILE_COLUMNS {
+            right[column] = site.place_like(first + column.into(), FIELDS_PER_SIDE);
+        }
+        let chains = site.fold(
+            units::<U, N, C>(site),
+            [[Chains::zero(); TILE_ROWS]; TILE_COLUMNS],
+            #[inline(always)]
+            |unit, mut chains| {
+                let mut x = [U::Map::<N>::zero(); TILE_ROWS];
+                for row in 0..TILE_ROWS {
+                    x[row] = site.load::<L, _>(left[row], unit * U::REALS);
+                }
+                for column in 0..TILE_COLUMNS {
+                    let y = site.load::<R, _>(right[column], unit * U::REALS);
+                    for row in 0..TILE_ROWS {
+                        chains[column][row] = chains[column][row].extended(x[row], &y);
+                    }
+                }
+                chains
+            },
+        );
+        for k in 0..TILE_ROWS * TILE_COLUMNS {
+            let product = chains[k % TILE_COLUMNS][k / TILE_COLUMNS].value();
+            site.contribute(2 * k, product.re);
+            site.contribute(2 * k + 1, product.im);
+        }
+    }
+}

@@ -1,0 +1,54 @@
+//! Minima and maxima, with their sites.
+
+use std::marker::PhantomData;
+
+use latsum_lattice::primitives::Double;
+
+use super::norm::site_norm2;
+use crate::lattice::{RealOf, UnitOf};
+use crate::site_function::{Operation, SiteCall, WordContext};
+use crate::{Extremum, FixedSite, Lattice, Real, Result};
+
+pub(crate) fn minimum<L: Lattice>(x: &L) -> Result<Option<Extremum>> {
+    Ok(greatest::<Value<RealOf<L>, true>>(x)?.map(Extremum::negated))
+}
+
+pub(crate) fn maximum<L: Lattice>(x: &L) -> Result<Option<Extremum>> {
+    greatest::<Value<RealOf<L>, false>>(x)
+}
+
+pub(crate) fn max_site_norm2<L: Lattice>(x: &L) -> Result<Option<Extremum>> {
+    if x.reals_per_site() == 0 {
+        return Ok(x.geometry().coordinates(0).ok().map(|first| Extremum::new(0.0, first)));
+    }
+    greatest::<SiteNorm2<UnitOf<L>, RealOf<L>>>(x)
+}
+
+fn greatest<O: Operation>(x: &impl Lattice) -> Result<Option<Extremum>> {
+    Ok(SiteCall::reading(x).start::<O>()?.wait()?.maxima[0].extremum(x.geometry()))
+}
+
+struct Value<T, const NEGATED: bool>(PhantomData<T>);
+
+impl<T: Real, const NEGATED: bool> Operation for Value<T, NEGATED> {
+    const SUMS: usize = 0;
+    const MAXIMA: usize = 1;
+
+    #[inline(always)]
+    fn apply<N: Double, C: WordContext<N>>(site: C) {
+        let value = site.load::<T, N>(site.place(0), 0.into());
+        site.compete(0, if NEGATED { -value } else { value });
+    }
+}
+
+struct SiteNorm2<U, T>(PhantomData<(U, T)>);
+
+impl<U: FixedSite, T: Real> Operation for SiteNorm2<U, T> {
+    const SUMS: usize = 0;
+    const MAXIMA: usize = 1;
+
+    #[inline(always)]
+    fn apply<N: Double, C: WordContext<N>>(site: C) {
+        site.compete(0, site_norm2::<U, T, N, C>(site));
+    }
+}

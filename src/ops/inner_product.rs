@@ -1,0 +1,64 @@
+//! The inner product of two fields.
+
+use std::marker::PhantomData;
+
+use latsum_lattice::algebra::Chains;
+use latsum_lattice::primitives::Double;
+
+use super::units;
+use crate::lattice::{RealOf, UnitOf};
+use crate::site_function::{Operation, SiteCall, WordContext};
+use crate::totals::Pending;
+use crate::{Algebra, Complex, Complex64, ExactSum, FixedSite, Lattice, Like, Real, Result};
+
+/// How many are wanted of the real part, the imaginary part and the left field's squared norm.
+pub(crate) const REAL_PART: usize = 1;
+pub(crate) const BOTH_PARTS: usize = 2;
+pub(crate) const WITH_NORM: usize = 3;
+
+/// `adjust` says how the sums are to be taken.
+pub(crate) fn start<'a, const SUMS: usize, X: Lattice, Y: Like<X>>(
+    x: &'a X,
+    y: &'a Y,
+    adjust: impl FnOnce(SiteCall<'a, X::Backend>) -> SiteCall<'a, X::Backend>,
+) -> Result<Pending<X::Backend>> {
+    let mut call = adjust(SiteCall::reading(x));
+    call.read(y);
+    call.start::<InnerProduct<UnitOf<X>, RealOf<X>, RealOf<Y>, SUMS>>()
+}
+
+pub(crate) fn exact<L: Lattice>(x: &L, y: &impl Like<L>) -> Result<Complex<ExactSum>> {
+    let mut parts = start::<BOTH_PARTS, _, _>(x, y, SiteCall::unrounded)?.wait()?.exact;
+    Ok(Complex::new(parts.remove(0), parts.remove(0)))
+}
+
+pub(crate) fn by_slice<L: Lattice>(x: &L, y: &impl Like<L>, axis: usize) -> Result<Vec<Complex64>> {
+    let totals = start::<BOTH_PARTS, _, _>(x, y, |call| call.by_slice(axis))?.wait()?;
+    Ok((0..totals.sums() / 2).map(|slice| totals.complex(slice)).collect())
+}
+
+struct InnerProduct<U, X, Y, const SUMS: usize>(PhantomData<(U, X, Y)>);
+
+impl<U: FixedSite, X: Real, Y: Real, const SUMS: usize> Operation for InnerProduct<U, X, Y, SUMS> {
+    const SUMS: usize = SUMS;
+
+    /// The compilers drop the chains that no sum needs.
+    #[inline(always)]
+    fn apply<N: Double, C: WordContext<N>>(site: C) {
+        let (left, right) = (site.place(0), site.place(1));
+        let [product, norm] = site.fold(
+            units::<U, N, C>(site),
+            [Chains::zero(); 2],
+            #[inline(always)]
+            |unit, [product, norm]| {
+                let x: U::Map<N> = site.load::<X, _>(left, unit * U::REALS);
+                let y = site.load::<Y, _>(right, unit * U::REALS);
+                [product.extended(x, &y), norm.extended(x, &x)]
+            },
+        );
+        let terms = [product.value().re, product.value().im, norm.value().re];
+        for (sum, &term) in terms[..SUMS].iter().enumerate() {
+            site.contribute(sum, term);
+        }
+    }
+}

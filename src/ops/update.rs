@@ -1,0 +1,170 @@
+//! Linear updates, alone or fused with the norm of what they store.
+
+use std::marker::PhantomData;
+
+use latsum_lattice::algebra::Chains;
+use latsum_lattice::primitives::Double;
+
+use super::factor::{self, Multiplier};
+use super::units;
+use crate::lattice::{RealOf, UnitOf};
+use crate::site_function::{Context, Operation, SiteCall, WordContext};
+use crate::totals::Pending;
+use crate::{Algebra, Factor, FixedSite, LatticeMut, Like, Number, Real, Result, deferred};
+
+/// The update of conjugate gradients in one pass: `x += alpha * p` and `r -= alpha * q`. It gives
+/// the new `r.norm2()`.
+///
+/// The bits are those of `x.axpy(alpha, p)` and `r.axpy_norm2(-alpha, q)`.
+pub fn cg_update<L: LatticeMut>(
+    alpha: impl Factor<L::Backend>,
+    x: &mut L,
+    p: &impl Like<L>,
+    r: &mut (impl LatticeMut + Like<L>),
+    q: &impl Like<L>,
+) -> Result<f64> {
+    deferred::cg_update(alpha, x, p, r, q)?.into_value()
+}
+
+pub(crate) fn scale<Y: LatticeMut, A: Factor<Y::Backend>>(y: &mut Y, a: &A) -> Result<()> {
+    let mut call = SiteCall::new();
+    call.write(y);
+    factor::pass::<Y, A>(&mut call, a);
+    call.start::<Scale<UnitOf<Y>, RealOf<Y>, A::Kind>>().map(drop)
+}
+
+pub(crate) fn axpy<const NORM: bool, Y: LatticeMut, A: Factor<Y::Backend>, X: Like<Y>>(
+    y: &mut Y,
+    a: &A,
+    x: &X,
+) -> Result<Pending<Y::Backend>> {
+    let mut call = SiteCall::new();
+    call.write(y);
+    call.read(x);
+    factor::pass::<Y, A>(&mut call, a);
+    call.start::<Axpby<UnitOf<Y>, RealOf<Y>, RealOf<X>, A::Kind, NoFactor, NORM>>()
+}
+
+pub(crate) fn axpby<const NORM: bool, Y, A, X, B>(
+    y: &mut Y,
+    a: &A,
+    x: &X,
+    b: &B,
+) -> Result<Pending<Y::Backend>>
+where
+    Y: LatticeMut,
+    A: Factor<Y::Backend>,
+    X: Like<Y>,
+    B: Factor<Y::Backend>,
+{
+    let mut call = SiteCall::new();
+    call.write(y);
+    call.read(x);
+    factor::pass::<Y, A>(&mut call, a);
+    factor::pass::<Y, B>(&mut call, b);
+    call.start::<Axpby<UnitOf<Y>, RealOf<Y>, RealOf<X>, A::Kind, B::Kind, NORM>>()
+}
+
+pub(crate) fn conjugate_gradient<A, X, P, R, Q>(
+    alpha: &A,
+    x: &mut X,
+    p: &P,
+    r: &mut R,
+    q: &Q,
+) -> Result<Pending<X::Backend>>
+where
+    A: Factor<X::Backend>,
+    X: LatticeMut,
+    P: Like<X>,
+    R: LatticeMut + Like<X>,
+    Q: Like<X>,
+{
+    let mut call = SiteCall::new();
+    call.write(x);
+    call.read(p);
+    call.write(r);
+    call.read(q);
+    factor::pass::<X, A>(&mut call, alpha);
+    call.start::<CgUpdate<UnitOf<X>, RealOf<X>, RealOf<P>, RealOf<R>, RealOf<Q>, A::Kind>>()
+}
+
+/// The kind of a factor that is left out.
+type NoFactor = [f64; 0];
+
+struct Scale<U, Y, A>(PhantomData<(U, Y, A)>);
+
+impl<U: FixedSite, Y: Real, A: FixedSite> Operation for Scale<U, Y, A> {
+    const SUMS: usize = 0;
+
+    #[inline(always)]
+    fn apply<N: Double, C: WordContext<N>>(site: C) {
+        let (a, place) = (Multiplier::load::<A>(site, 0), site.place(0));
+        site.repeat(
+            units::<U, N, C>(site),
+            #[inline(always)]
+            |unit| {
+                let y: U::Map<N> = site.load::<Y, _>(place, unit * U::REALS);
+                site.store::<Y, _>(place, unit * U::REALS, &a.times(y));
+            },
+        );
+    }
+}
+
+struct Axpby<U, Y, X, A, B, const NORM: bool>(PhantomData<(U, Y, X, A, B)>);
+
+impl<U: FixedSite, Y: Real, X: Real, A: FixedSite, B: FixedSite, const NORM: bool> Operation
+    for Axpby<U, Y, X, A, B, NORM>
+{
+    const SUMS: usize = NORM as usize;
+
+    #[inline(always)]
+    fn apply<N: Double, C: WordContext<N>>(site: C) {
+        let a = Multiplier::load::<A>(site, 0);
+        let b = if B::REALS > 0 { Some(Multiplier::load::<B>(site, A::REALS)) } else { None };
+        let norm2 = update::<U, Y, X, N, C>(site, 0, a, b);
+        if NORM {
+            site.contribute(0, norm2);
+        }
+    }
+}
+
+struct CgUpdate<U, X, P, R, Q, A>(PhantomData<(U, X, P, R, Q, A)>);
+
+impl<U: FixedSite, X: Real, P: Real, R: Real, Q: Real, A: FixedSite> Operation
+    for CgUpdate<U, X, P, R, Q, A>
+{
+    const SUMS: usize = 1;
+
+    /// In one loop, a GPU could not load r ahead of the stores to x.
+    #[inline(always)]
+    fn apply<N: Double, C: WordContext<N>>(site: C) {
+        let alpha = Multiplier::load::<A>(site, 0);
+        update::<U, X, P, N, C>(site, 0, alpha, None);
+        site.contribute(0, update::<U, R, Q, N, C>(site, 2, alpha.negated(), None));
+    }
+}
+
+/// Updates field `y` from the field after it. The compilers drop the norm if it is not used.
+#[inline(always)]
+fn update<U: FixedSite, Y: Real, X: Real, N: Number, C: Context<N>>(
+    site: C,
+    y: usize,
+    a: Multiplier<N>,
+    b: Option<Multiplier<N>>,
+) -> N {
+    let (y, x) = (site.place(y), site.place(y + 1));
+    let chains = site.fold(
+        units::<U, N, C>(site),
+        Chains::zero(),
+        #[inline(always)]
+        |unit, chains| {
+            let first = unit * U::REALS;
+            let old: U::Map<N> = site.load::<Y, _>(y, first);
+            let term = if let Some(b) = b { b.times(old) } else { old };
+            site.store::<Y, _>(y, first, &a.mul_add(site.load::<X, _>(x, first), term));
+            let stored: U::Map<N> = site.load::<Y, _>(y, first);
+            chains.extended(stored, &stored)
+        },
+    );
+    chains.value().re
+}

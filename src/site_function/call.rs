@@ -1,0 +1,212 @@
+//! Gathers what a site function works on, checks that it fits together, and starts the work.
+
+use std::sync::LazyLock;
+
+use super::{Operation, Signature, SiteFunction};
+use crate::backend::{Engine, Operand};
+use crate::cpu::Step;
+use crate::cuda::Recorder;
+use crate::totals::{Pending, Totals};
+use crate::{
+    Backend, Deferred, Geometry, Lanes, Lattice, LatticeMut, Layout, Precision, Result, ShapeError,
+};
+
+/// Where a function runs that has no field.
+static ONE_SITE: LazyLock<Layout> = LazyLock::new(|| {
+    let layout = Geometry::new([1]).and_then(|site| Layout::new(&site, &Lanes::Count(1), 1));
+    layout.expect("one site fits one lane")
+});
+
+/// A call that has been checked, as a back end gets it.
+pub(crate) struct SiteWork<'a, B: Engine> {
+    /// The sites that are visited.
+    pub(crate) layout: &'a Layout,
+    /// Each has the visited sites, or can be reached from them. One that is written has them all.
+    pub(crate) fields: Vec<Operand<'a, B>>,
+    /// The fields that may be on other sites than the visited ones.
+    pub(crate) stencils: Vec<usize>,
+    pub(crate) arguments: Vec<u64>,
+    /// The arguments that are the address of a number on the device.
+    pub(crate) resident: Vec<usize>,
+    /// What the function's code depends on, besides its type.
+    pub(crate) key: Vec<u8>,
+    /// A function that writes has one.
+    pub(crate) batches: usize,
+    /// The direction along which each slice has results of its own.
+    pub(crate) axis: Option<usize>,
+}
+
+/// A call in the making.
+pub struct SiteCall<'a, B: Backend> {
+    work: SiteWork<'a, B>,
+    backend: Option<&'a B>,
+    rounding: Option<Precision>,
+    /// Whether the function names directions, which a dry run has to check.
+    pub(super) needs_probe: bool,
+    /// The first thing that was wrong with an argument.
+    fault: Result<()>,
+}
+
+impl<'a, B: Backend> SiteCall<'a, B> {
+    pub(crate) fn new() -> Self {
+        let work = SiteWork {
+            layout: &ONE_SITE,
+            fields: Vec::new(),
+            stencils: Vec::new(),
+            arguments: Vec::new(),
+            resident: Vec::new(),
+            key: Vec::new(),
+            batches: 1,
+            axis: None,
+        };
+        Self {
+            work,
+            backend: None,
+            rounding: Some(Precision::F64),
+            needs_probe: false,
+            fault: Ok(()),
+        }
+    }
+
+    pub(crate) fn reading(field: &'a impl Lattice<Backend = B>) -> Self {
+        let mut call = Self::new();
+        call.read(field);
+        call
+    }
+
+    /// Gives the field's number, as do the next two.
+    pub(crate) fn read(&mut self, field: &'a impl Lattice<Backend = B>) -> usize {
+        self.add_field(field.backend(), field.operand())
+    }
+
+    pub(crate) fn write(&mut self, field: &'a mut impl LatticeMut<Backend = B>) -> usize {
+        let (backend, operand) = field.operand_mut();
+        self.add_field(backend, operand)
+    }
+
+    fn add_field(&mut self, backend: &'a B, operand: Operand<'a, B>) -> usize {
+        self.meet(backend);
+        self.work.fields.push(operand);
+        self.work.fields.len() - 1
+    }
+
+    /// Lets a field be on other sites than the visited ones.
+    pub(crate) fn reach(&mut self, field: usize) {
+        self.work.stencils.push(field);
+        self.needs_probe = true;
+    }
+
+    /// Gives the position of the first word, as does the next.
+    pub(crate) fn pass(&mut self, words: impl IntoIterator<Item = u64>) -> usize {
+        let first = self.work.arguments.len();
+        self.work.arguments.extend(words);
+        first
+    }
+
+    pub(crate) fn pass_deferred<T>(&mut self, result: &'a Deferred<T, B>) -> usize {
+        self.meet(&result.backend);
+        let (first, pending) = (self.work.arguments.len(), &result.pending);
+        let sums = 0..pending.totals.sums();
+        if let Some(address) = pending.ticket.as_ref().and_then(B::resident_address) {
+            self.work.resident.extend(sums.clone().map(|sum| first + sum));
+            return self.pass(sums.map(|sum| address + (sum * size_of::<f64>()) as u64));
+        }
+        let totals = pending.wait_for_copy();
+        let outcome = totals.map(|totals| _ = self.pass(totals.rounded().map(f64::to_bits)));
+        self.require(outcome);
+        first
+    }
+
+    pub(crate) fn extend_key(&mut self, bytes: &[u8]) {
+        self.work.key.extend(bytes);
+    }
+
+    fn meet(&mut self, backend: &'a B) {
+        let shared = self.backend.get_or_insert(backend).check_shares_memory(backend);
+        self.require(shared);
+    }
+
+    pub(crate) fn require(&mut self, outcome: Result<()>) {
+        if self.fault.is_ok() {
+            self.fault = outcome;
+        }
+    }
+
+    pub(crate) fn in_batches(mut self, batches: usize) -> Self {
+        self.work.batches = batches;
+        self
+    }
+
+    pub(crate) fn by_slice(mut self, axis: usize) -> Self {
+        self.work.axis = Some(axis);
+        self
+    }
+
+    pub(crate) fn unrounded(self) -> Self {
+        Self { rounding: None, ..self }
+    }
+
+    pub(super) fn geometry_of(&self, field: usize) -> &'a Geometry {
+        self.work.fields[field].layout.geometry()
+    }
+
+    /// Settles which sites are visited: those of the fields that are not stencils.
+    pub(crate) fn check(&mut self) -> Result<(&'a B, &'a Geometry)> {
+        std::mem::replace(&mut self.fault, Ok(()))?;
+        let SiteWork { layout, fields, stencils, axis, .. } = &mut self.work;
+        let rank = |&k: &usize| (stencils.contains(&k), !fields[k].is_written());
+        if let Some(first) = (0..fields.len()).min_by_key(rank) {
+            *layout = fields[first].layout;
+        }
+        let sites = layout.geometry();
+        for (k, field) in fields.iter().enumerate() {
+            let own = field.layout.geometry();
+            let fits = match (stencils.contains(&k), field.is_written()) {
+                (false, _) => own == sites,
+                (true, false) => sites.can_reach(own),
+                (true, true) => own == sites || *own == sites.whole(),
+            };
+            if !fits {
+                return Err(ShapeError::mismatch(sites, own).into());
+            }
+        }
+        axis.map(|axis| sites.extent(axis)).transpose()?;
+        Ok((self.backend.ok_or(crate::Error::NoBackend)?, sites))
+    }
+
+    pub(super) fn start_function(
+        mut self,
+        function: SiteFunction<impl Fn(&Step<'_>) + Sync, impl Fn(Recorder<'_>)>,
+    ) -> Result<Pending<B>> {
+        let (backend, sites) = self.check()?;
+        let totals = self.totals(sites, function.signature)?;
+        if sites.volume() == 0 || self.work.batches == 0 {
+            return Ok(totals.into());
+        }
+        backend.for_each_site(function, self.work, totals)
+    }
+
+    fn totals(
+        &self,
+        sites: &Geometry,
+        Signature { sums, maxima, .. }: Signature,
+    ) -> Result<Totals> {
+        let slices = self.work.axis.map_or(1, |axis| sites.extents()[axis]);
+        let groups = slices.saturating_mul(self.work.batches);
+        Totals::new(self.rounding, groups.saturating_mul(sums), groups.saturating_mul(maxima))
+    }
+
+    /// Starts an operation on fields whose sites are all of one size.
+    pub(crate) fn start<O: Operation>(mut self) -> Result<Pending<B>> {
+        let (_, sites) = self.check()?;
+        let reals = self.work.fields[0].reals;
+        for field in &self.work.fields {
+            ShapeError::check_length("reals a site", reals, field.reals)?;
+        }
+        // Sites of no size take no memory, so there can be too many to visit.
+        if reals == 0 {
+            return self.totals(sites, O::function().signature).map(Pending::from);
+        }
+        self.start_function(O::function())
+    }
+}

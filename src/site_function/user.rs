@@ -1,0 +1,296 @@
+//! Site functions of a user's own.
+//!
+//! Rust has no generic closures, so the macro pastes the body once for each context.
+
+use std::any::TypeId;
+use std::cell::OnceCell;
+use std::marker::PhantomData;
+
+use latsum_lattice::terms::{Results, TermSink, Terms};
+
+use super::arguments::Binding;
+use super::probe::Probe;
+use super::{Argument, Context, Signature, SiteCall, SiteFunction};
+use crate::cpu::{Arithmetic, Floats, SiteVector, Step, with_default_float_mode};
+use crate::cuda::{Recorded, Recorder};
+use crate::totals::{Pending, Totals};
+use crate::{Backend, Deferred, ExactSum, Extremum, Geometry, Number, Result, host_memory};
+
+/// Writes a function of one site, which runs on SIMD lanes and as a GPU kernel with the same bits.
+///
+/// `site_fn!([name = argument, ...], body)` gives a [`SiteFn`](crate::SiteFn) to run. `name` alone
+/// is short for `name = name`. [The guide](crate::guide) builds up to a solver.
+///
+/// ```
+/// # use latsum::*;
+/// # let (cpu, geometry) = (Cpu::new(), Geometry::new([4, 4, 4, 8])?);
+/// let p = Field::<Spinor<f32>, _>::gaussian(&cpu, &geometry, 1)?;
+/// let mut r = Field::<Spinor<f64>, _>::gaussian(&cpu, &geometry, 2)?;
+/// let alpha = 0.25;
+///
+/// let (norm2, largest) = site_fn!([p = &p, r = &mut r, alpha], {
+///     r.set(r.get() - alpha * p);
+///     (r.get().norm2(), Max(r.get().norm2()))
+/// })
+/// .run()?;
+/// assert_eq!((norm2, largest), (r.norm2()?, r.max_site_norm2()?));
+/// # Ok::<(), Error>(())
+/// ```
+///
+/// | Listed | In the body |
+/// |---|---|
+/// | `&field` | The site object, made of the body's [`Number`](crate::Number) |
+/// | `&mut field` | An [`Output`](crate::Output) |
+/// | [`Neighbours(&field)`](crate::Neighbours) | A [`Stencil`](crate::Stencil) |
+/// | [`Coordinates`](crate::Coordinates) | A [`Position`](crate::Position) |
+/// | An `f64`, a complex number, or an array or tensor of them | The same, made of the body's number. A new value compiles nothing |
+/// | [`&deferred`](crate::Deferred) | Its result, likewise, with no trip to the host |
+/// | [`Key(value)`](crate::Key) | The value itself |
+///
+/// | The body returns | The caller gets |
+/// |---|---|
+/// | `()` | `()` |
+/// | A number or a site object | Its exact sum over the sites, rounded once to `f64` |
+/// | [`Max(x)`](crate::Max), [`Min(x)`](crate::Min) | An `Option` of an [`Extremum`](crate::Extremum) |
+/// | A tuple of up to four of these | A tuple of those |
+///
+/// The function visits the sites of its `&` and `&mut` fields, which must be the same; or else
+/// those of its first stencil; or else, with only deferred results listed, one site. Fields may
+/// differ in precision and in lanes, though different lanes are slow.
+///
+/// Arithmetic is in `f64`. `site_fn!(f32, [...], body)` rounds what it reads to `f32` and computes
+/// in that; such a function cannot return anything.
+///
+/// # What does not compile
+///
+/// The body captures nothing, as a captured value would be baked into a cached kernel.
+///
+/// ```compile_fail,E0308
+/// # use latsum::*;
+/// # fn scaled_norm(x: &Field<f64, Cpu>, alpha: f64) -> Result<f64> {
+/// site_fn!([x], x * x * alpha).run()
+/// # }
+/// ```
+///
+/// A field that is written cannot be read at other sites.
+///
+/// ```compile_fail,E0502
+/// # use latsum::*;
+/// # fn shift(mut x: Field<f64, Cpu>) -> Result<()> {
+/// site_fn!([new = &mut x, old = Neighbours(&x)], new.set(old.shift(0, 1).get())).run()
+/// # }
+/// ```
+///
+/// A sum needs `f64` arithmetic.
+///
+/// ```compile_fail,E0277
+/// # use latsum::*;
+/// # fn norm(x: &Field<f32, Cpu>) {
+/// site_fn!(f32, [x], x * x).run();
+/// # }
+/// ```
+#[macro_export]
+macro_rules! site_fn {
+    ([$($list:tt)*], $body:expr $(,)?) => {
+        $crate::site_fn!(f64, [$($list)*], $body)
+    };
+    ($real:ty, [$($name:ident $(= $argument:expr)?),+ $(,)?], $body:expr $(,)?) => {
+        $crate::bind::<$real, _, _>($crate::__site_fn!(@list $([$name $(= $argument)?])+)).paste(
+            |$crate::__site_fn!(@names $($name)+)| $crate::__site_fn!(@body $body),
+            |$crate::__site_fn!(@names $($name)+)| $crate::__site_fn!(@body $body),
+            #[inline(always)]
+            |$crate::__site_fn!(@names $($name)+)| $crate::__site_fn!(@body $body),
+            #[inline(always)]
+            |$crate::__site_fn!(@names $($name)+)| $crate::__site_fn!(@body $body),
+            #[inline(always)]
+            |$crate::__site_fn!(@names $($name)+)| $crate::__site_fn!(@body $body),
+        )
+    };
+}
+
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __site_fn {
+    (@list) => { () };
+    (@list [$name:ident] $($rest:tt)*) => { ($name, $crate::__site_fn!(@list $($rest)*)) };
+    (@list [$name:ident = $argument:expr] $($rest:tt)*) => {
+        ($argument, $crate::__site_fn!(@list $($rest)*))
+    };
+    (@names) => { () };
+    (@names $name:ident $($rest:ident)*) => { ($name, $crate::__site_fn!(@names $($rest)*)) };
+    (@body $body:expr) => {{
+        #[allow(unused_imports)]
+        use $crate::{Algebra as _, Mask as _, Number as _, Output as _, Position as _, Stencil as _};
+        $body
+    }};
+}
+
+/// A site function with its arguments, as [`site_fn!`](crate::site_fn) makes it. `R` is its result.
+#[must_use = "a site function does nothing until it is run"]
+pub struct SiteFn<'a, R, B: Backend> {
+    call: SiteCall<'a, B>,
+    start: Box<Start<'a, B>>,
+    output: fn(&mut Reader<'_>) -> R,
+}
+
+type Start<'a, B> = dyn FnOnce(SiteCall<'a, B>) -> Result<Pending<B>> + 'a;
+
+impl<R: 'static, B: Backend> SiteFn<'_, R, B> {
+    /// Runs it. On a GPU, a function that returns nothing is only queued.
+    pub fn run(self) -> Result<R> {
+        self.defer()?.into_value()
+    }
+
+    /// Starts it, and leaves its result to be [awaited or passed on](Deferred).
+    pub fn defer(mut self) -> Result<Deferred<R, B>> {
+        let (backend, sites) = self.call.check()?;
+        let (sites, output) = (sites.clone(), self.output);
+        let finish = move |totals: &Totals| output(&mut Reader::new(totals, &sites));
+        Ok(Deferred::new(backend, (self.start)(self.call)?, finish))
+    }
+
+    /// Runs it, with a result of its own for each coordinate along `axis`.
+    pub fn run_by_slice(self, axis: usize) -> Result<Vec<R>> {
+        let mut call = self.call.by_slice(axis);
+        let (_, sites) = call.check()?;
+        let mut results = host_memory::reserve(sites.extents()[axis])?;
+        let totals = (self.start)(call)?.wait()?;
+        let mut reader = Reader::new(&totals, sites);
+        results.extend((0..sites.extents()[axis]).map(|_| (self.output)(&mut reader)));
+        Ok(results)
+    }
+
+    /// Runs it, and gives only its sums: unrounded, one for each real, in order.
+    pub fn run_exact(self) -> Result<Vec<ExactSum>> {
+        Ok((self.start)(self.call.unrounded())?.wait()?.exact)
+    }
+}
+
+/// Goes through rounded totals in order.
+struct Reader<'a> {
+    totals: &'a Totals,
+    sites: &'a Geometry,
+    sums_read: usize,
+    maxima_read: usize,
+}
+
+impl<'a> Reader<'a> {
+    fn new(totals: &'a Totals, sites: &'a Geometry) -> Self {
+        Self { totals, sites, sums_read: 0, maxima_read: 0 }
+    }
+}
+
+impl Results for Reader<'_> {
+    fn sum(&mut self) -> f64 {
+        self.sums_read += 1;
+        self.totals.double(self.sums_read - 1)
+    }
+
+    fn maximum(&mut self) -> Option<Extremum> {
+        self.maxima_read += 1;
+        self.totals.maxima[self.maxima_read - 1].extremum(self.sites)
+    }
+}
+
+/// The first half of `site_fn!`. The types of the arguments have to be known before the body is
+/// looked at, so it is a call of its own.
+#[doc(hidden)]
+pub fn bind<'a, T: Arithmetic, B: Backend, A: Argument<'a, B>>(
+    arguments: A,
+) -> Bound<'a, T, B, A::Binding> {
+    let mut call = SiteCall::new();
+    Bound { bindings: arguments.bind(&mut call), call, arithmetic: PhantomData }
+}
+
+/// Arguments that wait for their body.
+pub struct Bound<'a, T, B: Backend, A> {
+    call: SiteCall<'a, B>,
+    bindings: A,
+    arithmetic: PhantomData<T>,
+}
+
+/// What a body may return in an arithmetic.
+#[diagnostic::on_unimplemented(
+    message = "a site function in `{Self}` arithmetic cannot return `{R}`",
+    note = "sums, minima and maxima take their site values in f64"
+)]
+pub trait Returns<R> {}
+impl<R> Returns<R> for f64 {}
+impl Returns<()> for f32 {}
+
+type OnLanes<'v, A, L> = <A as Binding>::Value<Floats<L>, SiteVector<'v, L>>;
+
+impl<'a, T: Arithmetic, B: Backend, A: Binding + 'a> Bound<'a, T, B, A> {
+    /// The second half of `site_fn!`. The coercion to `fn` refuses a body that captures.
+    pub fn paste<P, RP, RG, F1, R1, F2, R2, F3, R3>(
+        self,
+        probe: P,
+        recorded: for<'v> fn(A::Value<Recorded<T>, Recorder<'v>>) -> RG,
+        portable: F1,
+        avx2: F2,
+        avx512: F3,
+    ) -> SiteFn<'a, RP::Output, B>
+    where
+        T: Returns<RP>,
+        P: for<'v> Fn(A::Value<f64, Probe<'v>>) -> RP + 'static,
+        F1: for<'v> Fn(OnLanes<'v, A, T::Portable>) -> R1 + Sync + 'static,
+        F2: for<'v> Fn(OnLanes<'v, A, T::Avx2>) -> R2 + Sync + 'static,
+        F3: for<'v> Fn(OnLanes<'v, A, T::Avx512>) -> R3 + Sync + 'static,
+        RP: Terms<f64> + 'static,
+        RG: Terms<Recorded<T>> + 'static,
+        R1: Terms<Floats<T::Portable>>,
+        R2: Terms<Floats<T::Avx2>>,
+        R3: Terms<Floats<T::Avx512>>,
+    {
+        let Self { call, bindings, .. } = self;
+        let start = move |mut call: SiteCall<'a, B>| {
+            if call.needs_probe {
+                let ((_, sites), fault) = (call.check()?, OnceCell::new());
+                let site = Probe { sites, geometry_of: &|k| call.geometry_of(k), fault: &fault };
+                with_default_float_mode(|| drop(probe(bindings.value(site))));
+                fault.into_inner().map_or(Ok(()), Err)?;
+            }
+            let on_cpu = |step: &Step<'_>| {
+                step.visit::<T>(
+                    #[inline(always)]
+                    |site| feed(site, &portable(bindings.value(site))),
+                    #[inline(always)]
+                    |site| feed(site, &avx2(bindings.value(site))),
+                    #[inline(always)]
+                    |site| feed(site, &avx512(bindings.value(site))),
+                );
+            };
+            let record = |site: Recorder<'_>| feed(site, &recorded(bindings.value(site)));
+            let (identity, sums, maxima) = (TypeId::of::<P>(), RP::SUMS, RP::EXTREMA);
+            let signature = Signature { identity, sums, maxima };
+            call.start_function(SiteFunction { signature, on_cpu, record })
+        };
+        SiteFn { call, start: Box::new(start), output: |reader| RP::output(reader) }
+    }
+}
+
+/// Hands what a body returned to its context.
+#[inline(always)]
+fn feed<N: Number>(site: impl Context<N>, terms: &impl Terms<N>) {
+    terms.feed(&mut Feed { site, sums: 0, maxima: 0 });
+}
+
+struct Feed<C> {
+    site: C,
+    sums: usize,
+    maxima: usize,
+}
+
+impl<N: Number, C: Context<N>> TermSink<N> for Feed<C> {
+    #[inline(always)]
+    fn add(&mut self, term: N) {
+        self.site.contribute(self.sums, term);
+        self.sums += 1;
+    }
+
+    #[inline(always)]
+    fn compete(&mut self, candidate: N) {
+        self.site.compete(self.maxima, candidate);
+        self.maxima += 1;
+    }
+}

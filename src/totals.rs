@@ -1,0 +1,121 @@
+//! The results of one call to a skeleton.
+
+use crate::backend::Engine;
+use crate::exact::{self, Window};
+use crate::{Complex64, ExactSum, Extremum, Geometry, Precision, Real, Result, host_memory};
+
+/// Rounded sums or unrounded ones, and maxima. They start as those of no sites.
+#[derive(Clone)]
+pub(crate) struct Totals {
+    rounding: Option<Precision>,
+    rounded_bits: Vec<u64>,
+    pub(crate) exact: Vec<ExactSum>,
+    pub(crate) maxima: Vec<Candidate>,
+}
+
+impl Totals {
+    pub(crate) fn new(rounding: Option<Precision>, sums: usize, maxima: usize) -> Result<Self> {
+        let (rounded, exact) = if rounding.is_some() { (sums, 0) } else { (0, sums) };
+        Ok(Self {
+            rounding,
+            rounded_bits: host_memory::filled(0, rounded)?,
+            exact: host_memory::filled(ExactSum::new(), exact)?,
+            maxima: host_memory::filled(Candidate::NONE, maxima)?,
+        })
+    }
+
+    /// The precision that the sums are wanted in, or `None` if they are wanted unrounded.
+    pub(crate) fn rounding(&self) -> Option<Precision> {
+        self.rounding
+    }
+
+    pub(crate) fn sums(&self) -> usize {
+        self.rounded_bits.len() + self.exact.len()
+    }
+
+    /// Call it once for each sum.
+    pub(crate) fn set(&mut self, sum: usize, value: Window<'_>) {
+        match self.rounding {
+            Some(precision) => self.rounded_bits[sum] = value.rounded_bits(precision),
+            None => self.exact[sum].add_window(value),
+        }
+    }
+
+    /// Takes a sum that the back end has rounded as `rounding` asks.
+    pub(crate) fn set_bits(&mut self, sum: usize, bits: u64) {
+        self.rounded_bits[sum] = bits;
+    }
+
+    /// One of the sums, which are rounded to f64.
+    pub(crate) fn double(&self, sum: usize) -> f64 {
+        f64::from_bits(self.rounded_bits[sum])
+    }
+
+    /// The complex number that a pair of them makes.
+    pub(crate) fn complex(&self, pair: usize) -> Complex64 {
+        Complex64::new(self.double(2 * pair), self.double(2 * pair + 1))
+    }
+
+    pub(crate) fn rounded<T: Real>(&self) -> impl ExactSizeIterator<Item = T> {
+        assert_eq!(self.rounding, Some(T::PRECISION));
+        self.rounded_bits.iter().map(|&bits| exact::from_bits(bits))
+    }
+}
+
+/// Totals of which some may still be on their way.
+pub(crate) struct Pending<B: Engine> {
+    pub(crate) totals: Totals,
+    pub(crate) ticket: Option<B::Ticket>,
+}
+
+impl<B: Engine> Pending<B> {
+    pub(crate) fn wait(mut self) -> Result<Totals> {
+        self.settle().map(|()| self.totals)
+    }
+
+    pub(crate) fn wait_for_copy(&self) -> Result<Totals> {
+        let mut totals = self.totals.clone();
+        self.ticket.iter().try_for_each(|ticket| B::redeem(ticket, &mut totals)).map(|()| totals)
+    }
+
+    /// Takes in what the ticket is for, and gives it up.
+    pub(crate) fn settle(&mut self) -> Result<()> {
+        self.ticket.take().map_or(Ok(()), |ticket| B::redeem(&ticket, &mut self.totals))
+    }
+}
+
+impl<B: Engine> From<Totals> for Pending<B> {
+    fn from(totals: Totals) -> Self {
+        Self { totals, ticket: None }
+    }
+}
+
+/// A value with its site, as two integers of which the greater pair wins. `kernels/maxima.cuh` has
+/// its twin.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Candidate {
+    pub(crate) rank: u64,
+    /// The complement of the site's index on the whole lattice.
+    pub(crate) priority: u64,
+}
+
+impl Candidate {
+    pub(crate) const NONE: Self = Self { rank: 0, priority: 0 };
+
+    const SIGN: u64 = 1 << 63;
+    const NAN: u64 = 0x7ff8 << 48;
+
+    /// Orders −∞ < −0 < +0 < +∞ < NaN, and is never 0.
+    #[inline]
+    pub(crate) fn rank(value: f64) -> u64 {
+        let bits = if value.is_nan() { Self::NAN } else { value.to_bits() };
+        if bits & Self::SIGN == 0 { bits | Self::SIGN } else { !bits }
+    }
+
+    pub(crate) fn extremum(self, geometry: &Geometry) -> Option<Extremum> {
+        let bits = if self.rank & Self::SIGN == 0 { !self.rank } else { self.rank ^ Self::SIGN };
+        // The priority of no candidate is past every lattice.
+        let coordinates = geometry.whole().coordinates(!self.priority as usize).ok()?;
+        Some(Extremum::new(f64::from_bits(bits), coordinates))
+    }
+}
