@@ -11,7 +11,7 @@ use anyhow::Result;
 use criterion::{Criterion, SamplingMode, Throughput};
 use latsum::{Cpu, Cuda};
 
-use self::suite::{GpuPeers, Row};
+use self::suite::{GpuPeers, Report, Row};
 
 fn main() -> Result<()> {
     let mut criterion = Criterion::default()
@@ -26,7 +26,8 @@ fn main() -> Result<()> {
         group
             .sampling_mode(SamplingMode::Flat)
             .throughput(Throughput::BytesDecimal(row.bytes as u64));
-        for (name, mut call) in [("latsum", row.ours)].into_iter().chain(row.peers) {
+        let cublas = row.cublas.map(|call| ("cuBLAS", call));
+        for (name, mut call) in [("latsum", row.ours)].into_iter().chain(row.peers).chain(cublas) {
             call()?;
             group
                 .bench_function(name, |bencher| bencher.iter(|| call().expect("it worked before")));
@@ -35,11 +36,12 @@ fn main() -> Result<()> {
         Ok(())
     };
 
-    suite::cpu_rows(&Cpu::new(), measure)?;
+    let report = &mut Report { filter: "", measure };
+    suite::cpu_rows(&Cpu::new(), report)?;
     match Cuda::new(0) {
         Ok(gpu) => {
             let cub = std::env::var_os("LATSUM_CUB").map(PathBuf::from);
-            suite::gpu_rows(&GpuPeers::new(&gpu, cub.as_deref())?, measure)?;
+            suite::gpu_rows(&GpuPeers::new(&gpu, cub.as_deref())?, report)?;
         }
         Err(error) => eprintln!("The GPU rows were not measured: {error}"),
     }

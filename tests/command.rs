@@ -64,6 +64,27 @@ fn json_is_one_line_with_the_documented_keys() {
 }
 
 #[test]
+fn slices_are_taken_along_a_named_or_numbered_axis() {
+    // Its sites are complex pairs on a 3x2 lattice.
+    let file = array("<c16", &[2, 3, 2], &(0..24).map(f64::from).collect::<Vec<_>>());
+    let along_x = (
+        json!([[12.0, 14.0, 16.0, 18.0], [20.0, 22.0, 24.0, 26.0], [28.0, 30.0, 32.0, 34.0]]),
+        json!([748.0, 1356.0, 2220.0]),
+    );
+    let along_y =
+        (json!([[12.0, 15.0, 18.0, 21.0], [48.0, 51.0, 54.0, 57.0]]), json!([506.0, 3818.0]));
+    for (axis, backend, (sums, norms)) in
+        [("x", "cpu", &along_x), ("0", "cuda", &along_x), ("Y", "cpu", &along_y)]
+    {
+        let object = parsed(&mut sum(
+            &file,
+            &["--json", "--site-axes", "1", "--slices", axis, "--backend", backend],
+        ));
+        assert_eq!((&object["slice_sum"], &object["slice_norm2"]), (sums, norms));
+    }
+}
+
+#[test]
 fn non_finite_values_are_strings() {
     let (inf, nan) = (f64::INFINITY, f64::NAN);
     let file = array("<f8", &[1, 4], &[inf, -inf, nan, -0.0]);
@@ -89,9 +110,15 @@ fn flags_choose_where_the_same_sum_is_made() {
 
 #[test]
 fn text_shows_the_same_numbers() {
-    let text = output(&mut sum(&small(), &["--backend", "cpu"]));
+    let text = output(&mut sum(&small(), &["--backend", "cpu", "--slices", "x"]));
     let lines: Vec<Vec<_>> = text.lines().map(|line| line.split_whitespace().collect()).collect();
-    for line in [["lattice", "2x2"], ["norm2", "2e32"], ["0", "2.0"]] {
+    for line in [
+        &["lattice", "2x2"][..],
+        &["norm2", "2e32"],
+        &["0", "2.0"],
+        &["0", "2e32"],
+        &["1", "0", "2.0"],
+    ] {
         assert!(lines.contains(&line.to_vec()), "{text}");
     }
 }
@@ -111,6 +138,9 @@ fn bad_input_fails_with_the_cause() {
     assert_fails(&mut sum(&small(), &["--lanes", "3"]), "power of two from 1 to 64, not 3");
     assert_fails(&mut sum(&small(), &["--threads", "0"]), "0 is not in 1..=1024");
     assert_fails(&mut sum(&small(), &["--site-axes", "2"]), "2 site axes do not fit");
+    assert_fails(&mut sum(&small(), &["--slices", "t"]), "no direction 3 on a 2x2 lattice");
+    assert_fails(&mut sum(&small(), &["--slices", "w"]), "an axis is x, y, z, t, or a number");
+    assert_fails(&mut latsum(&["bench", "--json", "--backend", "cpu", "nothing"]), "\"nothing\"");
     assert_fails(&mut sum(&array("<f8", &[3], &[1.0]), &[]), "cut short");
     assert_fails(&mut latsum(&["bench", "--cub", "missing.so", "--simd", "mmx"]), "mmx");
 }

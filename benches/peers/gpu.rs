@@ -12,6 +12,8 @@ use cudarc::driver::{
 use latsum::{Cuda, Field, Lattice, Site};
 use libloading::Library;
 
+use super::cublas::Cublas;
+
 const THREADS: usize = 512;
 const BLOCKS_PER_MULTIPROCESSOR: usize = 4;
 const PACKET_BYTES: usize = 16;
@@ -19,9 +21,9 @@ const PACKET_BYTES: usize = 16;
 /// A field's memory on the device, as a flat array.
 #[derive(Clone, Copy)]
 pub(super) struct Reals {
-    address: u64,
-    count: usize,
-    real_bytes: usize,
+    pub(super) address: u64,
+    pub(super) count: usize,
+    pub(super) real_bytes: usize,
 }
 
 impl Reals {
@@ -34,6 +36,7 @@ impl Reals {
 pub(crate) struct GpuPeers {
     pub(super) gpu: Cuda,
     pub(super) cub: Option<Cub>,
+    pub(super) cublas: Option<Cublas>,
     stream: Arc<CudaStream>,
     sum_f32: CudaFunction,
     sum_f64: CudaFunction,
@@ -52,10 +55,12 @@ impl GpuPeers {
         // SAFETY: each partial sum is written before it is read.
         let mut partials_memory =
             unsafe { context.alloc_pinned_with_flags(blocks, CU_MEMHOSTALLOC_DEVICEMAP) }?;
+        let stream = context.new_stream()?;
         Ok(Self {
             gpu: gpu.clone(),
             cub: cub.map(Cub::load).transpose()?,
-            stream: context.new_stream()?,
+            cublas: Cublas::load(&stream)?,
+            stream,
             sum_f32: module.load_function("sum_f32")?,
             sum_f64: module.load_function("sum_f64")?,
             signal_host: module.load_function("signal_host")?,

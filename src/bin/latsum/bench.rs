@@ -4,7 +4,7 @@ use std::io::Write;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use latsum::Simd;
@@ -12,7 +12,7 @@ use serde::Serialize;
 
 use crate::options::Hardware;
 use crate::output::write_json_line;
-use crate::suite::{self, Call, Row};
+use crate::suite::{self, Call, Report, Row};
 
 /// The calls take turns, so that a change in the machine's load falls on all of them.
 const TURNS: usize = 7;
@@ -20,6 +20,10 @@ const TURN: Duration = Duration::from_millis(25);
 
 #[derive(Args)]
 pub(crate) struct Arguments {
+    /// Measure only the rows whose work contains this text
+    #[arg(default_value = "", hide_default_value = true)]
+    work: String,
+
     #[command(flatten)]
     hardware: Hardware,
 
@@ -56,6 +60,9 @@ struct Measurement {
     /// The fastest of the row's peers.
     peer: &'static str,
     peer_seconds: f64,
+    /// The same work by cuBLAS, where that is not the peer.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    cublas_seconds: Option<f64>,
 }
 
 pub(crate) fn run(arguments: &Arguments, out: &mut impl Write) -> Result<()> {
@@ -64,10 +71,23 @@ pub(crate) fn run(arguments: &Arguments, out: &mut impl Write) -> Result<()> {
         .map(|gpu| suite::GpuPeers::new(gpu, arguments.cub.as_deref()))
         .transpose()?;
     if !arguments.json {
-        let heading = ["work", "backend", "µs", "GB/s", "peer", "peer GB/s", "ratio", "target", ""];
+        let heading = [
+            "work",
+            "backend",
+            "µs",
+            "GB/s",
+            "cuBLAS µs",
+            "peer",
+            "peer µs",
+            "ratio",
+            "target",
+            "",
+        ];
         write_line(out, heading.map(String::from))?;
     }
-    let report = &mut |row: Row<'_>| {
+    let mut rows = 0;
+    let measure = &mut |row: Row<'_>| {
+        rows += 1;
         let measurement = measure(row)?;
         if arguments.json {
             write_json_line(out, &measurement)?;
@@ -76,17 +96,22 @@ pub(crate) fn run(arguments: &Arguments, out: &mut impl Write) -> Result<()> {
         }
         Ok(out.flush()?)
     };
+    let report = &mut Report { filter: &arguments.work, measure };
     if let Some(cpu) = backends.cpu {
         let simd = arguments.simd.unwrap_or(cpu.simd());
         suite::cpu_rows(&cpu.with_simd(simd)?, report)?;
     }
-    gpu_peers.map_or(Ok(()), |peers| suite::gpu_rows(&peers, report))
+    gpu_peers.map_or(Ok(()), |peers| suite::gpu_rows(&peers, report))?;
+    ensure!(rows > 0, "no row's work contains {:?}", arguments.work);
+    Ok(())
 }
 
 fn measure(mut row: Row<'_>) -> Result<Measurement> {
     let mut calls = vec![&mut *row.ours];
     calls.extend(row.peers.iter_mut().map(|(_, call)| &mut **call));
+    calls.extend(row.cublas.as_deref_mut());
     let times = median_seconds(&mut calls)?;
+    let cublas_seconds = times.get(1 + row.peers.len()).copied();
     let (peer, peer_seconds) = (row.peers.iter().zip(&times[1..]))
         .map(|((name, _), &seconds)| (*name, seconds))
         .min_by(|a, b| a.1.total_cmp(&b.1))
@@ -94,7 +119,18 @@ fn measure(mut row: Row<'_>) -> Result<Measurement> {
     let Row { work, backend, bytes, target, .. } = row;
     let (seconds, ratio) = (times[0], peer_seconds / times[0]);
     let met = ratio >= target;
-    Ok(Measurement { work, backend, ratio, target, met, bytes, seconds, peer, peer_seconds })
+    Ok(Measurement {
+        work,
+        backend,
+        ratio,
+        target,
+        met,
+        bytes,
+        seconds,
+        peer,
+        peer_seconds,
+        cublas_seconds,
+    })
 }
 
 /// The median wall time of each call, once it is warm.
@@ -117,15 +153,16 @@ pub(crate) fn median_seconds(calls: &mut [&mut Call<'_>]) -> Result<Vec<f64>> {
     Ok(samples.iter().map(|samples| samples[samples.len() / 2].as_secs_f64()).collect())
 }
 
-fn cells(row: Measurement) -> [String; 9] {
-    let speed = |seconds: f64| format!("{:.1}", row.bytes as f64 / seconds / 1e9);
+fn cells(row: Measurement) -> [String; 10] {
+    let micro = |seconds: f64| format!("{:.1}", seconds * 1e6);
     [
         row.work.clone(),
         row.backend.into(),
-        format!("{:.1}", row.seconds * 1e6),
-        speed(row.seconds),
+        micro(row.seconds),
+        format!("{:.1}", row.bytes as f64 / row.seconds / 1e9),
+        row.cublas_seconds.map(micro).unwrap_or_default(),
         row.peer.into(),
-        speed(row.peer_seconds),
+        micro(row.peer_seconds),
         format!("{:.3}", row.ratio),
         format!("{:.3}", row.target),
         if row.met { "met" } else { "MISSED" }.into(),
@@ -133,7 +170,7 @@ fn cells(row: Measurement) -> [String; 9] {
 }
 
 /// The widths are fixed so that each row can be shown as soon as it is measured.
-fn write_line(out: &mut impl Write, [a, b, c, d, e, f, g, h, i]: [String; 9]) -> Result<()> {
-    let line = format!("{a:<44} {b:<7} {c:>9} {d:>7}  {e:<14} {f:>9} {g:>6} {h:>6}  {i}");
+fn write_line(out: &mut impl Write, [a, b, c, d, e, f, g, h, i, j]: [String; 10]) -> Result<()> {
+    let line = format!("{a:<42} {b:<7} {c:>8} {d:>6} {e:>9}  {f:<12} {g:>8} {h:>6} {i:>6}  {j}");
     Ok(writeln!(out, "{}", line.trim_end())?)
 }

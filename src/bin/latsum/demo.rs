@@ -9,6 +9,7 @@ use latsum::{Backend, Field, FixedSite, Geometry, Lanes, Lattice, Shape, Spinor}
 use crate::bench::median_seconds;
 use crate::options::Backends;
 use crate::output::{write_json_line, write_table};
+use crate::slices::Slices;
 use crate::sum::Sums;
 
 const EXTENTS: [usize; 4] = [32; 4];
@@ -31,10 +32,11 @@ impl Run {
         backend: &impl Backend,
         hardware: String,
         shape: &Shape,
+        axis: Option<usize>,
         naive: &mut Option<Naive>,
     ) -> Result<Self> {
         let field = Field::<Site, _>::gaussian(backend, shape.clone(), SEED)?;
-        let sums = Sums::of(&field)?;
+        let sums = Sums::of(&field, axis)?;
         let seconds = median_seconds(&mut [&mut || Ok(black_box(field.sum_d()).map(drop)?)])?[0];
         if naive.is_none() {
             let sites = field.to_sites()?;
@@ -46,13 +48,15 @@ impl Run {
     }
 
     fn bits(&self) -> impl Iterator<Item = u64> {
-        self.sums.sum.iter().chain([&self.sums.norm2]).map(|real| real.0.to_bits())
+        let slices = self.sums.slices.iter().flat_map(Slices::reals);
+        self.sums.sum.iter().chain([&self.sums.norm2]).chain(slices).map(|real| real.0.to_bits())
     }
 }
 
 pub(crate) fn run(
     backends: &Backends,
     lanes: Lanes,
+    axis: Option<usize>,
     json: bool,
     out: &mut impl Write,
 ) -> Result<()> {
@@ -61,10 +65,10 @@ pub(crate) fn run(
     let (mut runs, mut naive) = (Vec::new(), None);
     if let Some(cpu) = &backends.cpu {
         let hardware = format!("{}, {} threads", cpu.simd(), cpu.threads());
-        runs.push(Run::on(cpu, hardware, &shape, &mut naive)?);
+        runs.push(Run::on(cpu, hardware, &shape, axis, &mut naive)?);
     }
     if let Some(gpu) = &backends.gpu {
-        runs.push(Run::on(gpu, gpu.device_name().into(), &shape, &mut naive)?);
+        runs.push(Run::on(gpu, gpu.device_name().into(), &shape, axis, &mut naive)?);
     }
     if json {
         // The back end that a file would get; the other has to agree with it.
@@ -72,6 +76,7 @@ pub(crate) fn run(
     } else {
         writeln!(out, "A Gaussian field of f64 spinors on {geometry} sites, with seed {SEED}.\n")?;
         write_comparison(out, &runs, naive.expect("there is a back end"))?;
+        runs[0].sums.slices.iter().try_for_each(|slices| slices.write_text(out, &["re", "im"]))?;
     }
     let agree = runs.iter().all(|run| run.bits().eq(runs[0].bits()));
     ensure!(agree, "the back ends disagree, which is a fault in latsum or in the hardware");

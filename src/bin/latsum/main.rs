@@ -5,6 +5,7 @@ mod demo;
 mod info;
 mod options;
 mod output;
+mod slices;
 #[path = "../../../benches/suite/mod.rs"]
 mod suite;
 mod sum;

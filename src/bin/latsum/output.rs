@@ -34,3 +34,19 @@ pub(crate) fn write_table(
     table.column_iter_mut().for_each(|column| _ = column.set_padding((0, 2)));
     Ok(writeln!(out, "{}", table.trim_fmt())?)
 }
+
+/// An empty line, and then rows of indices and numbers. There may be too many to hold as text.
+pub(crate) fn write_columns<'a, const INDICES: usize>(
+    out: &mut impl Write,
+    index_titles: [&str; INDICES],
+    titles: &[&str],
+    rows: impl Iterator<Item = ([usize; INDICES], &'a [JsonReal])>,
+) -> Result<()> {
+    write!(out, "\n{}", index_titles.map(|title| format!("{title:>9}")).join("  "))?;
+    titles.iter().try_for_each(|title| write!(out, "  {title:>24}"))?;
+    for (indices, numbers) in rows {
+        write!(out, "\n{}", indices.map(|index| format!("{index:>9}")).join("  "))?;
+        numbers.iter().try_for_each(|number| write!(out, "  {:>24?}", number.0))?;
+    }
+    Ok(writeln!(out)?)
+}

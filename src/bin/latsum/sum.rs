@@ -11,7 +11,8 @@ use serde::Serialize;
 
 use crate::demo;
 use crate::options::Hardware;
-use crate::output::{JsonReal, write_json_line, write_table};
+use crate::output::{JsonReal, write_columns, write_json_line, write_table};
+use crate::slices::Slices;
 
 #[derive(Args)]
 pub(crate) struct Arguments {
@@ -29,9 +30,18 @@ pub(crate) struct Arguments {
     #[arg(long, value_name = "K", default_value_t = 0, requires = "file")]
     site_axes: usize,
 
+    /// Also sum each slice along this axis: x, y, z, t, or a number from 0
+    #[arg(long, value_name = "AXIS", value_parser = axis)]
+    slices: Option<usize>,
+
     /// Print one JSON object on one line
     #[arg(long)]
     json: bool,
+}
+
+fn axis(text: &str) -> Result<usize, &'static str> {
+    let named = ["x", "y", "z", "t"].iter().position(|name| name.eq_ignore_ascii_case(text));
+    named.or(text.parse().ok()).ok_or("an axis is x, y, z, t, or a number from 0")
 }
 
 /// What `--json` prints. Programs rely on these keys.
@@ -41,15 +51,18 @@ pub(crate) struct Sums {
     pub(crate) backend: &'static str,
     pub(crate) norm2: JsonReal,
     pub(crate) sum: Vec<JsonReal>,
+    #[serde(flatten)]
+    pub(crate) slices: Option<Slices>,
 }
 
 impl Sums {
-    pub(crate) fn of(field: &impl Lattice) -> Result<Self> {
+    pub(crate) fn of(field: &impl Lattice, axis: Option<usize>) -> Result<Self> {
         Ok(Self {
             dims: field.geometry().extents().to_vec(),
             backend: field.backend().name(),
             norm2: JsonReal(field.norm2()?),
             sum: field.sum_d()?.to_reals().into_iter().map(JsonReal).collect(),
+            slices: axis.map(|axis| Slices::of(field, axis)).transpose()?,
         })
     }
 }
@@ -57,7 +70,13 @@ impl Sums {
 pub(crate) fn run(arguments: &Arguments, out: &mut impl Write) -> Result<()> {
     let lanes = arguments.lanes.map_or(Lanes::Auto, Lanes::Count);
     let Some(path) = &arguments.file else {
-        return demo::run(&arguments.hardware.open()?, lanes, arguments.json, out);
+        return demo::run(
+            &arguments.hardware.open()?,
+            lanes,
+            arguments.slices,
+            arguments.json,
+            out,
+        );
     };
     let reader = Reader::open(path)?.with_site_axes(arguments.site_axes).with_lanes(lanes);
     let source = Source::of(path, &reader);
@@ -66,23 +85,27 @@ pub(crate) fn run(arguments: &Arguments, out: &mut impl Write) -> Result<()> {
     }
     let backends = arguments.hardware.open()?;
     let sums = match backends.gpu {
-        Some(gpu) => sum_file(reader, &gpu)?,
-        None => sum_file(reader, &backends.cpu.unwrap_or_default())?,
+        Some(gpu) => sum_file(reader, &gpu, arguments.slices)?,
+        None => sum_file(reader, &backends.cpu.unwrap_or_default(), arguments.slices)?,
     };
     if arguments.json { write_json_line(out, &sums) } else { write_text(out, &source, &sums) }
 }
 
-fn sum_file<B: Backend>(reader: Reader, backend: &B) -> Result<Sums> {
-    fn sum_as<S: Site, B: Backend>(reader: Reader, backend: &B) -> Result<Sums> {
+fn sum_file<B: Backend>(reader: Reader, backend: &B, axis: Option<usize>) -> Result<Sums> {
+    fn sum_as<S: Site, B: Backend>(
+        reader: Reader,
+        backend: &B,
+        axis: Option<usize>,
+    ) -> Result<Sums> {
         let field: Field<S, B> = reader.read(backend)?;
-        Sums::of(&field)
+        Sums::of(&field, axis)
     }
 
     match (reader.precision(), reader.is_complex()) {
-        (Precision::F32, false) => sum_as::<Vec<f32>, B>(reader, backend),
-        (Precision::F32, true) => sum_as::<Vec<Complex32>, B>(reader, backend),
-        (_, false) => sum_as::<Vec<f64>, B>(reader, backend),
-        (_, true) => sum_as::<Vec<Complex64>, B>(reader, backend),
+        (Precision::F32, false) => sum_as::<Vec<f32>, B>(reader, backend, axis),
+        (Precision::F32, true) => sum_as::<Vec<Complex32>, B>(reader, backend, axis),
+        (_, false) => sum_as::<Vec<f64>, B>(reader, backend, axis),
+        (_, true) => sum_as::<Vec<Complex64>, B>(reader, backend, axis),
     }
 }
 
@@ -117,13 +140,8 @@ fn write_text(out: &mut impl Write, source: &Source<'_>, sums: &Sums) -> Result<
         ],
     )?;
 
-    writeln!(out)?;
-    let heading: &[&str] = if source.is_complex { &["re", "im"] } else { &["sum"] };
-    write!(out, "component")?;
-    heading.iter().try_for_each(|title| write!(out, "  {title:>24}"))?;
-    for (component, parts) in sums.sum.chunks(parts).enumerate() {
-        write!(out, "\n{component:>9}")?;
-        parts.iter().try_for_each(|part| write!(out, "  {:>24?}", part.0))?;
-    }
-    Ok(writeln!(out)?)
+    let titles: &[&str] = if source.is_complex { &["re", "im"] } else { &["sum"] };
+    let components = sums.sum.chunks(parts).enumerate().map(|(k, parts)| ([k], parts));
+    write_columns(out, ["component"], titles, components)?;
+    sums.slices.as_ref().map_or(Ok(()), |slices| slices.write_text(out, titles))
 }

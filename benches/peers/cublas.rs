@@ -1,0 +1,99 @@
+//! cuBLAS, on flat arrays of complex numbers that are as large as latsum's fields.
+
+use std::sync::Arc;
+
+use anyhow::Result;
+use cudarc::cublas::sys::cublasOperation_t::{CUBLAS_OP_C, CUBLAS_OP_N};
+use cudarc::cublas::{CudaBlas, sys};
+use cudarc::driver::{CudaSlice, CudaStream, DevicePtr};
+
+use super::gpu_peers::Reals;
+
+/// What is asked of it. The vectors are equal parts of one array.
+#[derive(Clone, Copy)]
+pub(super) enum Routine {
+    /// `dotc` of one vector with itself, which is quicker than `nrm2`.
+    Norm2,
+    /// `dotc`.
+    InnerProduct,
+    /// `axpy` on two of three vectors, and then `dotc`.
+    AxpyNorm2,
+    /// `gemm` of this many vectors with as many others.
+    Block(usize),
+}
+
+pub(super) struct Cublas {
+    blas: CudaBlas,
+    stream: Arc<CudaStream>,
+    block: CudaSlice<f64>,
+}
+
+const BLOCK_REALS: usize = 1 << 10;
+
+impl Cublas {
+    /// `None` if the library is not installed.
+    pub(super) fn load(stream: &Arc<CudaStream>) -> Result<Option<Self>> {
+        // SAFETY: loading NVIDIA's library runs only its own initialisers.
+        if !unsafe { sys::is_culib_present() } {
+            return Ok(None);
+        }
+        let (blas, block) = (CudaBlas::new(stream.clone())?, stream.alloc_zeros(BLOCK_REALS)?);
+        Ok(Some(Self { blas, stream: stream.clone(), block }))
+    }
+
+    /// Up to the result on the host.
+    pub(super) fn run(&self, routine: Routine, array: Reals) -> Result<()> {
+        let vectors = match routine {
+            Routine::Norm2 => 1,
+            Routine::InnerProduct => 2,
+            Routine::AxpyNorm2 => 3,
+            Routine::Block(side) => 2 * side,
+        };
+        let len = array.count / 2 / vectors;
+        let vector = |k: usize| array.address + (2 * k * len * array.real_bytes) as u64;
+        let (handle, n, x) = (*self.blas.handle(), i32::try_from(len)?, vector(0));
+
+        macro_rules! in_precision {
+            ($complex:ident, $dotc:ident, $axpy:ident, $gemm:ident) => {{
+                let (one, zero) =
+                    (sys::$complex { x: 1.0, y: 0.0 }, sys::$complex { x: 0.0, y: 0.0 });
+                // SAFETY: the vectors lie in the array, which serves nothing but the peers.
+                let dot = |y: u64| unsafe {
+                    sys::$dotc(handle, n, x as _, 1, y as _, 1, &mut { zero }).result()
+                };
+                match routine {
+                    Routine::Norm2 => dot(x)?,
+                    Routine::InnerProduct => dot(vector(1))?,
+                    Routine::AxpyNorm2 => {
+                        // SAFETY: as above.
+                        unsafe { sys::$axpy(handle, n, &one, vector(1) as _, 1, x as _, 1) }
+                            .result()?;
+                        dot(x)?;
+                    }
+                    Routine::Block(side) => {
+                        assert!(2 * side * side <= BLOCK_REALS);
+                        let (y, c, m) =
+                            (vector(side), self.block.device_ptr(&self.stream).0, side as i32);
+                        let (adjoint, plain) = (CUBLAS_OP_C, CUBLAS_OP_N);
+                        // SAFETY: as above, and the result has room.
+                        unsafe {
+                            sys::$gemm(
+                                handle, adjoint, plain, m, m, n, &one, x as _, n, y as _, n, &zero,
+                                c as _, m,
+                            )
+                        }
+                        .result()?;
+                        self.stream.clone_dtoh(&self.block)?;
+                        self.stream.synchronize()?;
+                    }
+                }
+            }};
+        }
+        if array.real_bytes == 4 {
+            in_precision!(cuComplex, cublasCdotc_v2, cublasCaxpy_v2, cublasCgemm_v2);
+        } else {
+            in_precision!(cuDoubleComplex, cublasZdotc_v2, cublasZaxpy_v2, cublasZgemm_v2);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,97 @@
+//! Each back end with its peers.
+
+use anyhow::Result;
+use latsum::{Backend, Cpu, Cuda, Field, Site};
+
+use super::cpu_peers::{self, Summable};
+use super::cublas::Routine;
+use super::gpu_peers::{GpuPeers, Reals};
+use super::{Call, Peers, call};
+
+pub(super) trait Contestant {
+    type Backend: Backend;
+
+    const LARGE_BYTES: usize;
+
+    fn backend(&self) -> &Self::Backend;
+
+    /// Picks its own from the two.
+    fn target(on_gpu: f64, on_cpu: f64) -> f64;
+
+    /// Plain, inexact sums over the field's own memory.
+    fn readers<'a, S: Site<Real: Summable>>(
+        &'a self,
+        field: &'a Field<S, Self::Backend>,
+    ) -> Result<Peers<'a>>;
+
+    /// The routine on the field's memory, which it may overwrite, where there is cuBLAS.
+    fn cublas<'a, S: Site>(
+        &'a self,
+        _routine: Routine,
+        _field: &'a Field<S, Self::Backend>,
+    ) -> Result<Option<Box<Call<'a>>>> {
+        Ok(None)
+    }
+}
+
+impl Contestant for Cpu {
+    type Backend = Self;
+
+    const LARGE_BYTES: usize = 256 << 20;
+
+    fn backend(&self) -> &Self {
+        self
+    }
+
+    fn target(_: f64, on_cpu: f64) -> f64 {
+        on_cpu
+    }
+
+    fn readers<'a, S: Site<Real: Summable>>(
+        &'a self,
+        field: &'a Field<S, Self>,
+    ) -> Result<Peers<'a>> {
+        let (simd, reals) = (self.simd(), field.packed());
+        let mut peers: Peers<'a> =
+            vec![("SIMD sum", call(move || Ok(cpu_peers::on_all_threads(simd, reals))))];
+        if size_of_val(reals) < Self::LARGE_BYTES {
+            peers.push(("1-thread sum", call(move || Ok(cpu_peers::on_this_thread(simd, reals)))));
+        }
+        Ok(peers)
+    }
+}
+
+impl Contestant for GpuPeers {
+    type Backend = Cuda;
+
+    const LARGE_BYTES: usize = 1 << 30;
+
+    fn backend(&self) -> &Cuda {
+        &self.gpu
+    }
+
+    fn target(on_gpu: f64, _: f64) -> f64 {
+        on_gpu
+    }
+
+    fn readers<'a, S: Site<Real: Summable>>(
+        &'a self,
+        field: &'a Field<S, Cuda>,
+    ) -> Result<Peers<'a>> {
+        let reals = Reals::of(field)?;
+        let mut peers: Peers<'a> = vec![("plain kernel", call(move || self.plain_sum(reals)))];
+        if let Some(cub) = &self.cub {
+            peers.push(("CUB", call(move || cub.sum(reals))));
+        }
+        Ok(peers)
+    }
+
+    fn cublas<'a, S: Site>(
+        &'a self,
+        routine: Routine,
+        field: &'a Field<S, Cuda>,
+    ) -> Result<Option<Box<Call<'a>>>> {
+        let reals = Reals::of(field)?;
+        Ok(self.cublas.as_ref().map(|cublas| call(move || cublas.run(routine, reals))))
+    }
+}

@@ -1,0 +1,212 @@
+//! The rows of what a solver does to spinor fields.
+
+use anyhow::Result;
+use latsum::{
+    Arithmetic, Backend, Complex, Cpu, Field, Geometry, Lattice, LatticeMut, Number, Spinor,
+    block_inner_product, site_fn,
+};
+
+use super::contestant::Contestant;
+use super::cpu_peers::Summable;
+use super::cublas::Routine;
+use super::hopping::{Fermion, Gauge, hop};
+use super::{Call, Peers, Report, Row, bytes, call};
+
+const BLOCK: usize = 8;
+
+pub(super) fn rows<C: Contestant>(contestant: &C, report: &mut Report<'_>) -> Result<()> {
+    Rows { contestant, report }.all::<f64>()?;
+    Rows { contestant, report }.all::<f32>()
+}
+
+struct Rows<'a, 'r, C> {
+    contestant: &'a C,
+    report: &'a mut Report<'r>,
+}
+
+/// What a row's target is set against.
+enum Against<'a> {
+    /// A plain sum of as many bytes as the work moves.
+    ReadSpeed,
+    Cublas,
+    Other(Peers<'a>),
+}
+
+impl<C: Contestant> Rows<'_, '_, C> {
+    fn all<T: Summable + Arithmetic>(&mut self) -> Result<()> {
+        self.norms_and_products::<T>()?;
+        self.slices::<T>()?;
+        self.block::<T>()?;
+        self.wilson::<T>()?;
+        self.site_function::<T>()
+    }
+
+    fn norms_and_products<T: Summable>(&mut self) -> Result<()> {
+        let large = large::<T>(C::LARGE_BYTES)?;
+        if let Some(work) = self.report.wants::<T>("norm2", "large") {
+            let [x] = self.spinors::<T, 1>(&large)?;
+            let (ours, target) = (call(|| Ok(x.norm2()?)), C::target(0.9, 0.95));
+            self.row::<T>(
+                work,
+                bytes(&x),
+                ours,
+                (target, Against::ReadSpeed),
+                Some(Routine::Norm2),
+            )?;
+        }
+        let (small, is_gpu) =
+            (C::target(1.0 / 1.3, 0.6), self.contestant.backend().name() == "cuda");
+        let against_small = || (small, if is_gpu { Against::Cublas } else { Against::ReadSpeed });
+        for (what, geometry, target) in [
+            ("large", large.clone(), (C::target(0.9, 0.95), Against::ReadSpeed)),
+            ("16^4", Geometry::new([16; 4])?, against_small()),
+            ("8^4", Geometry::new([8; 4])?, against_small()),
+        ] {
+            let Some(work) = self.report.wants::<T>("inner_product", what) else { continue };
+            let [x, y] = self.spinors::<T, 2>(&geometry)?;
+            let ours = call(|| Ok(x.inner_product(&y)?));
+            self.row::<T>(work, 2 * bytes(&x), ours, target, Some(Routine::InnerProduct))?;
+        }
+        if let Some(work) = self.report.wants::<T>("axpy_norm2", "large") {
+            let [x, mut y] = self.spinors::<T, 2>(&large)?;
+            let (ours, target) = (call(|| Ok(y.axpy_norm2(0.001, &x)?)), C::target(0.9, 0.85));
+            self.row::<T>(
+                work,
+                3 * bytes(&x),
+                ours,
+                (target, Against::ReadSpeed),
+                Some(Routine::AxpyNorm2),
+            )?;
+        }
+        Ok(())
+    }
+
+    fn slices<T: Summable>(&mut self) -> Result<()> {
+        for operation in ["slice_sum", "slice_norm2"] {
+            for (axis, name) in ["x", "y", "z", "t"].into_iter().enumerate() {
+                let Some(work) = self.report.wants::<T>(operation, &format!("large, along {name}"))
+                else {
+                    continue;
+                };
+                let [x] = self.spinors::<T, 1>(&large::<T>(C::LARGE_BYTES)?)?;
+                let ours = match operation {
+                    "slice_sum" => call(|| Ok(x.slice_sum(axis)?)),
+                    _ => call(|| Ok(x.slice_norm2(axis)?)),
+                };
+                self.row::<T>(work, bytes(&x), ours, (0.8, Against::ReadSpeed), None)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn block<T: Summable>(&mut self) -> Result<()> {
+        let Some(work) = self.report.wants::<T>("block_inner_product", "8x8, large") else {
+            return Ok(());
+        };
+        let fields = self.spinors::<T, { 2 * BLOCK }>(&large::<T>(C::LARGE_BYTES / 4)?)?;
+        let (left, right) = fields.split_at(BLOCK);
+        let singly = call(|| {
+            let pairs = left.iter().flat_map(|x| right.iter().map(|y| x.inner_product(y)));
+            Ok(pairs.collect::<Result<Vec<_>, _>>()?)
+        });
+        let target = (C::target(4.0, 3.0), Against::Other(vec![("64 calls", singly)]));
+        let ours = call(|| Ok(block_inner_product(left, right)?));
+        self.row::<T>(
+            work,
+            fields.iter().map(bytes).sum(),
+            ours,
+            target,
+            Some(Routine::Block(BLOCK)),
+        )
+    }
+
+    fn wilson<T: Summable + Arithmetic>(&mut self) -> Result<()> {
+        let Some(work) = self.report.wants::<T>("Wilson hopping", "32^4") else { return Ok(()) };
+        let (backend, geometry) = (self.contestant.backend(), Geometry::new([32; 4])?);
+        let (u, [psi, mut out]) =
+            (Gauge::gaussian(backend, &geometry, 9)?, self.spinors::<T, 2>(&geometry)?);
+        let ours = call(|| Ok(hop(&mut out, &u, &psi, false).and_then(|()| backend.synchronize())?));
+        self.row::<T>(
+            work,
+            bytes(&u) + 2 * bytes(&psi),
+            ours,
+            (C::target(0.5, 0.4), Against::ReadSpeed),
+            None,
+        )
+    }
+
+    fn site_function<T: Summable>(&mut self) -> Result<()> {
+        let Some(work) = self.report.wants::<T>("site_fn! product", "large") else { return Ok(()) };
+        let [x, y] = self.spinors::<T, 2>(&large::<T>(C::LARGE_BYTES)?)?;
+        let ours = call(|| Ok(site_fn!([x = &x, y = &y], x.inner_product(y)).run()?));
+        self.row::<T>(work, 2 * bytes(&x), ours, (0.95, built_in(&x, &y)), None)
+    }
+
+    fn spinors<T: Summable, const COUNT: usize>(
+        &self,
+        geometry: &Geometry,
+    ) -> Result<[Fermion<T, C::Backend>; COUNT]> {
+        let field = |seed| Field::gaussian(self.contestant.backend(), geometry, seed as u64);
+        let fields: Vec<_> = (0..COUNT).map(field).collect::<Result<_, _>>()?;
+        Ok(fields.try_into().expect("there are that many"))
+    }
+
+    fn row<T: Summable>(
+        &mut self,
+        work: String,
+        bytes: usize,
+        ours: Box<Call<'_>>,
+        (target, against): (f64, Against<'_>),
+        routine: Option<Routine>,
+    ) -> Result<()> {
+        let (contestant, backend) = (self.contestant, self.contestant.backend());
+        let needs_array = !matches!(against, Against::Other(_))
+            || (routine.is_some() && backend.name() == "cuda");
+        let reals = if needs_array { bytes / size_of::<T>() } else { 0 };
+        let array = Field::<T, _>::uniform(backend, Geometry::new([reals])?, 1)?;
+        let mut cublas =
+            routine.map(|routine| contestant.cublas(routine, &array)).transpose()?.flatten();
+        let peers = match against {
+            Against::ReadSpeed => contestant.readers(&array)?,
+            Against::Cublas if cublas.is_none() => return Ok(()),
+            Against::Cublas => cublas.take().map(|call| ("cuBLAS", call)).into_iter().collect(),
+            Against::Other(peers) => peers,
+        };
+        (self.report.measure)(Row {
+            work,
+            backend: backend.name(),
+            bytes,
+            target,
+            ours,
+            peers,
+            cublas,
+        })
+    }
+}
+
+pub(super) fn plain_helper_row(cpu: &Cpu, report: &mut Report<'_>) -> Result<()> {
+    let Some(work) = report.wants::<f64>("site_fn! product", "large, plain helper") else {
+        return Ok(());
+    };
+    let mut rows = Rows { contestant: cpu, report };
+    let [x, y] = rows.spinors::<f64, 2>(&large::<f64>(Cpu::LARGE_BYTES)?)?;
+    let ours = call(|| Ok(site_fn!([x = &x, y = &y], plain_product(&x, &y)).run()?));
+    rows.row::<f64>(work, 2 * bytes(&x), ours, (0.6, built_in(&x, &y)), None)
+}
+
+/// With no `site_helper!`, and kept out of line as a larger helper would be.
+#[inline(never)]
+fn plain_product<N: Number>(x: &Spinor<N>, y: &Spinor<N>) -> Complex<N> {
+    use latsum::Algebra;
+    (0..4).fold(Complex::zero(), |sum, spin| sum + x[spin].inner_product(y[spin]))
+}
+
+fn built_in<'a, L: Lattice>(x: &'a L, y: &'a L) -> Against<'a> {
+    Against::Other(vec![("built-in", call(|| Ok(x.inner_product(y)?)))])
+}
+
+/// 32³ sites in space, and enough in time for this many bytes of spinors.
+fn large<T: Summable>(bytes: usize) -> Result<Geometry> {
+    let time = bytes.div_ceil(32 * 32 * 32 * size_of::<Spinor<T>>());
+    Ok(Geometry::new([32, 32, 32, time.next_multiple_of(4)])?)
+}
