@@ -3,7 +3,10 @@
 mod suite;
 mod support;
 
-use latsum::{Cpu, Cuda, Field, Geometry, Lattice, Propagator, Site, Spinor};
+use latsum::{
+    Backend, Complex64, Cpu, Cuda, Field, Geometry, Lattice, LatticeMut, Neighbours, Parity,
+    Propagator, Result, Site, Spinor, cg_update, gram_matrix, site_fn,
+};
 
 fn gpu() -> Cuda {
     Cuda::new(0).unwrap()
@@ -34,6 +37,35 @@ fn large_fields_have_the_bits_of_the_cpu() {
     compare::<f32>([64, 64, 64, 61]);
     compare::<Spinor<f64>>([32, 32, 32, 16]);
     compare::<Propagator<f32>>([17, 15, 13, 11]);
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn a_large_solver_step_has_the_bits_of_the_cpu() {
+    fn results<B: Backend>(backend: &B) -> Result<Vec<String>> {
+        let geometry = Geometry::new([24, 16, 12, 20])?;
+        let field = |seed| Field::<Spinor<f32>, _>::gaussian(backend, &geometry, seed);
+        let (mut x, p, mut r, q) = (field(1)?, field(2)?, field(3)?, field(4)?);
+        let odd = p.pick_checkerboard(Parity::Odd)?;
+        x.set_checkerboard(&odd)?;
+        let hop = site_fn!([p = &p, q = Neighbours(&q)], p.inner_product(q.shift(2, -1).get()));
+        let mut results = vec![
+            format!("{:?}", hop.run_by_slice(1)?),
+            format!("{:?}", cg_update(Complex64::new(0.3, -2.0), &mut x, &p, &mut r, &q)?),
+            format!("{:?}", (x.inner_product_norm2(&r)?, x.max_site_norm2()?)),
+            format!("{:?}", gram_matrix(&[&x, &p, &r, &q, &x])?),
+            format!("{:?}", r.slice_momentum_sums(3, &[[0, 0, 1], [2, -1, 5]])?),
+        ];
+        for axis in 0..4 {
+            results.push(format!("{:?}", (x.slice_sum(axis)?, odd.slice_norm2(axis)?)));
+        }
+        Ok(results)
+    }
+
+    let expected = results(&Cpu::new()).unwrap();
+    for _ in 0..5 {
+        assert_eq!(results(&gpu()).unwrap(), expected);
+    }
 }
 
 #[test]
