@@ -1,7 +1,8 @@
 // The skeleton that applies a site function to every site, one site to a thread.
 //
-// The blocks serve the launch's groups in turn. A group is one batch on one slice, and has results
-// of its own. The host defines the sizes below, and appends the recorded body of `site_function`.
+// A group is one batch on one slice, and has results of its own. A block has TEAMS teams, for as
+// many groups that read the same memory, and the blocks serve the launch's groups in turn. The host
+// defines the sizes below, and appends the recorded body of `site_function`.
 
 struct Field {
     void* data;
@@ -19,8 +20,11 @@ struct Arguments {
     u64 first_group;
     u64 groups;
     u64 batches;
+    // Groups are in the order [slice within a virtual node][batch][node]. This may be 1.
+    u64 nodes;
+    // How many neighbouring threads are in one team.
+    u64 team_run;
     u64 sites_per_group;
-    u64 sites_per_block;
     // The bits of a slot below its outer coordinates.
     u64 outer_shift;
     u64 parity;
@@ -75,17 +79,38 @@ DEVICE Real load(const Real* place) {
 
 DEVICE void site_function(Site& site);
 
+constexpr u32 TEAM = THREADS / TEAMS;
+
+// Which work a thread has.
+struct Role {
+    u32 team, rank;
+    // The first that its block serves, within the launch.
+    u32 first_group;
+    // The blocks that serve the same groups are peers.
+    u32 peer, peers;
+
+    DEVICE explicit Role(const Arguments& arguments) {
+        const u32 run = TEAMS > 1 ? arguments.team_run : 1, turns = ((u32)arguments.groups + TEAMS - 1) / TEAMS;
+        team = threadIdx.x / run % TEAMS;
+        rank = threadIdx.x / (run * TEAMS) * run + threadIdx.x % run;
+        first_group = blockIdx.x % turns * TEAMS;
+        peer = blockIdx.x / turns;
+        peers = gridDim.x / turns;
+    }
+};
+
 // Applies the function to each of this thread's sites, and then calls `take`.
 template <typename Take>
-DEVICE void for_each_site(const Arguments& arguments, Take take) {
-    const u32 groups = arguments.groups;
-    const u64 group = arguments.first_group + blockIdx.x % groups;
-    const u64 first = blockIdx.x / groups * arguments.sites_per_block;
-    const Index end = least(first + arguments.sites_per_block, arguments.sites_per_group);
+DEVICE void for_each_site(const Arguments& arguments, const Role& role, Take take) {
+    if (TEAMS > 1 && role.first_group + role.team >= arguments.groups) return;
+    const u64 group = arguments.first_group + role.first_group + role.team;
+    const u64 nodes = SLICED ? arguments.nodes : 1, batch = group / nodes % arguments.batches;
+    // Peers go through memory side by side, which is faster than a stretch for each.
+    const Index end = arguments.sites_per_group, step = (Index)role.peers * TEAM;
 #pragma unroll 1
-    for (Index k = first + threadIdx.x; k < end; k += blockDim.x) {
+    for (Index k = (Index)role.peer * TEAM + role.rank; k < end; k += step) {
 #if SLICED
-        const Index slice = group / arguments.batches;
+        const Index slice = group % nodes * arguments.axis.block + group / nodes / arguments.batches;
         Index slot = arguments.axis.offset(slice >> arguments.axis.is_halved), rest = k;
 #pragma unroll
         for (u32 digit = 0; digit < 2 * DIMENSIONS; ++digit) {
@@ -102,7 +127,7 @@ DEVICE void for_each_site(const Arguments& arguments, Take take) {
         // Two slices share each stored coordinate of a halved direction: x, after any s.
         if (arguments.axis.is_halved && slice != (arguments.direction ? point.coordinates[1] : point.coordinates[0])) continue;
 #endif
-        Site site = {arguments, group % arguments.batches, slot, point, {}, {}};
+        Site site = {arguments, batch, slot, point, {}, {}};
         site_function(site);
         take(site);
     }
@@ -110,8 +135,8 @@ DEVICE void for_each_site(const Arguments& arguments, Take take) {
 
 #if SUMS + MAXIMA == 0
 
-extern "C" __global__ void __launch_bounds__(THREADS) kernel(const Arguments arguments) {
-    for_each_site(arguments, [](const Site&) {});
+extern "C" __global__ void __launch_bounds__(BOUNDS) kernel(const Arguments arguments) {
+    for_each_site(arguments, Role(arguments), [](const Site&) {});
 }
 
 #else
@@ -119,19 +144,20 @@ extern "C" __global__ void __launch_bounds__(THREADS) kernel(const Arguments arg
 // Sums that do not fit in registers are not worth a copy of the code each.
 constexpr int COPIES = SUMS <= SUMS_PER_BLOCK ? SUMS_PER_BLOCK : 1;
 
-extern "C" __global__ void __launch_bounds__(THREADS) kernel(const Arguments arguments) {
-#if SUMS > SUMS_PER_BLOCK
-    if (threadIdx.x == 0) spills = arguments.spills + (u64)blockIdx.x * SUMS;
+extern "C" __global__ void __launch_bounds__(BOUNDS) kernel(const Arguments arguments) {
+#if SPILLS > SUMS_PER_BLOCK
+    if (threadIdx.x == 0) spills = arguments.spills + (u64)blockIdx.x * SPILLS;
     __syncthreads();
 #endif
-    const u32 groups = arguments.groups;
-    Block block(arguments.destination, blockIdx.x % groups * SUMS, SUMS);
+    const Role role(arguments);
+    const u32 groups = arguments.groups, teams = TEAMS > 1 ? least(TEAMS, groups - role.first_group) : 1;
+    Block block(arguments.destination, role.first_group * SUMS, teams * SUMS);
 
     Sum sums[SUMS + 1];
     Candidate leaders[MAXIMA + 1] = {};
 #pragma unroll COPIES
-    for (int k = 0; k < SUMS; ++k) sums[k] = block.start(k);
-    for_each_site(arguments, [&](const Site& site) {
+    for (int k = 0; k < SUMS; ++k) sums[k] = block.start(role.team * SUMS + k);
+    for_each_site(arguments, role, [&](const Site& site) {
 #pragma unroll COPIES
         for (int k = 0; k < SUMS; ++k) {
             const double term[] = {site.terms[k]};
@@ -146,7 +172,14 @@ extern "C" __global__ void __launch_bounds__(THREADS) kernel(const Arguments arg
 
     const Contest contest = {(Candidate*)arguments.destination.totals->words(groups * SUMS), groups, MAXIMA};
 #pragma unroll COPIES
-    for (int k = 0; k < SUMS; ++k) block.reduce(sums[k], k, THREADS);
+    for (int k = 0; k < SUMS; ++k) {
+        const u32 index = TEAMS > 1 ? threadIdx.x / TEAM * SUMS + k : k;
+        if (TEAMS > 1) {
+            __syncthreads();
+            sums[k] = block.start(index, block.exchange(sums[k], role.team * TEAM + role.rank));
+        }
+        block.reduce(sums[k], index, TEAM);
+    }
 #pragma unroll
     for (int k = 0; k < MAXIMA; ++k) contest.enter(k, leaders[k]);
     if (block.retire(groups * SUMS) && MAXIMA != 0) {

@@ -74,6 +74,15 @@ fn kernels(warp_size: usize) -> Vec<String> {
     sources
 }
 
+/// A site function with more sums than a block's shared memory holds keeps them in an array.
+fn has_many_sums(source: &str) -> bool {
+    let value = |name| {
+        let (_, rest) = source.split_once(&format!("#define {name} "))?;
+        rest.lines().next()?.parse::<usize>().ok()
+    };
+    value("SUMS") > value("SUMS_PER_BLOCK")
+}
+
 #[test]
 #[ignore = "needs NVRTC"]
 fn kernels_compile_for_hopper_without_warnings_or_arrays_on_the_stack() {
@@ -83,10 +92,13 @@ fn kernels_compile_for_hopper_without_warnings_or_arrays_on_the_stack() {
     kernels(32).par_iter().for_each(|source| {
         let log = nvrtc.compile(source, &options);
         assert!(!log.contains("warning"), "{log}");
-        // ptxas may trade a word or two for occupancy. More means that an array left its registers.
-        let (before, _) = log.split_once(" bytes stack frame").expect(&log);
-        let stack_bytes: usize = before.rsplit(' ').next().unwrap().parse().unwrap();
-        assert!(stack_bytes <= 8, "{log}");
+        let number_before = |text| -> usize {
+            let (before, _) = log.split_once(text).expect(&log);
+            before.rsplit(' ').next().unwrap().parse().unwrap()
+        };
+        // ptxas may spill for occupancy. A larger frame means that an array left its registers.
+        let spills = number_before(" bytes spill stores").next_multiple_of(8);
+        assert!(number_before(" bytes stack frame") <= spills || has_many_sums(source), "{log}");
     });
 }
 

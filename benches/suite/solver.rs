@@ -125,7 +125,8 @@ impl<C: Contestant> Rows<'_, '_, C> {
         let (backend, geometry) = (self.contestant.backend(), Geometry::new([32; 4])?);
         let (u, [psi, mut out]) =
             (Gauge::gaussian(backend, &geometry, 9)?, self.spinors::<T, 2>(&geometry)?);
-        let ours = call(|| Ok(hop(&mut out, &u, &psi, false).and_then(|()| backend.synchronize())?));
+        let ours =
+            call(|| Ok(hop(&mut out, &u, &psi, false).and_then(|()| backend.synchronize())?));
         self.row::<T>(
             work,
             bytes(&u) + 2 * bytes(&psi),

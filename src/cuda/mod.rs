@@ -10,6 +10,7 @@ mod recorder;
 mod sites;
 mod source;
 mod sum;
+mod teams;
 mod variant;
 
 use std::fmt;

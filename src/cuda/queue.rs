@@ -59,10 +59,6 @@ impl Order {
         let len = digits.iter().map(|digit| digit.count).product();
         Self { first, len, places: Strides::from_iter(digits) }
     }
-
-    pub(super) fn consecutive(first: usize, count: usize) -> Self {
-        Self::new(first, [Digit { count, stride: 1 }])
-    }
 }
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

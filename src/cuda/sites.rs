@@ -3,12 +3,13 @@
 use std::sync::Arc;
 
 use latsum_lattice::addressing::{Addressing, Axis};
-use latsum_lattice::strides::Strides;
+use latsum_lattice::strides::{Digit, Strides};
 
 use super::memory::DeviceBuffer;
 use super::queue::{Launch, Order, Queue};
 use super::recorder::Recorder;
 use super::source::{MAX_TERMS_PER_BLOCK, SUMS_PER_BLOCK, SUMS_PER_LAUNCH};
+use super::teams::Teams;
 use super::variant::Variant;
 use crate::exact::WORDS;
 use crate::site_function::{Signature, SiteWork};
@@ -44,38 +45,48 @@ pub(super) fn start(
     let operands = operand_words(&variant, &layouts, slice.as_ref(), work, table.as_ref());
 
     let Signature { sums, maxima, .. } = signature;
-    let (all_groups, most_groups) =
-        (slices * work.batches, SUMS_PER_LAUNCH.div_ceil((sums + maxima).max(1)));
+    let Teams { count: teams, nodes, run } = variant.teams;
+    let all_groups = slices * work.batches;
+    let most_groups = SUMS_PER_LAUNCH.div_ceil((sums + maxima).max(1)).next_multiple_of(teams);
     for first_group in (0..all_groups).step_by(most_groups) {
         let groups = most_groups.min(all_groups - first_group);
+        let turns = groups.div_ceil(teams);
         // One wave of blocks has the fewest sums to merge. But many small blocks go through memory
         // together, and so find their neighbours in the cache.
         let most_blocks =
             if variant.reduces() { kernel.resident_blocks(threads) } else { MOST_BLOCKS };
-        let sites_per_block = (sites_per_group.div_ceil((most_blocks / groups).max(1)))
+        let sites_per_team = (sites_per_group.div_ceil((most_blocks / turns).max(1)))
             .min(MAX_TERMS_PER_BLOCK)
-            .next_multiple_of(threads);
-        let blocks = sites_per_group.div_ceil(sites_per_block) * groups;
-        let spills = (sums > SUMS_PER_BLOCK)
-            .then(|| DeviceBuffer::zeroed(&queue.stream, blocks * sums * SPILL_BYTES))
+            .next_multiple_of(threads / teams);
+        let blocks = sites_per_group.div_ceil(sites_per_team) * turns;
+        let spills = (variant.sums_per_block() > SUMS_PER_BLOCK)
+            .then(|| {
+                DeviceBuffer::zeroed(&queue.stream, blocks * variant.sums_per_block() * SPILL_BYTES)
+            })
             .transpose()?;
 
         let plan = [
             first_group,
             groups,
             work.batches,
+            nodes,
+            run,
             sites_per_group,
-            sites_per_block,
             if sites.has_nodes { sites.lanes.ilog2() as usize } else { 0 },
             sites.parity.map_or(0, |parity| parity as usize),
             spills.as_ref().map_or(0, |spills| spills.address() as usize),
+        ];
+        let order = [
+            Digit { count: sums, stride: 1 },
+            Digit { count: nodes, stride: all_groups / nodes * sums },
+            Digit { count: groups / nodes, stride: sums },
         ];
         let launch = Launch {
             kernel: &kernel,
             blocks,
             threads,
             arguments: &[bytemuck::cast_slice(&plan), &operands[..]].concat(),
-            sums: Order::consecutive(first_group * sums, groups * sums),
+            sums: Order::new(first_group / nodes * sums, order),
             maxima: first_group * maxima..(first_group + groups) * maxima,
             candidates: (groups + blocks * threads / device.warp_size) * maxima,
         };

@@ -5,6 +5,7 @@ use latsum_lattice::addressing::Addressing;
 use super::device::KernelKey;
 use super::recorder::{self, Recorder};
 use super::source::{self, define};
+use super::teams::Teams;
 use crate::site_function::{Signature, SiteWork};
 use crate::{Cuda, Precision};
 
@@ -15,7 +16,7 @@ const LEAST_DIMENSIONS: usize = 4;
 const MOST_INLINE_WORDS: usize = 128;
 const LEAST_INLINE_WORDS: usize = 4;
 
-/// Powers of two, as a whole block is one team. Small blocks waste fewer registers.
+/// Powers of two, as teams must be. Small blocks waste fewer registers.
 const REDUCING_THREADS: usize = 256;
 const MAPPING_THREADS: usize = 128;
 
@@ -26,6 +27,7 @@ pub(super) struct Variant {
     pub(super) dimensions: usize,
     /// The room for the call's arguments among those of the launch, or 0.
     pub(super) inline_words: usize,
+    pub(super) teams: Teams,
     is_sliced: bool,
     has_wide_slots: bool,
     layouts: usize,
@@ -65,6 +67,7 @@ impl Variant {
             resident: work.resident.clone(),
             dimensions: sites.extents().len().max(LEAST_DIMENSIONS),
             inline_words: if words <= MOST_INLINE_WORDS { words } else { 0 },
+            teams: Teams::of(signature, work, &layouts[0], REDUCING_THREADS),
             is_sliced: work.axis.is_some(),
             has_wide_slots: sites.whole().volume() >= 1 << 31,
             layouts: layouts.len(),
@@ -80,11 +83,28 @@ impl Variant {
         if self.reduces() { REDUCING_THREADS } else { MAPPING_THREADS }
     }
 
+    /// The arguments of `__launch_bounds__`. With a least count of resident blocks, the compiler
+    /// spends the registers that this leaves on loads in flight, which pays where a site is much
+    /// work.
+    fn bounds(&self) -> &'static str {
+        if !self.reduces() {
+            "THREADS, 3"
+        } else if self.teams.count > 1 && !self.is_sliced {
+            "THREADS, 2"
+        } else {
+            "THREADS"
+        }
+    }
+
+    pub(super) fn sums_per_block(&self) -> usize {
+        self.teams.count * self.signature.sums
+    }
+
     /// The function's type fixes the fields' precisions, and which are written.
     pub(super) fn key(&self, listed_keys: &[u8]) -> KernelKey {
         let Self { dimensions, inline_words, is_sliced, has_wide_slots, .. } = *self;
         let mut key = vec![dimensions, inline_words, is_sliced.into(), has_wide_slots.into()];
-        key.extend([self.fields.len(), self.resident.len()]);
+        key.extend([self.teams.count, self.fields.len(), self.resident.len()]);
         for field in &self.fields {
             key.extend([field.reals.unwrap_or(usize::MAX), field.lanes, field.layout]);
         }
@@ -105,6 +125,8 @@ impl Variant {
             ("MAXIMA", &self.signature.maxima),
             ("SLICED", &u8::from(self.is_sliced)),
             ("THREADS", &self.threads()),
+            ("TEAMS", &self.teams.count),
+            ("BOUNDS", &self.bounds()),
         ]);
         let skeleton = concat!(
             include_str!("../../kernels/addressing.cuh"),
@@ -112,7 +134,7 @@ impl Variant {
             include_str!("../../kernels/sites.cu"),
         );
         let (library, body) =
-            (source::library(warp_size, self.signature.sums), recorder::record(self, function));
+            (source::library(warp_size, self.sums_per_block()), recorder::record(self, function));
         format!(
             "{library}{definitions}{skeleton}\nDEVICE void site_function(Site& site) {{\n{body}}}\n"
         )

@@ -15,7 +15,7 @@ use crate::{Algebra, Complex64, FixedSite, Lattice, Like, Real, Result, host_mem
 
 const FIELDS_PER_SIDE: usize = 8;
 const TILE_ROWS: usize = 2;
-const TILE_COLUMNS: usize = 4;
+const TILE_COLUMNS: usize = 2;
 
 /// The matrix of `left[i].inner_product(&right[j])`, indexed `[i][j]`, with the bits of those
 /// calls. It reads a field once for every eight on the other side.
