@@ -6,7 +6,9 @@ mod support;
 use std::cell::Cell;
 use std::sync::mpsc;
 
-use latsum::{Cpu, Error, Field, Geometry, Lanes, Lattice, Shape, Simd};
+use latsum::{
+    Cpu, Error, Field, Geometry, Lanes, Lattice, LatticeMut, Shape, Simd, Spinor, View, ViewMut,
+};
 
 /// The widest tier runs on the caller's pool, and the others on pools of their own.
 fn backends() -> Vec<Cpu> {
@@ -62,4 +64,30 @@ fn memory_is_outer_site_then_component_then_lane() {
     let shape = Shape::from(Geometry::new([2, 2]).unwrap()).with_lanes(Lanes::Count(2));
     let field = Field::from_fn(&Cpu::new(), shape, |x| [x[0] as f32, 10.0 + x[1] as f32]).unwrap();
     assert_eq!(field.packed(), [0.0, 0.0, 10.0, 11.0, 1.0, 1.0, 10.0, 11.0]);
+}
+
+#[test]
+fn borrowed_memory_need_not_be_aligned() {
+    for cpu in backends() {
+        let mut x =
+            Field::<Spinor<f32>, _>::gaussian(&cpu, Geometry::new([4; 4]).unwrap(), 1).unwrap();
+        let y = Field::<Spinor<f64>, _>::gaussian(&cpu, x.shape(), 2).unwrap();
+        let mut reals = [&[7.0], x.packed(), &[7.0]].concat();
+        let inner = &mut reals[1..=x.packed().len()];
+        let mut view = ViewMut::<Spinor<f32>, _>::from_packed(&cpu, x.shape(), inner).unwrap();
+        assert_eq!(view.axpy_norm2(0.3, &y).unwrap(), x.axpy_norm2(0.3, &y).unwrap());
+        assert_eq!(view.sum_d().unwrap(), x.sum_d().unwrap());
+        assert_eq!(view.slice_sum(1).unwrap(), x.slice_sum(1).unwrap());
+        assert_eq!(reals, [&[7.0], x.packed(), &[7.0]].concat());
+    }
+}
+
+#[test]
+fn borrowed_memory_must_fit_its_shape() {
+    let shape = Shape::from(Geometry::new([3]).unwrap()).with_lanes(Lanes::Count(2));
+    let sum = |reals| View::<f64, _>::from_packed(&Cpu::new(), shape.clone(), reals)?.sum_d();
+    assert_eq!(sum(&[1.0, 2.0, 4.0, 0.0]).unwrap(), 7.0);
+    let (short, padded) = (sum(&[1.0, 2.0, 4.0]), sum(&[1.0, 2.0, 4.0, 8.0]));
+    assert_eq!(short.unwrap_err().to_string(), "expected 4 reals, but found 3");
+    assert!(padded.unwrap_err().to_string().starts_with("real 3 of the packed memory is padding"));
 }

@@ -8,7 +8,7 @@ mod in_process;
 mod suite;
 mod support;
 
-use latsum::{Cuda, Error, Field, Geometry, Lattice};
+use latsum::{Cuda, Error, Field, Geometry, Lattice, LatticeMut, deferred};
 
 fn open(ordinal: usize) -> latsum::Result<Cuda> {
     in_process::load(&emulator::FOLDER);
@@ -42,6 +42,21 @@ fn fields_move_between_devices() {
         Field::<f64, _>::uniform(&open(0).unwrap(), Geometry::new([999]).unwrap(), 1).unwrap();
     let moved = field.to(&open(1).unwrap()).unwrap();
     assert_eq!((moved.backend().ordinal(), moved.sum_d().unwrap()), (1, field.sum_d().unwrap()));
+}
+
+#[test]
+fn one_call_cannot_mix_streams_or_devices() {
+    let ones = |gpu| Field::from_fn(&gpu, Geometry::new([9]).unwrap(), |_| 1.0).unwrap();
+    let mut x = ones(open(0).unwrap());
+    assert_eq!(x.inner_product_re(&ones(x.backend().clone())).unwrap(), 9.0);
+    for ordinal in [0, 1] {
+        let y = ones(open(ordinal).unwrap());
+        for outcome in [x.axpy(1.0, &y), x.scale(&deferred::norm2(&y).unwrap())] {
+            assert!(
+                matches!(outcome, Err(Error::MixedBackends { second, .. }) if second == ordinal)
+            );
+        }
+    }
 }
 
 #[test]

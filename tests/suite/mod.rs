@@ -87,6 +87,7 @@ macro_rules! instantiate {
                 slice_sums_equal_the_oracle,
                 slices_of_large_sites_sum,
                 very_many_slices_keep_their_order,
+                a_site_function_sums_each_slice,
                 slice_norms_and_products_follow_the_chains,
                 momentum_sums_follow_the_scalar_definition,
                 slices_of_nothing_are_zeros_and_a_wrong_axis_is_an_error,

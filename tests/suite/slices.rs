@@ -3,7 +3,7 @@
 use std::f64::consts::TAU;
 
 use latsum::{
-    Backend, Complex, Complex64, Field, Geometry, Lanes, Lattice, Propagator, Shape, Site,
+    Backend, Complex, Complex64, Field, Geometry, Lanes, Lattice, Propagator, Shape, Site, site_fn,
 };
 use latsum_lattice::elementary::sin_cos_of_turns;
 
@@ -62,6 +62,24 @@ pub(crate) fn very_many_slices_keep_their_order(backend: &impl Backend) {
     let site = |t: usize, scale| std::array::from_fn::<_, 40, _>(|k| (scale * (40 * t + k)) as f64);
     let field = Field::from_fn(backend, shape, |x| site(x[1], 1)).unwrap();
     assert_eq!(field.slice_sum(1).unwrap(), (0..900).map(|t| site(t, 2)).collect::<Vec<_>>());
+}
+
+/// On a GPU, the slices that share outer sites share a block, and spill side by side.
+pub(crate) fn a_site_function_sums_each_slice(backend: &impl Backend) {
+    for (extents, split, kind) in [
+        ([8, 12, 10], vec![2, 4, 2], Kind::Band(4000)),
+        ([8, 12, 10], vec![8, 1, 2], Kind::NonFinite),
+        // More results than one launch takes.
+        ([4, 1, 8204], vec![4, 1, 4], Kind::Band(30)),
+    ] {
+        let shape = Shape::from(Geometry::new(extents).unwrap()).with_lanes(Lanes::Split(split));
+        let x = filled::<[f64; 4], _>(backend, &shape, kind, 3);
+        for axis in [0, 2] {
+            let found = site_fn!([x = &x], x).run_by_slice(axis).unwrap();
+            let expected = x.slice_sum(axis).unwrap();
+            assert_same_bits(found.as_flattened(), expected.as_flattened(), &(axis, &x));
+        }
+    }
 }
 
 pub(crate) fn slice_norms_and_products_follow_the_chains(backend: &impl Backend) {
