@@ -13,7 +13,7 @@ use num_complex::Complex64;
 type Dense = Vec<Vec<Complex64>>;
 
 fn integers<S: FixedSite<Scalar = f64>>(seed: u64) -> S {
-    S::from_reals((0..S::REALS as u64).map(|k| (philox(seed, [k, 0])[0] % 19) as f64 - 9.0))
+    S::from_reals((0..S::REALS).map(|k| (philox(seed, [k as u64, 0])[0] % 19) as f64 - 9.0))
 }
 
 fn plain(z: Complex<f64>) -> Complex64 {
