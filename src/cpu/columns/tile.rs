@@ -1,8 +1,7 @@
-use std::arch::asm;
 use std::marker::PhantomData;
 
 use super::COLUMNS;
-use crate::cpu::simd;
+use crate::cpu::simd::{self, opaque};
 
 /// How far ahead each row is prefetched, in bytes.
 const AHEAD: usize = 14 * CACHE_LINE;
@@ -52,15 +51,6 @@ impl<'a, T: Copy + Default, const ROWS: usize> Tile<'a, T, ROWS> {
         }
         values
     }
-}
-
-/// Makes the compiler step one pointer. Left alone, it keeps an offset for each row, and spills.
-#[inline(always)]
-fn opaque<T>(pointer: *const T) -> *const T {
-    let mut address = pointer.addr();
-    // SAFETY: there is no instruction.
-    unsafe { asm!("/* {} */", inout(reg) address, options(pure, nomem, nostack, preserves_flags)) };
-    pointer.with_addr(address)
 }
 
 /// Asks for what lies further along in memory, if `row[column]` starts a cache line.

@@ -8,6 +8,7 @@ mod portable;
 #[cfg(target_arch = "x86_64")]
 mod x86;
 
+use std::arch::asm;
 use std::fmt;
 
 use bytemuck::Pod;
@@ -187,6 +188,15 @@ pub(super) fn prefetch(_address: *const u8) {
         use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
         _mm_prefetch::<_MM_HINT_T0>(_address.cast());
     }
+}
+
+/// Makes the compiler step one pointer. Left alone, it unrolls, keeps many offsets, and spills.
+#[inline(always)]
+pub(super) fn opaque<T>(pointer: *const T) -> *const T {
+    let mut address = pointer.addr();
+    // SAFETY: there is no instruction.
+    unsafe { asm!("/* {} */", inout(reg) address, options(pure, nomem, nostack, preserves_flags)) };
+    pointer.with_addr(address)
 }
 
 /// Defines `#[inline(always)]` methods, one to a line.

@@ -56,6 +56,38 @@ impl<L: Lanewise> Floats<L> {
         }
     }
 
+    /// `load`, without the checks that a slice costs in a loop.
+    ///
+    /// # Safety
+    /// `WIDTH` reals must be readable there.
+    #[inline(always)]
+    pub(in crate::cpu) unsafe fn read<T: Real>(from: *const T) -> Self {
+        // SAFETY: the caller's promise; either type is `WIDTH` reals of its precision.
+        Self(unsafe {
+            if T::PRECISION == L::Real::PRECISION {
+                from.cast::<L::F>().read_unaligned()
+            } else {
+                L::from_other(from.cast::<L::Other>().read_unaligned())
+            }
+        })
+    }
+
+    /// `store`, likewise.
+    ///
+    /// # Safety
+    /// `WIDTH` reals must be writable there.
+    #[inline(always)]
+    pub(in crate::cpu) unsafe fn write<T: Real>(self, to: *mut T) {
+        // SAFETY: as in `read`.
+        unsafe {
+            if T::PRECISION == L::Real::PRECISION {
+                to.cast::<L::F>().write_unaligned(self.0);
+            } else {
+                to.cast::<L::Other>().write_unaligned(L::to_other(self.0));
+            }
+        }
+    }
+
     #[inline(always)]
     fn bits(self) -> Words<L::Tier> {
         Words(cast(self.0))

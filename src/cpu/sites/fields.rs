@@ -3,7 +3,8 @@
 use latsum_lattice::addressing::{Addressing, Axis};
 
 use super::route::Route;
-use crate::cpu::simd::prefetch;
+use crate::cpu::columns::COLUMNS;
+use crate::cpu::simd::{opaque, prefetch};
 use crate::site_function::SiteWork;
 use crate::{Cpu, Precision};
 
@@ -12,16 +13,19 @@ pub(super) const CACHE_LINE: usize = 64;
 /// Fields that are smaller than this in all are likely to be in a cache already.
 const LEAST_PREFETCHED_BYTES: usize = 2 << 20;
 
-/// A stream is prefetched one window ahead.
-const PAGES_PER_WINDOW: usize = 8;
-const PAGE: usize = 4096;
-const WINDOW: usize = PAGES_PER_WINDOW * PAGE;
+/// A stream is prefetched about this far ahead.
+const PREFETCH_BYTES: usize = 8 << 10;
+
+/// A vector of larger sites would not stay in the cache until it is used.
+const MOST_PREFETCHED_SITE_BYTES: usize = 4 << 10;
 
 /// Must not outlive the work that it was made from.
 pub(super) struct Fields {
     pub(super) all: Vec<RawField>,
-    /// Those that are read in memory order, and are worth prefetching.
-    streams: Vec<usize>,
+    /// Those that are read along the route and are worth prefetching, with their bytes a site.
+    streams: Vec<(*const u8, usize)>,
+    /// How many sites further along the route they are prefetched.
+    pub(super) sites_ahead: usize,
     pub(super) are_large: bool,
 }
 
@@ -68,31 +72,32 @@ impl Fields {
             .collect();
         let bytes: usize = work.fields.iter().map(|field| field.memory().len()).sum();
         let are_large = bytes >= LEAST_PREFETCHED_BYTES;
-        let is_stream = |&k: &usize| {
-            let is_long = route.stretch() * all[k].site_bytes() >= 4 * WINDOW;
-            let is_new = all[..k].iter().all(|earlier| earlier.data != all[k].data);
-            are_large && is_long && is_new && all[k].has_same_slots && !work.stencils.contains(&k)
+        let is_stream = |&(k, field): &(usize, &RawField)| {
+            let is_new = all[..k].iter().all(|earlier| earlier.data != field.data);
+            let follows_route = field.has_same_slots && !work.stencils.contains(&k);
+            is_new && follows_route && field.site_bytes() <= MOST_PREFETCHED_SITE_BYTES
         };
-        Self { streams: (0..all.len()).filter(is_stream).collect(), all, are_large }
+        let streams: Vec<_> = (all.iter().enumerate())
+            .filter(|field| are_large && route.keeps_outer_sites() && is_stream(field))
+            .map(|(_, field)| (field.data.cast_const(), field.site_bytes()))
+            .collect();
+        let widest = streams.iter().map(|&(_, bytes)| bytes).fold(1, usize::max);
+        let sites_ahead = (PREFETCH_BYTES / widest).next_multiple_of(COLUMNS);
+        Self { all, streams, sites_ahead, are_large }
     }
 
-    /// Asks for as much of each stream as these slots hold, from the next window.
-    ///
-    /// It asks for the window's pages in turn, two lines at a time. The hardware then prefetches
-    /// along all of them at once, which gives a fifth more bandwidth than one page after another.
+    /// Asks for these slots' share of their outer sites, in each stream.
     #[inline(always)]
     pub(super) fn prefetch_streams(&self, first_slot: usize, slots: usize) {
-        const PAIR: usize = 2 * CACHE_LINE;
-        for field in self.streams.iter().map(|&k| &self.all[k]) {
-            let start = field.data.addr() + first_slot * field.site_bytes();
-            let end = start + slots * field.site_bytes();
-            for pair in start.div_ceil(PAIR)..end.div_ceil(PAIR) {
-                let (window, turn) = (pair / (WINDOW / PAIR), pair % (WINDOW / PAIR));
-                let (page, within) = (turn % PAGES_PER_WINDOW, turn / PAGES_PER_WINDOW);
-                let ahead =
-                    field.data.with_addr((window + 1) * WINDOW + page * PAGE + within * PAIR);
-                prefetch(ahead);
-                prefetch(ahead.wrapping_add(CACHE_LINE));
+        const LINES_AT_ONCE: usize = 4;
+        for &(data, site_bytes) in &self.streams {
+            let mut line = data.wrapping_add(first_slot * site_bytes);
+            let end = line.wrapping_add(slots * site_bytes);
+            while line < end {
+                for k in 0..LINES_AT_ONCE {
+                    prefetch(line.wrapping_add(k * CACHE_LINE));
+                }
+                line = opaque(line.wrapping_add(LINES_AT_ONCE * CACHE_LINE));
             }
         }
     }

@@ -62,9 +62,22 @@ impl Route {
         self.nodes.node(k)
     }
 
-    /// How many consecutive slots the route passes before it jumps.
-    pub(super) fn stretch(&self) -> usize {
-        self.slots.digits().first().filter(|digit| digit.stride == 1).map_or(1, |digit| digit.count)
+    /// Whether a leg takes all the lanes of its outer sites.
+    pub(super) fn keeps_outer_sites(&self) -> bool {
+        self.direction.is_none() || self.run == self.sites.lanes
+    }
+
+    /// The slot of a leg's first site.
+    #[inline]
+    pub(super) fn start(&self, leg: usize) -> usize {
+        let stored = leg >> u32::from(self.sites.halved() == self.direction);
+        self.direction.map_or(0, |direction| self.sites.axes()[direction].offset(stored))
+    }
+
+    /// How far site `k` of a leg lies from that. Past the leg's end, it is only a guess.
+    #[inline]
+    pub(super) fn distance(&self, k: usize) -> usize {
+        self.slots.map(k)
     }
 
     /// Finds the slots of a step, and tells how many it has.
@@ -81,13 +94,12 @@ impl Route {
             slots.iter_mut().enumerate().for_each(|(k, slot)| *slot = first + k);
             return len;
         };
-        let is_halved = self.sites.halved() == self.direction;
-        let start = self.sites.axes()[direction].offset(leg >> u32::from(is_halved));
+        let start = self.start(leg);
         for (run, slots) in slots[..len].chunks_mut(self.run).enumerate() {
-            let start = start + self.slots.map(first + run * self.run);
+            let start = start + self.distance(first + run * self.run);
             slots.iter_mut().enumerate().for_each(|(k, slot)| *slot = start + k);
         }
-        if !is_halved {
+        if self.sites.halved() != self.direction {
             return len;
         }
         // Two slices share each stored coordinate.

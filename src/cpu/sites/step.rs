@@ -35,6 +35,8 @@ pub(crate) struct Step<'a> {
     pub(super) batches: Range<usize>,
     slots: [usize; SITES_PER_STEP],
     len: usize,
+    /// For each row of slots, the first of those that are prefetched meanwhile.
+    ahead: [usize; DOUBLE_ROWS],
     /// For each sum of each batch, and then for each maximum.
     pub(super) terms: Vec<Cell<Terms>>,
     /// The last slot whose coordinates were asked for, and those.
@@ -62,6 +64,7 @@ impl<'a> Step<'a> {
             batches,
             slots: [0; _],
             len: 0,
+            ahead: [0; _],
             terms: vec![Cell::default(); results],
             known_point: Cell::new((usize::MAX, Point::default())),
             lane_points: RefCell::default(),
@@ -72,7 +75,12 @@ impl<'a> Step<'a> {
 
     #[inline]
     pub(super) fn move_to(&mut self, leg: usize, number: usize) {
-        self.len = self.job.route.fill(leg, number, &mut self.slots);
+        let SiteLoop { route, fields, .. } = self.job;
+        self.len = route.fill(leg, number, &mut self.slots);
+        if fields.are_large {
+            let (start, first) = (route.start(leg), number * SITES_PER_STEP + fields.sites_ahead);
+            self.ahead = std::array::from_fn(|row| start + route.distance(first + row * COLUMNS));
+        }
     }
 
     pub(super) fn slots(&self) -> &[usize] {
@@ -102,10 +110,12 @@ impl<'a> Step<'a> {
         avx2: impl Fn(SiteVector<'_, T::Avx2>),
         avx512: impl Fn(SiteVector<'_, T::Avx512>),
     ) {
-        // The job was dispatched to this tier, so the processor has it.
+        // The job was dispatched to this tier, so the processor has it and the narrower ones.
         match self.job.simd {
             Simd::Portable => self.visit_vectors(portable),
             Simd::Avx2 => self.visit_vectors(avx2),
+            // Half a register is far faster than one that has to be gathered.
+            Simd::Avx512 if self.job.route.run == T::Avx2::WIDTH => self.visit_vectors(avx2),
             Simd::Avx512 => self.visit_vectors(avx512),
         }
     }
@@ -121,7 +131,8 @@ impl<'a> Step<'a> {
                     let (slot, live) = (self.slots[first], L::WIDTH.min(self.len - first));
                     let sites =
                         Sites { first, live, slot, are_whole: first + L::WIDTH <= whole_until };
-                    self.job.fields.prefetch_streams(slot, L::WIDTH);
+                    let ahead = self.ahead[first / COLUMNS] + first % COLUMNS;
+                    self.job.fields.prefetch_streams(ahead, L::WIDTH);
                     for batch in 0..self.batches.len() {
                         function(SiteVector::new(self, sites, batch));
                     }

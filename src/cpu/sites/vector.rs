@@ -2,7 +2,6 @@
 
 use std::marker::PhantomData;
 use std::ops::Range;
-use std::slice;
 
 use latsum_lattice::addressing::Shift;
 use latsum_lattice::primitives::Word;
@@ -139,7 +138,7 @@ impl<L: Lanewise> Context<Floats<L>> for SiteVector<'_, L> {
             #[inline(always)]
             || {
                 // SAFETY: each component has a whole vector there, in the field or in the staging.
-                let value = Floats::load(unsafe { slice::from_raw_parts(from, L::WIDTH) });
+                let value = unsafe { Floats::read(from) };
                 from = from.wrapping_add(stride);
                 value
             },
@@ -185,7 +184,7 @@ impl<L: Lanewise> Context<Floats<L>> for SiteVector<'_, L> {
             #[inline(always)]
             |component: Floats<L>| {
                 // SAFETY: as in `load`, and no other thread visits these sites.
-                component.store(unsafe { slice::from_raw_parts_mut(to, L::WIDTH) });
+                unsafe { component.write(to) };
                 to = to.wrapping_add(stride);
             },
         ));
