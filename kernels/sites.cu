@@ -115,7 +115,7 @@ DEVICE void for_each_site(const Arguments& arguments, const Role& role, Take tak
 #pragma unroll
         for (u32 digit = 0; digit < 2 * DIMENSIONS; ++digit) {
             const Index count = arguments.digits[digit].count;
-            if (count == 0) break;
+            if (count == 0) continue;
             slot += rest % count * (Index)arguments.digits[digit].stride;
             rest /= count;
         }
