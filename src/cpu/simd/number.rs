@@ -19,16 +19,6 @@ pub struct Words<I: Isa>(pub(in crate::cpu) I::U);
 #[derive(Clone, Copy)]
 pub struct LaneMask<L: Lanewise>(L::Mask);
 
-#[inline(always)]
-fn read<Vector: Pod>(from: &[impl Pod]) -> Vector {
-    pod_read_unaligned(&cast_slice(from)[..size_of::<Vector>()])
-}
-
-#[inline(always)]
-fn write<Vector: Pod>(vector: Vector, to: &mut [impl Pod]) {
-    cast_slice_mut(to)[..size_of::<Vector>()].copy_from_slice(bytes_of(&vector));
-}
-
 impl<L: Lanewise> Floats<L> {
     /// The sign bits of the reals in a word.
     const SIGNS: u64 = match L::Real::PRECISION {
@@ -39,21 +29,15 @@ impl<L: Lanewise> Floats<L> {
     /// Converts the first `WIDTH` reals.
     #[inline(always)]
     pub(in crate::cpu) fn load<T: Real>(from: &[T]) -> Self {
-        Self(if T::PRECISION == L::Real::PRECISION {
-            read(from)
-        } else {
-            L::from_other(read(from))
-        })
+        // SAFETY: the slice has that many.
+        unsafe { Self::read(from[..L::WIDTH].as_ptr()) }
     }
 
     /// Converts into the first `WIDTH` reals.
     #[inline(always)]
     pub(in crate::cpu) fn store<T: Real>(self, to: &mut [T]) {
-        if T::PRECISION == L::Real::PRECISION {
-            write(self.0, to)
-        } else {
-            write(L::to_other(self.0), to)
-        }
+        // SAFETY: the slice has that many.
+        unsafe { self.write(to[..L::WIDTH].as_mut_ptr()) }
     }
 
     /// `load`, without the checks that a slice costs in a loop.
@@ -124,12 +108,12 @@ impl<I: Isa> Words<I> {
     /// The bits of as many items as fill a vector.
     #[inline(always)]
     pub(in crate::cpu) fn load(from: &[impl Pod]) -> Self {
-        Self(read(from))
+        Self(pod_read_unaligned(&cast_slice(from)[..size_of::<I::U>()]))
     }
 
     #[inline(always)]
     pub(in crate::cpu) fn store(self, to: &mut [impl Pod]) {
-        write(self.0, to);
+        cast_slice_mut(to)[..size_of::<I::U>()].copy_from_slice(bytes_of(&self.0));
     }
 
     #[inline(always)]

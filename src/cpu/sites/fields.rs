@@ -86,6 +86,10 @@ impl Fields {
         Self { all, streams, sites_ahead, are_large }
     }
 
+    pub(super) fn has_streams(&self) -> bool {
+        !self.streams.is_empty()
+    }
+
     /// Asks for these slots' share of their outer sites, in each stream.
     #[inline(always)]
     pub(super) fn prefetch_streams(&self, first_slot: usize, slots: usize) {

@@ -77,7 +77,7 @@ impl<'a> Step<'a> {
     pub(super) fn move_to(&mut self, leg: usize, number: usize) {
         let SiteLoop { route, fields, .. } = self.job;
         self.len = route.fill(leg, number, &mut self.slots);
-        if fields.are_large {
+        if fields.has_streams() {
             let (start, first) = (route.start(leg), number * SITES_PER_STEP + fields.sites_ahead);
             self.ahead = std::array::from_fn(|row| start + route.distance(first + row * COLUMNS));
         }
