@@ -36,9 +36,10 @@ DEVICE Index wrapped(Index coordinate, i64 steps, Index extent) {
 
 struct Addressing {
     Axis axes[DIMENSIONS];
+    u64 origin;
 
     DEVICE Index slot(const Point& point, const i64 (&shift)[DIMENSIONS]) const {
-        Index slot = 0;
+        Index slot = origin;
 #pragma unroll
         for (u32 d = 0; d < DIMENSIONS; ++d) {
             const Index coordinate = wrapped(point.coordinates[d], shift[d], axes[d].extent);

@@ -3,12 +3,14 @@
 use std::fmt;
 use std::ops::{DerefMut, Range};
 
+use latsum_lattice::addressing::Addressing;
+
 use crate::cpu::Step;
 use crate::cuda::Recorder;
 use crate::host_memory::HostBuffer;
 use crate::site_function::{SiteFunction, SiteWork};
 use crate::totals::{Pending, Totals};
-use crate::{Layout, Precision, Real, Result, Site};
+use crate::{Geometry, Layout, Precision, Real, Result, Site};
 
 /// Where fields live and are reduced: [`Cpu`](crate::Cpu) or [`Cuda`](crate::Cuda).
 ///
@@ -93,6 +95,8 @@ pub(crate) struct Operand<'a, B: Engine> {
     pub(crate) reals: usize,
     /// Whether the site's type fixes `reals`.
     pub(crate) is_fixed: bool,
+    /// Narrows the field down to one coordinate of its last direction.
+    pub(crate) time: Option<usize>,
 }
 
 pub(crate) enum Access<'a, Memory: ?Sized> {
@@ -107,11 +111,20 @@ impl<'a, B: Engine> Operand<'a, B> {
         reals: usize,
     ) -> Self {
         let precision = S::Real::PRECISION;
-        let operand = Self { access, layout, precision, reals, is_fixed: S::FIXED };
+        let operand = Self { access, layout, precision, reals, is_fixed: S::FIXED, time: None };
         // The skeletons index through raw pointers, and rely on this for their bounds.
         let slots = layout.outer_sites() * layout.lanes();
         assert_eq!(B::bytes(operand.memory()), slots * operand.site_bytes());
         operand
+    }
+
+    /// Finds the field's slots from the coordinates of the visited sites.
+    pub(crate) fn addressing(&self, sites: &Geometry) -> Addressing {
+        let own = self.layout.addressing();
+        match self.time {
+            Some(time) => own.at_last(time),
+            None => own.seen_from(sites),
+        }
     }
 
     pub(crate) fn memory(&self) -> &B::Memory {

@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
 use crate::io::FileError;
-use crate::{Cpu, ShapeError, Simd};
+use crate::{Cpu, Geometry, ShapeError, Simd};
 
 /// The result of a call to latsum.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -59,7 +59,17 @@ pub enum Error {
     #[error("a site function needs a field or a deferred result, to know where to run")]
     NoBackend,
 
-    /// A file that cannot be read as a field.
+    /// A gauge observable of a field on something other than a lattice in x, y, z and t.
+    #[error("gauge links need a whole lattice with sites in x, y, z and t, not a {geometry} one")]
+    #[non_exhaustive]
+    GaugeLattice { geometry: Box<Geometry> },
+
+    /// A series that is too short to have an error.
+    #[error("a mean with an error needs at least 2 samples, not {samples}")]
+    #[non_exhaustive]
+    TooFewSamples { samples: usize },
+
+    /// A file that cannot be read as a field, or cannot be written.
     #[error("{}: {cause}", path.display())]
     #[non_exhaustive]
     File { path: PathBuf, cause: FileError },

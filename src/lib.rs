@@ -20,7 +20,7 @@
 //! - [`Lattice`] has the reductions, and states what they promise. [`LatticeMut`] has the updates.
 //! - [`site_fn!`] writes an operation of your own, once for all back ends.
 //! - [`deferred`] has reductions that do not wait, and [`ExactSum`] is a sum not yet rounded.
-//! - [`io`] reads NERSC and NumPy files.
+//! - [`qcd`] has gauge observables and HMC diagnostics, and [`io`] reads and writes files.
 //!
 //! [The guide](guide) leads from a first sum to a solver with a fused kernel.
 
@@ -41,6 +41,7 @@ mod host_memory;
 pub mod io;
 mod lattice;
 mod ops;
+pub mod qcd;
 mod site_function;
 mod totals;
 

@@ -1,10 +1,8 @@
 //! Preparing the gauge field.
 
-use latsum::{
-    Algebra, Backend, ColourMatrix, Coordinates, Lattice, Matrix, Number, Result, Shape, Vector,
-    site_fn, site_helper,
-};
+use latsum::{Backend, ColourMatrix, Coordinates, Lattice, Result, Shape, site_fn};
 
+use crate::common::unitary::to_su3;
 use crate::hopping::Gauge;
 
 /// Links that scatter around the unit matrix.
@@ -18,22 +16,6 @@ pub(crate) fn seeded<B: Backend>(backend: &B, shape: Shape) -> Result<Gauge<f64,
     })
     .run()?;
     Ok(u)
-}
-
-site_helper! {
-    /// Gram-Schmidt on two rows. The third is the conjugate of their cross product.
-    fn to_su3<N: Number>(matrix: ColourMatrix<N>) -> ColourMatrix<N> {
-        let (a, b) = (Vector(matrix[0]), Vector(matrix[1]));
-        let a = a / a.norm2().sqrt();
-        let b = b - a.inner_product(b) * a;
-        let b = b / b.norm2().sqrt();
-        let mut c = a;
-        for k in 0..3 {
-            let (i, j) = ((k + 1) % 3, (k + 2) % 3);
-            c[k] = (a[i] * b[j] - a[j] * b[i]).conj();
-        }
-        Matrix([a.0, b.0, c.0])
-    }
 }
 
 /// Fermions are antiperiodic in time, which is a sign on the links that close that direction.

@@ -2,6 +2,8 @@
 //!
 //! Every iterate has the same bits on any back end, thread count and layout.
 
+#[path = "../common/mod.rs"]
+mod common;
 mod dirac;
 mod gauge;
 mod hopping;
@@ -13,18 +15,19 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use anyhow::Result;
-use clap::{Parser, ValueEnum};
-use latsum::io::Reader;
-use latsum::{Backend, Cpu, Cuda, Geometry, Lanes, Lattice, Shape, Spinor};
+use clap::Parser;
+use latsum::io::{ReadOptions, Reader};
+use latsum::{Backend, Cpu, Geometry, Lanes, Lattice, Shape, Spinor};
 use serde::Serialize;
 
+use crate::common::backend::Choice;
 use crate::dirac::Wilson;
 use crate::solver::{History, Solver};
 
 /// The pion correlator of Wilson fermions, from a point source at the origin
 #[derive(Parser)]
 struct Options {
-    /// A NERSC gauge configuration [default: a seeded 4x4x4x8 field]
+    /// A gauge configuration [default: a seeded 4x4x4x8 field]
     file: Option<PathBuf>,
 
     /// The bare quark mass
@@ -52,13 +55,6 @@ struct Options {
     json: bool,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
-enum Choice {
-    Auto,
-    Cpu,
-    Cuda,
-}
-
 /// The last three have an entry for each source, at 3 · spin + colour.
 #[derive(Debug, Default, PartialEq, Serialize)]
 struct Measurement {
@@ -71,7 +67,9 @@ struct Measurement {
 fn measure<B: Backend>(options: &Options, backend: &B) -> Result<Measurement> {
     let lanes = options.lanes.map_or(Lanes::Auto, Lanes::Count);
     let mut u = match &options.file {
-        Some(path) => Reader::open(path)?.with_lanes(lanes).read(backend)?,
+        Some(path) => {
+            Reader::open_with(path, &ReadOptions::new().with_lanes(lanes))?.read(backend)?
+        }
         None => {
             gauge::seeded(backend, Shape::from(Geometry::new([4, 4, 4, 8])?).with_lanes(lanes))?
         }
@@ -104,12 +102,7 @@ fn measure<B: Backend>(options: &Options, backend: &B) -> Result<Measurement> {
 
 fn main() -> Result<()> {
     let options = Options::parse();
-    let gpu = match options.backend {
-        Choice::Auto => Cuda::new(0).ok(),
-        Choice::Cpu => None,
-        Choice::Cuda => Some(Cuda::new(0)?),
-    };
-    let result = match gpu {
+    let result = match options.backend.gpu()? {
         Some(gpu) => measure(&options, &gpu)?,
         None => measure(&options, &Cpu::new())?,
     };

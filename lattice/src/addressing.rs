@@ -70,6 +70,8 @@ pub struct Addressing {
     pub lanes: usize,
     /// Whether the lanes are virtual nodes, as opposed to consecutive sites.
     pub has_nodes: bool,
+    /// What [`slot`](Self::slot) gives for coordinates of zero. Only a slice starts past 0.
+    pub origin: usize,
 }
 
 impl Addressing {
@@ -80,7 +82,8 @@ impl Addressing {
         has_nodes: bool,
     ) -> Self {
         let (dimensions, x_direction) = (geometry.extents().len(), geometry.x_direction());
-        Self { axes, dimensions, x_direction, parity: geometry.parity(), lanes, has_nodes }
+        let parity = geometry.parity();
+        Self { axes, dimensions, x_direction, parity, lanes, has_nodes, origin: 0 }
     }
 
     /// One for each direction.
@@ -107,10 +110,20 @@ impl Addressing {
         self
     }
 
+    /// Takes all coordinates but the last, which is fixed at `coordinate`. Of the maps, only
+    /// [`slot`](Self::slot) holds for the result.
+    #[must_use]
+    pub fn at_last(mut self, coordinate: usize) -> Self {
+        self.dimensions -= 1;
+        let last = std::mem::replace(&mut self.axes[self.dimensions], Axis::ABSENT);
+        assert!(coordinate < last.extent && self.parity.is_none());
+        Self { origin: last.offset(coordinate), ..self }
+    }
+
     /// The slot of the site at `shift` from `point`, with periodic wrap.
     #[inline]
     pub fn slot(&self, point: &Point, shift: &Shift) -> usize {
-        let mut slot = 0;
+        let mut slot = self.origin;
         for (direction, axis) in self.axes().iter().enumerate() {
             let mut coordinate = point[direction].wrapping_add_signed(shift[direction]);
             if coordinate >= axis.extent {
@@ -145,7 +158,8 @@ impl Addressing {
 
     /// Whether stored coordinates have the same slots in both.
     pub fn has_slots_of(&self, other: &Self) -> bool {
-        (self.axes(), self.lanes, self.halved()) == (other.axes(), other.lanes, other.halved())
+        (self.axes(), self.lanes, self.halved(), self.origin)
+            == (other.axes(), other.lanes, other.halved(), other.origin)
     }
 
     /// Whether each lane lies at the same distance from lane 0 in every outer site.

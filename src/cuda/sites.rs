@@ -114,6 +114,7 @@ fn operand_words(
     }
     for layout in layouts {
         words.extend((0..variant.dimensions).flat_map(|direction| axis_words(layout, direction)));
+        words.push(layout.origin as u64);
     }
     words.extend(
         work.fields.iter().flat_map(|field| [field.memory().address(), field.reals as u64]),

@@ -48,7 +48,7 @@ impl Variant {
     pub(super) fn of(signature: Signature, work: &SiteWork<'_, Cuda>) -> (Self, Vec<Addressing>) {
         let (sites, mut layouts) = (work.layout.geometry(), vec![work.layout.addressing()]);
         let fields = work.fields.iter().map(|field| {
-            let addressing = field.layout.addressing().seen_from(sites);
+            let addressing = field.addressing(sites);
             let known = layouts.iter().position(|known| known.has_slots_of(&addressing));
             let layout = known.unwrap_or(layouts.len());
             layouts.extend(known.is_none().then_some(addressing));
@@ -69,7 +69,12 @@ impl Variant {
             inline_words: if words <= MOST_INLINE_WORDS { words } else { 0 },
             teams: Teams::of(signature, work, &layouts[0], REDUCING_THREADS),
             is_sliced: work.axis.is_some(),
-            has_wide_slots: sites.whole().volume() >= 1 << 31,
+            has_wide_slots: (work
+                .fields
+                .iter()
+                .map(|field| field.layout.geometry())
+                .chain([sites]))
+            .any(|lattice| lattice.whole().volume() >= 1 << 31),
             layouts: layouts.len(),
         };
         (variant, layouts)

@@ -1,9 +1,13 @@
+use std::path::Path;
+
+use crate::Error;
+
 /// What is wrong with a file.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 #[allow(missing_docs, reason = "each message explains its variant's fields")]
 pub enum FileError {
-    /// The system could not open or read it.
+    /// The system could not open, read or write it.
     #[error(transparent)]
     Io(#[from] std::io::Error),
 
@@ -12,7 +16,7 @@ pub enum FileError {
     NotAFile,
 
     /// It is in no format that latsum reads.
-    #[error("neither a NERSC configuration nor a .npy array: {found}")]
+    #[error("not a NERSC, ILDG, SciDAC, MILC, openQCD or .npy file: {found}")]
     #[non_exhaustive]
     UnknownFormat { found: String },
 
@@ -30,9 +34,29 @@ pub enum FileError {
     Length { expected: u128, found: u64 },
 
     /// Its data is damaged.
-    #[error("the header's checksum is {stated:08x}, but the data's is {computed:08x}")]
+    #[error("the header's checksum is {stated}, but the data's is {computed}")]
     #[non_exhaustive]
-    Checksum { stated: u32, computed: u32 },
+    Checksum { stated: String, computed: String },
+
+    /// Its links do not have the plaquette or the link trace that its header states.
+    #[error("the header's {quantity} is {stated:?}, but the data's is {computed:?}{remark}")]
+    #[non_exhaustive]
+    Disagreement { quantity: &'static str, stated: f64, computed: f64, remark: &'static str },
+
+    /// It needs [`with_extents`](super::ReadOptions::with_extents) or
+    /// [`with_precision`](super::ReadOptions::with_precision).
+    #[error("the file does not state its {missing}")]
+    #[non_exhaustive]
+    Undescribed { missing: &'static str },
+
+    /// It needs [`with_field`](super::ReadOptions::with_field), or lacks the field that was chosen.
+    #[error(
+        "the file holds {fields} {}, numbered from 0, and {}",
+        if *fields == 1 { "field" } else { "fields" },
+        chosen.map_or("none was chosen".into(), |field| format!("has no field {field}"))
+    )]
+    #[non_exhaustive]
+    FieldChoice { fields: usize, chosen: Option<usize> },
 
     /// A gauge link holds an infinity or a NaN.
     #[error("the link in direction {direction} at the site {coordinates:?} is not finite")]
@@ -48,24 +72,16 @@ pub enum FileError {
     #[error("its sites have {reals} reals, which do not make a `{site_type}`")]
     #[non_exhaustive]
     SiteType { reals: usize, site_type: &'static str },
+
+    /// What was to be written does not fit the format.
+    #[error("cannot be written: {problem}")]
+    #[non_exhaustive]
+    Unwritable { problem: String },
 }
 
-/// Files that users are likely to try, by their first bytes.
-const NEAR_MISSES: [(&[u8], &str); 4] = [
-    (b"\x1f\x8b", "it is compressed with gzip, so unpack it first"),
-    (b"PK\x03\x04", "it is a zip or .npz archive, so unpack it first"),
-    (b"\x45\x67\x89\xab", "it is a LIME (ILDG or SciDAC) file"),
-    (b"\x89HDF", "it is an HDF5 file"),
-];
-
 impl FileError {
-    pub(super) fn unknown_format(start: &[u8]) -> Self {
-        let found = match NEAR_MISSES.iter().find(|(magic, _)| start.starts_with(magic)) {
-            Some((_, kind)) => kind.to_string(),
-            None if start.is_empty() => "it is empty".into(),
-            None => format!("it starts with \"{}\"", start[..start.len().min(16)].escape_ascii()),
-        };
-        Self::UnknownFormat { found }
+    pub(super) fn at(self, path: &Path) -> Error {
+        Error::File { path: path.into(), cause: self }
     }
 }
 

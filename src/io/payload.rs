@@ -1,13 +1,15 @@
-//! The run of numbers that follows a header, read a piece at a time.
+//! The run of numbers in a file, and their encoding.
 
 use std::fs::File;
-use std::io::{Read, Seek, SeekFrom};
+use std::io;
+use std::ops::Range;
+use std::os::unix::fs::FileExt;
 
 use super::FileError;
 use crate::{Precision, Real};
 
-/// Small enough to stay in cache while it is decoded.
-const REALS_PER_PIECE: usize = 1 << 15;
+/// Long enough for a parallel file system, and short enough to stay in cache while it is decoded.
+pub(super) const PIECE_BYTES: usize = 256 << 10;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum ByteOrder {
@@ -15,66 +17,63 @@ pub(super) enum ByteOrder {
     Little,
 }
 
-#[derive(Debug)]
-pub(super) struct Payload {
-    file: File,
-    start: u64,
-    reals: usize,
-    pub(super) precision: Precision,
+impl ByteOrder {
+    #[inline]
+    pub(super) fn word(self, bytes: [u8; 4]) -> u32 {
+        if self == Self::Big { u32::from_be_bytes(bytes) } else { u32::from_le_bytes(bytes) }
+    }
+
+    /// Turns this order into the host's, or back.
+    pub(super) fn swap<T: Real>(self, reals: &mut [T]) {
+        if (self == Self::Big) == cfg!(target_endian = "big") {
+            return;
+        }
+        if T::PRECISION == Precision::F32 {
+            bytemuck::cast_slice_mut(reals).iter_mut().for_each(|w: &mut u32| *w = w.swap_bytes());
+        } else {
+            bytemuck::cast_slice_mut(reals).iter_mut().for_each(|w: &mut u64| *w = w.swap_bytes());
+        }
+    }
 }
 
-/// Some reals in the host's byte order.
-pub(super) enum Piece<'a> {
-    F32(&'a [f32]),
-    F64(&'a [f64]),
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Payload {
+    pub(super) start: u64,
+    pub(super) precision: Precision,
+    pub(super) order: ByteOrder,
 }
 
 impl Payload {
     /// Refuses a file that does not end after just these reals, before anything is allocated.
-    pub(super) fn new(
-        file: File,
-        start: u64,
-        reals: u128,
-        precision: Precision,
-    ) -> Result<Self, FileError> {
-        let expected = reals.saturating_mul(precision.bytes() as u128);
-        let found = file.metadata()?.len().saturating_sub(start);
+    pub(super) fn filling(self, file: &File, reals: u128) -> Result<Self, FileError> {
+        let expected = reals.saturating_mul(self.precision.bytes() as u128);
+        let found = file.metadata()?.len().saturating_sub(self.start);
         if u128::from(found) != expected {
             return Err(FileError::Length { expected, found });
         }
-        Ok(Self { file, start, reals: reals as usize, precision })
+        Ok(self)
     }
 
-    /// Reads all the reals, in pieces that are multiples of `unit` long.
-    pub(super) fn for_each_piece(
-        &mut self,
-        order: ByteOrder,
-        unit: usize,
-        mut take: impl FnMut(Piece<'_>),
-    ) -> Result<(), FileError> {
-        if self.precision == Precision::F32 {
-            self.decode(order, unit, |reals| take(Piece::F32(reals)))
-        } else {
-            self.decode(order, unit, |reals| take(Piece::F64(reals)))
-        }
+    /// Where a real lies in the file.
+    pub(super) fn position(&self, real: usize) -> u64 {
+        self.start + (real * self.precision.bytes()) as u64
     }
 
-    fn decode<T: Real>(
-        &mut self,
-        order: ByteOrder,
+    /// Reads a range of the reals, in pieces that are multiples of `unit` long.
+    pub(super) fn for_each_piece<Stored: Real>(
+        &self,
+        file: &File,
+        reals: Range<usize>,
         unit: usize,
-        mut take: impl FnMut(&[T]),
-    ) -> Result<(), FileError> {
-        self.file.seek(SeekFrom::Start(self.start))?;
-        let mut buffer = vec![T::default(); REALS_PER_PIECE.next_multiple_of(unit)];
-        for first in (0..self.reals).step_by(buffer.len()) {
-            let len = buffer.len().min(self.reals - first);
-            let reals = &mut buffer[..len];
-            self.file.read_exact(bytemuck::cast_slice_mut(reals))?;
-            if (order == ByteOrder::Big) != cfg!(target_endian = "big") {
-                reals.iter_mut().for_each(|real| bytemuck::bytes_of_mut(real).reverse());
-            }
-            take(reals);
+        mut take: impl FnMut(&[Stored]),
+    ) -> io::Result<()> {
+        let most = (PIECE_BYTES / size_of::<Stored>()).next_multiple_of(unit);
+        let mut buffer = vec![Stored::default(); most.min(reals.len())];
+        for first in reals.clone().step_by(most) {
+            let piece = &mut buffer[..most.min(reals.end - first)];
+            file.read_exact_at(bytemuck::cast_slice_mut(piece), self.position(first))?;
+            self.order.swap(piece);
+            take(piece);
         }
         Ok(())
     }

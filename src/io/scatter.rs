@@ -1,4 +1,6 @@
-//! Puts reals in their places in a packed field, in the order in which a file has them.
+//! Puts reals in their places in a packed field, one by one, in the order in which a file has them.
+//!
+//! It serves arrays that do not come in pieces of whole sites.
 
 use latsum_lattice::strides::{Cycle, Digit, Strides};
 

@@ -96,6 +96,12 @@ impl<'a, B: Backend> SiteCall<'a, B> {
         self.needs_probe = true;
     }
 
+    /// Lets the visited sites, which lack a field's last direction, reach one slice of it.
+    pub(super) fn reach_slice(&mut self, field: usize, time: usize) {
+        self.reach(field);
+        self.work.fields[field].time = Some(time);
+    }
+
     /// Gives the position of the first word, as does the next.
     pub(crate) fn pass(&mut self, words: impl IntoIterator<Item = u64>) -> usize {
         let first = self.work.arguments.len();
@@ -163,6 +169,9 @@ impl<'a, B: Backend> SiteCall<'a, B> {
             let own = field.layout.geometry();
             let fits = match (stencils.contains(&k), field.is_written()) {
                 (false, _) => own == sites,
+                _ if field.time.is_some() => {
+                    own.extents().split_last().is_some_and(|(_, space)| space == sites.extents())
+                }
                 (true, false) => sites.can_reach(own),
                 (true, true) => own == sites || *own == sites.whole(),
             };

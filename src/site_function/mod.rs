@@ -16,6 +16,7 @@ use std::ops::{Add, Div, Mul, Range, Rem};
 use latsum_lattice::addressing::Shift;
 use latsum_lattice::primitives::Double;
 
+pub(crate) use self::arguments::TimeSlice;
 pub use self::arguments::{Argument, Coordinates, Key, Neighbours};
 pub(crate) use self::call::{SiteCall, SiteWork};
 pub use self::handles::{Output, Position, Stencil};

@@ -1,18 +1,46 @@
-//! Reading files.
+//! Reading and writing files.
 
+mod lime;
+mod milc;
+mod mutations;
 mod nersc;
 mod npy;
+mod openqcd;
 mod samples;
 mod writers;
+mod written;
 
 use std::fmt::Debug;
 
-use latsum::io::Reader;
-use latsum::{Cpu, Error, Field, Result};
-use latsum_lattice::random::philox;
+use latsum::io::{Checksum, ReadOptions, Reader};
+use latsum::{Cpu, Error, Field, Geometry, Lanes, Result};
+
+/// Random numbers that both precisions hold.
+fn numbers(len: usize) -> Vec<f64> {
+    let field = Field::<f32, _>::gaussian(&Cpu::new(), Geometry::new([len]).unwrap(), 3).unwrap();
+    field.to_reals().unwrap().into_iter().map(f64::from).collect()
+}
 
 fn read(bytes: &[u8]) -> Result<Field<Vec<f64>, Cpu>> {
-    Reader::open(&writers::save(bytes).path)?.read(&Cpu::new())
+    read_with(bytes, &ReadOptions::new())
+}
+
+fn read_with(bytes: &[u8], options: &ReadOptions) -> Result<Field<Vec<f64>, Cpu>> {
+    Reader::open_with(&writers::save(bytes).path, options)?.read(&Cpu::new())
+}
+
+/// Reads into several layouts.
+#[track_caller]
+fn assert_reads(bytes: &[u8], checksum: Checksum, reals: &[f64]) -> Reader {
+    let (file, cpu) = (writers::save(bytes), Cpu::new().with_threads(3).unwrap());
+    for lanes in [1, 4, 64] {
+        let options = ReadOptions::new().with_lanes(Lanes::Count(lanes));
+        let reader = Reader::open_with(&file.path, &options).unwrap();
+        let (field, found) = reader.read_with_checksum::<Vec<f64>, _>(&cpu).unwrap();
+        assert_eq!(found, checksum);
+        assert!(field.to_reals().unwrap() == reals, "the data differs in {lanes} lanes");
+    }
+    Reader::open(&file.path).unwrap()
 }
 
 #[track_caller]
@@ -29,32 +57,4 @@ fn other_things_are_named() {
     assert_refused(read(b"PK\x03\x04"), ".npz");
     assert_refused(Reader::open(std::env::temp_dir()), "not a regular file");
     assert_refused(Reader::open("no/such/file"), "no/such/file: ");
-}
-
-#[test]
-fn mutated_headers_give_a_field_or_an_error() {
-    let configuration = nersc::Configuration::new(2, "IEEE32", 4, true).bytes();
-    let array = writers::npy("<c8", true, &[3, 2, 4], &[1; 192]);
-    for (seed, (good, header_len)) in [(configuration, 170), (array, 80)].into_iter().enumerate() {
-        let mut refused = 0;
-        for trial in 0..2000 {
-            let mut bytes = good.clone();
-            for edit in 0..=trial % 3 {
-                let [place, dice] = philox(seed as u64, [trial, edit]).map(|word| word as usize);
-                let tokens = b"09=\n ,-(['\\\x00\xff";
-                let (place, token) = (place % header_len, tokens[dice % tokens.len()]);
-                match dice >> 32 & 3 {
-                    0 => bytes.insert(place, token),
-                    1 => _ = bytes.remove(place),
-                    2 => bytes[place] = token,
-                    _ => bytes[place] = (dice >> 40) as u8,
-                }
-            }
-            match read(&bytes) {
-                Ok(field) => assert!(field.packed().len() < good.len()),
-                Err(error) => refused += usize::from(matches!(error, Error::File { .. })),
-            }
-        }
-        assert!(refused > 1000);
-    }
 }

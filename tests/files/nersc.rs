@@ -1,10 +1,10 @@
 //! NERSC configurations.
 
-use latsum::io::Reader;
-use latsum::{Cpu, Field, Geometry, Lattice, Links};
+use latsum::io::{Checksum, ReadOptions};
+use latsum::{Cpu, Field, Geometry, Links, qcd};
 
-use crate::writers::{encode, save};
-use crate::{assert_refused, read};
+use crate::writers::encode;
+use crate::{assert_reads, assert_refused, numbers, read, read_with};
 
 const EXTENTS: [usize; 4] = [2, 3, 1, 4];
 
@@ -17,9 +17,7 @@ pub(crate) struct Configuration {
 
 impl Configuration {
     pub(crate) fn new(rows: usize, format: &str, real_bytes: usize, big_endian: bool) -> Self {
-        let geometry = Geometry::new([EXTENTS.iter().product::<usize>() * 4 * rows * 6]).unwrap();
-        let field = Field::<f32, _>::gaussian(&Cpu::new(), geometry, 3).unwrap();
-        let stored = field.to_reals().unwrap().into_iter().map(f64::from).collect();
+        let stored = numbers(EXTENTS.iter().product::<usize>() * 4 * rows * 6);
         Self::of(stored, rows, format, real_bytes, big_endian)
     }
 
@@ -97,12 +95,9 @@ fn every_variant_reads() {
                     .flat_map(|rows| completed(rows, real_bytes))
                     .collect()
             };
-            let file = save(&configuration.bytes());
-            let reader = Reader::open(&file.path).unwrap();
-            assert!(reader.has_checksum() && reader.precision().bytes() == real_bytes);
-            let links: Field<Links<f64>, _> = reader.read(&Cpu::new()).unwrap();
-            assert_eq!(links.geometry().extents(), EXTENTS);
-            assert_eq!(links.to_reals().unwrap(), expected, "{format} {big_endian} {rows}");
+            let reader = assert_reads(&configuration.bytes(), Checksum::Ok, &expected);
+            assert_eq!(reader.precision().bytes(), real_bytes);
+            assert_eq!(reader.geometry().extents(), EXTENTS);
         }
     }
 }
@@ -133,11 +128,27 @@ fn untidy_headers_read_like_clean_ones() {
 #[test]
 fn a_missing_checksum_is_reported() {
     let configuration = Configuration::usual();
-    let file = save(&configuration.edited("CHECKSUM", "OLD_SUM"));
-    let reader = Reader::open(&file.path).unwrap();
-    assert!(!reader.has_checksum());
-    let links: Field<Links<f64>, _> = reader.read(&Cpu::new()).unwrap();
-    assert_eq!(links.to_reals().unwrap(), configuration.stored);
+    let bytes = configuration.edited("CHECKSUM", "OLD_SUM");
+    assert_reads(&bytes, Checksum::Absent, &configuration.stored);
+}
+
+#[test]
+fn the_means_in_the_header_are_held_to_the_tolerances_of_grid() {
+    let (good, geometry) = (Configuration::usual(), Geometry::new(EXTENTS).unwrap());
+    let u = Field::<Links<f64>, _>::from_reals(&Cpu::new(), geometry, &good.stored).unwrap();
+    for (key, name, mean, tolerance) in [
+        ("PLAQUETTE", "plaquette", qcd::plaquette(&u).unwrap().all, 1e-5),
+        ("LINK_TRACE", "link trace", qcd::link_trace(&u).unwrap(), 1e-6),
+    ] {
+        let stating = |value: f64| good.edited("END", &format!("{key} = {value:e}\nEND"));
+        assert_reads(&stating(mean - 0.9 * tolerance), Checksum::Ok, &good.stored);
+        for wrong in [mean + 1.1 * tolerance, f64::NAN] {
+            assert_refused(read(&stating(wrong)), &format!("the header's {name} is {wrong:?}"));
+            assert!(
+                read_with(&stating(wrong), &ReadOptions::new().with_verification(false)).is_ok()
+            );
+        }
+    }
 }
 
 #[test]
@@ -183,7 +194,6 @@ fn bad_configurations_are_refused_with_the_cause() {
     ] {
         assert_refused(read(&bytes), cause);
     }
-    let file = save(&bytes);
-    let reader = Reader::open(&file.path).unwrap().with_site_axes(2);
-    assert_refused(reader.read::<Links<f64>, _>(&Cpu::new()), "2 site axes do not fit a NERSC");
+    let options = ReadOptions::new().with_site_axes(2);
+    assert_refused(read_with(&bytes, &options), "2 site axes do not fit the nersc format");
 }

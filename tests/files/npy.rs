@@ -1,10 +1,10 @@
 //! NumPy arrays.
 
-use latsum::io::Reader;
+use latsum::io::{ReadOptions, Reader};
 use latsum::{Complex64, Cpu, Field, Lanes, Lattice, Spinor};
 
 use crate::writers::{encode, npy, npy_with, save};
-use crate::{assert_refused, read};
+use crate::{assert_refused, read, read_with};
 
 /// The C-order position of each element of an array in Fortran order.
 fn fortran_positions(shape: &[usize]) -> impl Iterator<Item = usize> {
@@ -29,12 +29,13 @@ fn every_dtype_byte_order_and_memory_order_gives_the_same_field() {
             let data = encode(if fortran { &transposed } else { &reals }, real_bytes, order == ">");
             let file = save(&npy(&format!("{order}{kind}"), fortran, &shape, &data));
             for (site_axes, lanes) in [(0, 8), (1, 32), (2, 4), (3, 1), (4, 2)] {
-                let reader = Reader::open(&file.path).unwrap();
+                let options =
+                    ReadOptions::new().with_site_axes(site_axes).with_lanes(Lanes::Count(lanes));
+                let reader = Reader::open_with(&file.path, &options).unwrap();
                 assert_eq!(
                     (reader.precision().bytes(), reader.is_complex()),
                     (real_bytes, parts == 2)
                 );
-                let reader = reader.with_site_axes(site_axes).with_lanes(Lanes::Count(lanes));
                 let field: Field<Vec<f64>, _> = reader.read(&Cpu::new()).unwrap();
                 assert!(field.geometry().extents().iter().eq(shape[..5 - site_axes].iter().rev()));
                 assert_eq!(field.to_reals().unwrap(), reals, "{order}{kind} {fortran} {site_axes}");
@@ -47,6 +48,14 @@ fn every_dtype_byte_order_and_memory_order_gives_the_same_field() {
 fn an_array_longer_than_the_read_buffer_arrives_whole() {
     let reals: Vec<f64> = (0..100_003).map(f64::from).collect();
     let field = read(&npy(">f8", false, &[reals.len()], &encode(&reals, 8, true))).unwrap();
+    assert_eq!(field.to_reals().unwrap(), reals);
+}
+
+#[test]
+fn a_site_longer_than_the_read_buffer_arrives_whole() {
+    let reals: Vec<f64> = (0..120_000).map(f64::from).collect();
+    let bytes = npy("<f8", false, &[3, 40_000], &encode(&reals, 8, false));
+    let field = read_with(&bytes, &ReadOptions::new().with_site_axes(1)).unwrap();
     assert_eq!(field.to_reals().unwrap(), reals);
 }
 
@@ -67,17 +76,16 @@ fn an_empty_array_sums_to_zero() {
 #[test]
 fn sites_must_fit_the_type_and_leave_a_lattice() {
     let file = save(&npy("<f4", false, &[1, 1, 1, 1, 1, 2, 3], &[0; 24]));
-    let open = |axes| Reader::open(&file.path).unwrap().with_site_axes(axes);
-    assert!(open(2).read::<[Complex64; 3], _>(&Cpu::new()).is_ok());
-    assert_refused(open(2).read::<Spinor<f32>, _>(&Cpu::new()), "6 reals");
-    assert_refused(open(1).read::<Vec<Complex64>, _>(&Cpu::new()), "3 reals");
+    let open = |axes| Reader::open_with(&file.path, &ReadOptions::new().with_site_axes(axes));
+    assert!(open(2).unwrap().read::<[Complex64; 3], _>(&Cpu::new()).is_ok());
+    assert_refused(open(2).unwrap().read::<Spinor<f32>, _>(&Cpu::new()), "6 reals");
+    assert_refused(open(1).unwrap().read::<Vec<Complex64>, _>(&Cpu::new()), "3 reals");
     for axes in [0, 7, usize::MAX] {
         let cause = format!("{axes} site axes do not fit the shape [1, 1, 1, 1, 1, 2, 3]");
-        assert_refused(open(axes).read::<Vec<f32>, _>(&Cpu::new()), &cause);
+        assert_refused(open(axes), &cause);
     }
-    let file = save(&npy("<f4", false, &[0, 1 << 40], &[]));
-    let reader = Reader::open(&file.path).unwrap().with_site_axes(1);
-    assert_refused(reader.read::<Vec<f32>, _>(&Cpu::new()), "empty array's site");
+    let empty = npy("<f4", false, &[0, 1 << 40], &[]);
+    assert_refused(read_with(&empty, &ReadOptions::new().with_site_axes(1)), "empty array's site");
 }
 
 #[test]

@@ -3,49 +3,115 @@
 use std::fs;
 use std::path::PathBuf;
 
-use latsum::io::Reader;
-use latsum::{Cpu, Field, Lattice, Links};
-use serde_json::Value;
+use latsum::io::{Checksum, ReadOptions, Reader};
+use latsum::{Cpu, Field, Lattice, Links, Precision, Result, qcd};
+use serde_json::{Value, json};
 
-fn folder() -> PathBuf {
-    std::env::var_os("LATSUM_SAMPLES").expect("LATSUM_SAMPLES names the samples' folder").into()
+use crate::{assert_refused, read};
+
+fn path(name: &str) -> PathBuf {
+    let folder = std::env::var_os("LATSUM_SAMPLES").expect("LATSUM_SAMPLES names their folder");
+    PathBuf::from(folder).join(name)
 }
 
-fn json(name: &str) -> Value {
-    serde_json::from_slice(&fs::read(folder().join(name)).unwrap()).unwrap()
+fn parsed(name: &str) -> Value {
+    serde_json::from_slice(&fs::read(path(name)).unwrap()).unwrap()
 }
 
-/// The link trace checks the diagonal, rebuilt row included; the norm checks unitarity.
-fn check(name: &str, dims: &Value, link_trace: &Value) {
-    let reader = Reader::open(folder().join(name)).unwrap();
-    assert!(reader.has_checksum());
-    let tolerance = if reader.precision().bytes() == 4 { 1e-6 } else { 1e-14 };
-    let links: Field<Links<f64>, _> = reader.read(&Cpu::new()).unwrap();
-    assert_eq!(&Value::from(links.geometry().extents()), dims);
+/// Under the names that the manifest and Grid's values use.
+fn observables(reader: &Reader) -> Result<Value> {
+    if !reader.is_gauge() {
+        let field: Field<Vec<f64>, _> = reader.read(&Cpu::new())?;
+        return Ok(json!({
+            "complex_per_site": field.reals_per_site() / 2,
+            "norm2": field.norm2()?,
+            "norm2_by_time": field.slice_norm2(3)?,
+        }));
+    }
+    let u: Field<Links<f64>, _> = reader.read(&Cpu::new())?;
+    let (plaquette, polyakov) = (qcd::plaquette(&u)?, qcd::polyakov_loop(&u)?);
+    let by_time: Vec<_> = qcd::plaquette_by_time(&u)?.iter().map(|slice| slice.spatial).collect();
+    Ok(json!({
+        "plaquette": plaquette.all,
+        "plaquette_spatial": plaquette.spatial,
+        "plaquette_temporal": plaquette.temporal,
+        "plaquette_spatial_by_timeslice": by_time,
+        "wilson_action": qcd::wilson_action(&u, 5.7)?,
+        "link_trace": qcd::link_trace(&u)?,
+        "polyakov_re": polyakov.re,
+        "polyakov_im": polyakov.im,
+        "polyakov_loop": {"re": polyakov.re, "im": polyakov.im},
+        "topological_charge_clover": qcd::clover(&u)?.topological_charge,
+        "energy_density_clover": qcd::clover(&u)?.energy_density,
+        "max_unitarity_error": qcd::unitarity_violation(&u)?.largest,
+    }))
+}
 
-    let rows = 12.0 * links.geometry().volume() as f64;
-    let trace: f64 =
-        links.sum_d().unwrap().iter().map(|u| u[0][0].re + u[1][1].re + u[2][2].re).sum();
-    assert!((trace / rows - link_trace.as_f64().unwrap()).abs() < tolerance, "{name}");
-    assert!((links.norm2().unwrap() / rows - 1.0).abs() < tolerance, "{name}");
+fn numbers(value: &Value) -> Vec<f64> {
+    match value {
+        Value::Array(list) => list.iter().flat_map(numbers).collect(),
+        Value::Object(parts) => parts.values().flat_map(numbers).collect(),
+        number => vec![number.as_f64().unwrap()],
+    }
+}
+
+#[track_caller]
+fn assert_close(what: &str, found: &Value, expected: &Value, absolute: f64, relative: f64) {
+    let (found, expected) = (numbers(found), numbers(expected));
+    let is_close = |(a, b): (&f64, &f64)| (a - b).abs() <= absolute + relative * b.abs();
+    let agree = found.len() == expected.len() && found.iter().zip(&expected).all(is_close);
+    assert!(agree, "{what} is {found:?}, not {expected:?}");
 }
 
 #[test]
 #[ignore = "needs the sample files"]
-fn nersc_samples_give_their_known_values() {
-    let manifest = json("manifest.json");
-    let samples = manifest["files"].as_array().unwrap().iter();
-    let nersc: Vec<_> = samples.filter(|sample| sample["checksum"]["kind"] == "nersc").collect();
-    assert!(!nersc.is_empty());
-    for sample in nersc {
-        check(
-            sample["file"].as_str().unwrap(),
-            &sample["dims_xyzt"],
-            &sample["computed"]["link_trace"],
-        );
+fn every_sample_gives_the_values_of_the_manifest() {
+    let manifest = parsed("manifest.json");
+    let samples = manifest["files"].as_array().unwrap();
+    assert!(samples.len() >= 16);
+    // Only one file needs these, and the others must keep their own.
+    let options = ReadOptions::new().with_extents([4; 4]).with_precision(Precision::F64);
+    for sample in samples {
+        let name = sample["file"].as_str().unwrap();
+        let reader = Reader::open_with(path(name), &options).unwrap();
+        assert_eq!(json!(reader.geometry().extents()), sample["dims_xyzt"], "{name}");
+        assert_eq!(8 * reader.precision().bytes(), sample["precision_bits"], "{name}");
+        assert_eq!(reader.is_gauge(), sample["content"] == "gauge", "{name}");
+
+        let (_, checksum) = reader.read_with_checksum::<Vec<f32>, _>(&Cpu::new()).unwrap();
+        let expected = match &sample["checksum"] {
+            stated if stated["stored"].is_null() => Checksum::Absent,
+            stated if stated["kind"] == "milc-legacy-signed" => Checksum::Weak,
+            _ => Checksum::Ok,
+        };
+        assert_eq!(checksum, expected, "{name}");
+
+        let found = observables(&reader).unwrap();
+        for (key, value) in sample["computed"].as_object().unwrap() {
+            assert_close(&format!("{name}: {key}"), &found[key], value, 1e-15, 1e-13);
+        }
+        for stated in sample["expected"].as_array().unwrap() {
+            let (key, tolerance) = (stated["quantity"].as_str().unwrap(), &stated["tolerance"]);
+            assert_close(name, &found[key], &stated["value"], tolerance.as_f64().unwrap(), 0.0);
+        }
+
+        if checksum == Checksum::Ok {
+            let mut bytes = fs::read(path(name)).unwrap();
+            let middle = bytes.len() / 2;
+            bytes[middle] ^= 1;
+            assert_refused(read(&bytes), "the header's checksum is");
+        }
     }
-    let grid = json("nersc_grid_values.json");
+}
+
+#[test]
+#[ignore = "needs the sample files"]
+fn the_observables_are_those_of_grid() {
+    let grid = parsed("nersc_grid_values.json");
     for name in ["nersc_grid_3x3.nersc", "nersc_grid_2row.nersc"] {
-        check(name, &grid["dims_xyzt"], &grid["link_trace"]);
+        let found = observables(&Reader::open(path(name)).unwrap()).unwrap();
+        let stated = found.as_object().unwrap().iter().filter(|(key, _)| grid.get(key).is_some());
+        assert_eq!(stated.clone().count(), 10);
+        stated.for_each(|(key, value)| assert_close(key, value, &grid[key], 0.0, 1e-12));
     }
 }

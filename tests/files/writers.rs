@@ -47,3 +47,15 @@ pub(crate) fn npy_with(header: &str, data: &[u8]) -> Vec<u8> {
     let len = (header.len() as u16 + 1).to_le_bytes();
     [b"\x93NUMPY\x01\x00", &len[..], header.as_bytes(), b"\n", data].concat()
 }
+
+/// Records of these types and contents.
+pub(crate) fn lime(records: &[(&str, Vec<u8>)]) -> Vec<u8> {
+    let mut bytes = Vec::new();
+    for (kind, content) in records {
+        bytes.extend(b"\x45\x67\x89\xab\x00\x01\xc0\x00");
+        bytes.extend((content.len() as u64).to_be_bytes());
+        bytes.extend(format!("{kind:\0<128}").bytes().chain(content.iter().copied()));
+        bytes.resize(bytes.len().next_multiple_of(8), 0);
+    }
+    bytes
+}

@@ -4,6 +4,7 @@ pub(crate) mod checkerboards;
 pub(crate) mod deferred;
 pub(crate) mod extrema;
 pub(crate) mod fields;
+pub(crate) mod gauge;
 pub(crate) mod generated;
 pub(crate) mod hosts;
 pub(crate) mod norms;
@@ -47,6 +48,14 @@ macro_rules! instantiate {
                 copies_keep_the_values,
                 misfits_are_errors_that_name_the_values,
                 fields_too_large_are_errors_and_the_next_call_works,
+            ]
+            gauge: [
+                observables_follow_their_definitions_with_the_same_bits,
+                the_plaquette_crosses_virtual_nodes,
+                the_worst_link_is_found,
+                momenta_and_forces_have_the_stated_normalisation,
+                observables_need_a_whole_spacetime,
+                a_configuration_is_saved_and_verified,
             ]
             generated: [
                 generated_functions_have_the_bits_of_scalar_code,
@@ -97,7 +106,6 @@ macro_rules! instantiate {
                 neighbours_are_found_across_parities_lanes_and_dimensions,
                 a_neighbour_that_is_not_there_is_an_error,
                 a_site_knows_where_it_is,
-                the_plaquette_crosses_virtual_nodes,
             ]
             sums: [
                 sums_equal_the_oracle,

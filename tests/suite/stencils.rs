@@ -1,8 +1,7 @@
 //! Site functions that read neighbours and coordinates.
 
 use latsum::{
-    Backend, ColourMatrix, Complex, Coordinates, Field, Geometry, Key, Lanes, Lattice, Links,
-    Neighbours, Parity, Shape, Vector, site_fn,
+    Backend, Coordinates, Field, Geometry, Key, Lanes, Lattice, Neighbours, Parity, Shape, site_fn,
 };
 
 use super::reference::Plain;
@@ -111,26 +110,4 @@ pub(crate) fn a_site_knows_where_it_is(backend: &impl Backend) {
             assert_eq!(found, [label(&x), parity as f64], "{x:?} in {field:?}");
         }
     }
-}
-
-pub(crate) fn the_plaquette_crosses_virtual_nodes(backend: &impl Backend) {
-    let shape =
-        Shape::from(Geometry::new([4; 4]).unwrap()).with_lanes(Lanes::Split(vec![4, 2, 1, 2]));
-    let links = |x: &[usize]| -> Links<f64> {
-        let mut links = Vector([ColourMatrix::identity(); 4]);
-        let phase = (0..x[0]).fold(Complex::new(1.0, 0.0), |phase, _| phase.times_i());
-        (links[1][0][0], links[1][1][1]) = (phase, phase.conj());
-        links
-    };
-    let u = Field::from_fn(backend, shape, links).unwrap();
-    let total = site_fn!([u = Neighbours(&u)], {
-        let mut sum = Complex::zero();
-        for (mu, nu) in [(0, 1), (0, 2), (0, 3), (1, 2), (1, 3), (2, 3)] {
-            let (along, across) = (u.element(mu), u.element(nu));
-            let lower = along.get() * across.shift(mu, 1).get();
-            sum += (lower * (across.get() * along.shift(nu, 1).get()).adjoint()).trace();
-        }
-        sum.re
-    });
-    assert_eq!(total.run().unwrap() / (256.0 * 18.0), 8.0 / 9.0);
 }

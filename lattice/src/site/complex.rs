@@ -77,6 +77,9 @@ macro_rules! impl_complex_site {
             type Unit = Complex<f64>;
             const ENTRIES: usize = 1;
 
+            fn axes() -> Vec<usize> {
+                Vec::new()
+            }
             #[inline(always)]
             fn filled(value: T) -> Self {
                 Self::new(value, value)

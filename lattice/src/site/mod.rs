@@ -82,6 +82,12 @@ pub trait FixedSite: Copy + Send + Sync + 'static {
     #[doc(hidden)]
     const ENTRIES: usize;
 
+    /// The object's axes as an array of real or complex numbers. A struct is one axis of reals.
+    #[doc(hidden)]
+    fn axes() -> Vec<usize> {
+        vec![Self::REALS]
+    }
+
     #[doc(hidden)]
     fn filled(value: Self::Scalar) -> Self;
 
@@ -198,6 +204,9 @@ impl<T: Scalar> FixedSite for T {
     type Unit = f64;
     const ENTRIES: usize = 1;
 
+    fn axes() -> Vec<usize> {
+        Vec::new()
+    }
     #[inline(always)]
     fn filled(value: T) -> Self {
         value

@@ -41,6 +41,9 @@ impl<E: FixedSite, const N: usize> FixedSite for [E; N] {
     type Unit = E::Unit;
     const ENTRIES: usize = N * E::ENTRIES;
 
+    fn axes() -> Vec<usize> {
+        [vec![N], E::axes()].concat()
+    }
     #[inline(always)]
     fn filled(value: E::Scalar) -> Self {
         [E::filled(value); N]
@@ -95,6 +98,9 @@ macro_rules! impl_tensor {
             type Unit = E::Unit;
             const ENTRIES: usize = <$array>::ENTRIES;
 
+            fn axes() -> Vec<usize> {
+                <$array>::axes()
+            }
             #[inline(always)]
             fn filled(value: E::Scalar) -> Self {
                 Self(FixedSite::filled(value))

@@ -3,6 +3,8 @@
 mod bench;
 mod demo;
 mod info;
+mod input;
+mod measure;
 mod options;
 mod output;
 mod slices;
@@ -25,8 +27,10 @@ struct Arguments {
 
 #[derive(Subcommand)]
 enum Command {
-    /// Sum a NERSC configuration or a .npy array; with no file, show a built-in field
+    /// Sum the field in a file; with no file, show a built-in field
     Sum(sum::Arguments),
+    /// Measure the plaquette and other observables of gauge configurations
+    Measure(measure::Arguments),
     /// Show the SIMD tier, the threads and the GPUs, or why no GPU is usable
     Info,
     /// Measure the speed targets, each beside its peer
@@ -38,12 +42,13 @@ fn main() -> ExitCode {
     let out = &mut io::BufWriter::new(io::stdout());
     let outcome = match command {
         Command::Sum(arguments) => sum::run(&arguments, out),
+        Command::Measure(arguments) => measure::run(&arguments, out),
         Command::Info => info::run(out),
         Command::Bench(arguments) => bench::run(&arguments, out),
     };
     match outcome.and(out.flush().map_err(Into::into)) {
         Err(error) if !is_closed_pipe(&error) => {
-            eprintln!("error: {error:#}");
+            output::report(&error);
             ExitCode::FAILURE
         }
         _ => ExitCode::SUCCESS,

@@ -1,5 +1,6 @@
-//! Tables and JSON.
+//! Tables, JSON and errors.
 
+use std::fmt::Display;
 use std::io::Write;
 
 use anyhow::Result;
@@ -19,6 +20,21 @@ impl Serialize for JsonReal {
             value => serializer.serialize_f64(value),
         }
     }
+}
+
+/// Escapes what would act on a terminal, or has no place in XML.
+pub(crate) fn printable(text: impl Display) -> String {
+    let escaped = |c: char| match c {
+        '\0'..' ' | '\x7f'..'\u{a0}' | '\u{fffe}' | '\u{ffff}' => c.escape_default().to_string(),
+        _ => c.to_string(),
+    };
+    text.to_string().chars().map(escaped).collect()
+}
+
+pub(crate) fn report(error: &anyhow::Error) {
+    // A compiler's log has lines of its own.
+    let lines: Vec<_> = format!("{error:#}").split('\n').map(printable).collect();
+    eprintln!("error: {}", lines.join("\n"));
 }
 
 pub(crate) fn write_json_line(out: &mut impl Write, object: &impl Serialize) -> Result<()> {

@@ -5,30 +5,31 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use clap::Args;
-use latsum::io::Reader;
-use latsum::{Backend, Complex32, Complex64, Field, Lanes, Lattice, Precision, Site};
+use latsum::io::{Checksum, Reader};
+use latsum::{Backend, Complex32, Complex64, Lattice, Precision, Site};
 use serde::Serialize;
 
 use crate::demo;
+use crate::input::{Input, warn_of, with_advice};
 use crate::options::Hardware;
-use crate::output::{JsonReal, write_columns, write_json_line, write_table};
+use crate::output::{JsonReal, printable, write_columns, write_json_line, write_table};
 use crate::slices::Slices;
 
 #[derive(Args)]
 pub(crate) struct Arguments {
-    /// A NERSC gauge configuration or a NumPy .npy array, recognised by content
+    /// A NERSC, ILDG, SciDAC, MILC, openQCD or NumPy .npy file, recognised by content
     file: Option<PathBuf>,
 
     #[command(flatten)]
     hardware: Hardware,
 
-    /// SIMD lanes of the layout: a power of two up to 64 [default: what suits the back end]
-    #[arg(long, value_name = "N")]
-    lanes: Option<usize>,
+    #[command(flatten)]
+    input: Input,
 
     /// How many of an array's last axes make the site object; the axis before them is x
-    #[arg(long, value_name = "K", default_value_t = 0, requires = "file")]
-    site_axes: usize,
+    /// [default: 3 for links, else 0]
+    #[arg(long, value_name = "K", requires = "file")]
+    site_axes: Option<usize>,
 
     /// Also sum each slice along this axis: x, y, z, t, or a number from 0
     #[arg(long, value_name = "AXIS", value_parser = axis)]
@@ -68,79 +69,74 @@ impl Sums {
 }
 
 pub(crate) fn run(arguments: &Arguments, out: &mut impl Write) -> Result<()> {
-    let lanes = arguments.lanes.map_or(Lanes::Auto, Lanes::Count);
+    let Arguments { hardware, input, slices, json, .. } = arguments;
     let Some(path) = &arguments.file else {
-        return demo::run(
-            &arguments.hardware.open()?,
-            lanes,
-            arguments.slices,
-            arguments.json,
-            out,
-        );
+        return demo::run(&hardware.open()?, input.lanes(), *slices, *json, out);
     };
-    let reader = Reader::open(path)?.with_site_axes(arguments.site_axes).with_lanes(lanes);
-    let source = Source::of(path, &reader);
-    if reader.format() == "nersc" && !reader.has_checksum() {
-        eprintln!("warning: {} has no checksum, so its data is not verified", path.display());
+    let mut options = input.options();
+    if let Some(axes) = arguments.site_axes {
+        options = options.with_site_axes(axes);
     }
-    let backends = arguments.hardware.open()?;
-    let sums = match backends.gpu {
-        Some(gpu) => sum_file(reader, &gpu, arguments.slices)?,
-        None => sum_file(reader, &backends.cpu.unwrap_or_default(), arguments.slices)?,
+    let reader = Reader::open_with(path, &options).map_err(with_advice)?;
+    let backends = hardware.open()?;
+    let (sums, checksum) = match backends.gpu {
+        Some(gpu) => sum_file(&reader, &gpu, *slices)?,
+        None => sum_file(&reader, &backends.cpu.unwrap_or_default(), *slices)?,
     };
-    if arguments.json { write_json_line(out, &sums) } else { write_text(out, &source, &sums) }
-}
-
-fn sum_file<B: Backend>(reader: Reader, backend: &B, axis: Option<usize>) -> Result<Sums> {
-    fn sum_as<S: Site, B: Backend>(
-        reader: Reader,
-        backend: &B,
-        axis: Option<usize>,
-    ) -> Result<Sums> {
-        let field: Field<S, B> = reader.read(backend)?;
-        Sums::of(&field, axis)
-    }
-
-    match (reader.precision(), reader.is_complex()) {
-        (Precision::F32, false) => sum_as::<Vec<f32>, B>(reader, backend, axis),
-        (Precision::F32, true) => sum_as::<Vec<Complex32>, B>(reader, backend, axis),
-        (_, false) => sum_as::<Vec<f64>, B>(reader, backend, axis),
-        (_, true) => sum_as::<Vec<Complex64>, B>(reader, backend, axis),
+    warn_of(checksum, path, &reader);
+    if *json {
+        write_json_line(out, &sums)
+    } else {
+        write_text(out, path, &reader, checksum, &sums)
     }
 }
 
-/// What the text output says of the file.
-struct Source<'a> {
-    path: &'a Path,
-    precision: Precision,
-    is_complex: bool,
-    has_checksum: bool,
+fn sum_file<B: Backend>(
+    reader: &Reader,
+    backend: &B,
+    axis: Option<usize>,
+) -> Result<(Sums, Checksum)> {
+    let sum = match (reader.precision(), reader.is_complex()) {
+        (Precision::F32, false) => sum_as::<Vec<f32>, B>,
+        (Precision::F32, true) => sum_as::<Vec<Complex32>, B>,
+        (_, false) => sum_as::<Vec<f64>, B>,
+        (_, true) => sum_as::<Vec<Complex64>, B>,
+    };
+    sum(reader, backend, axis)
 }
 
-impl<'a> Source<'a> {
-    fn of(path: &'a Path, reader: &Reader) -> Self {
-        let (is_complex, has_checksum) = (reader.is_complex(), reader.has_checksum());
-        Self { path, precision: reader.precision(), is_complex, has_checksum }
-    }
+fn sum_as<S: Site, B: Backend>(
+    reader: &Reader,
+    backend: &B,
+    axis: Option<usize>,
+) -> Result<(Sums, Checksum)> {
+    let (field, checksum) = reader.read_with_checksum::<S, B>(backend).map_err(with_advice)?;
+    Ok((Sums::of(&field, axis)?, checksum))
 }
 
-fn write_text(out: &mut impl Write, source: &Source<'_>, sums: &Sums) -> Result<()> {
-    let (kind, parts) = if source.is_complex { ("complex", 2) } else { ("real", 1) };
-    let dims: Vec<_> = sums.dims.iter().map(usize::to_string).collect();
-    let checksum = if source.has_checksum { "verified" } else { "none in the file" };
+fn write_text(
+    out: &mut impl Write,
+    path: &Path,
+    reader: &Reader,
+    checksum: Checksum,
+    sums: &Sums,
+) -> Result<()> {
+    let (kind, titles): (_, &[_]) =
+        if reader.is_complex() { ("complex", &["re", "im"]) } else { ("real", &["sum"]) };
+    let parts = titles.len();
     write_table(
         out,
         [
-            ["file", &source.path.to_string_lossy()],
-            ["checksum", checksum],
-            ["lattice", &dims.join("x")],
-            ["site", &format!("{} {kind}, {}", sums.sum.len() / parts, source.precision)],
+            ["file", &printable(path.display())],
+            ["format", &reader.format().to_string()],
+            ["checksum", &checksum.to_string()],
+            ["lattice", &reader.geometry().to_string()],
+            ["site", &format!("{} {kind}, {}", sums.sum.len() / parts, reader.precision())],
             ["backend", sums.backend],
             ["norm2", &format!("{:?}", sums.norm2.0)],
         ],
     )?;
 
-    let titles: &[&str] = if source.is_complex { &["re", "im"] } else { &["sum"] };
     let components = sums.sum.chunks(parts).enumerate().map(|(k, parts)| ([k], parts));
     write_columns(out, ["component"], titles, components)?;
     sums.slices.as_ref().map_or(Ok(()), |slices| slices.write_text(out, titles))

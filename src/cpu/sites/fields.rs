@@ -52,7 +52,7 @@ impl Fields {
         let (sites, geometry) = (&route.sites, work.layout.geometry());
         let all: Vec<_> = (work.fields.iter_mut())
             .map(|field| {
-                let addressing = field.layout.addressing().seen_from(geometry);
+                let addressing = field.addressing(geometry);
                 let same_nodes = |(a, b): (&Axis, &Axis)| a.nodes == b.nodes;
                 RawField {
                     data: match field.memory_mut() {

@@ -1,0 +1,4 @@
+//! What the examples share.
+
+pub(crate) mod backend;
+pub(crate) mod unitary;

@@ -1,0 +1,64 @@
+//! Starts a chain, saves it, and takes it up again.
+
+use std::path::Path;
+use std::str::FromStr;
+
+use anyhow::{Context, Result, ensure};
+use latsum::io::{Reader, write_nersc};
+use latsum::{Backend, ColourMatrix, Geometry, Lattice, Vector};
+
+use crate::Options;
+use crate::chain::{Chain, Parameters};
+use crate::dynamics::Gauge;
+
+const TRAJECTORY: &str = "SEQUENCE_NUMBER";
+const BETA: &str = "BETA";
+const STEPS: &str = "HMC_STEPS";
+const SEED: &str = "HMC_SEED";
+const WARMUP: &str = "HMC_WARMUP";
+
+/// From unit links, or from `--resume`. A flag beats the file's header, and that beats the default.
+pub(crate) fn start<B: Backend>(options: &Options, backend: &B) -> Result<Chain<B>> {
+    let file = options.resume.as_ref().map(Reader::open).transpose()?;
+    let file = file.as_ref();
+    let parameters = Parameters {
+        beta: options.beta.or(entry(file, BETA)?).unwrap_or(6.0),
+        steps: options.steps.or(entry(file, STEPS)?).map_or(10, u32::from),
+        seed: options.seed.or(entry(file, SEED)?).unwrap_or(1),
+        warmup: options.warmup.or(entry(file, WARMUP)?).unwrap_or(30),
+    };
+    ensure!(parameters.beta.is_finite(), "β is {}", parameters.beta);
+
+    let u = if let Some(file) = file {
+        let found = file.geometry();
+        let size = options.size.as_ref().unwrap_or(found);
+        ensure!(size == found, "--size is {size}, but the file's lattice is {found}");
+        file.read(backend)?
+    } else {
+        let size = options.size.clone().unwrap_or(Geometry::new([8; 4])?);
+        Gauge::from_fn(backend, size, |_| Vector([ColourMatrix::identity(); 4]))?
+    };
+    // The force counts each plaquette's links as four different ones.
+    let size = u.geometry();
+    ensure!(size.extents().iter().all(|&extent| extent > 1), "{size} has an extent below 2");
+    Ok(Chain { parameters, u, trajectory: entry(file, TRAJECTORY)?.unwrap_or(0) })
+}
+
+fn entry<T: FromStr>(file: Option<&Reader>, key: &str) -> Result<Option<T>> {
+    let parse = |text: &str| text.parse().ok().with_context(|| format!("bad {key}: {text:?}"));
+    file.and_then(|file| file.entry(key)).map(parse).transpose()
+}
+
+/// The names sort in the order of the chain.
+pub(crate) fn save(chain: &Chain<impl Backend>, folder: &Path) -> Result<()> {
+    let Chain { parameters: Parameters { beta, steps, seed, warmup }, u, trajectory } = chain;
+    let name = format!("{}_beta{beta:?}_seed{seed}.{trajectory:06}", u.geometry());
+    let entries = [
+        (TRAJECTORY, &*trajectory.to_string()),
+        (BETA, &format!("{beta:?}")),
+        (STEPS, &steps.to_string()),
+        (SEED, &seed.to_string()),
+        (WARMUP, &warmup.to_string()),
+    ];
+    Ok(write_nersc(folder.join(name), u, &entries)?)
+}

@@ -1,0 +1,114 @@
+//! Hybrid Monte Carlo for SU(3) gauge theory with the Wilson action.
+//!
+//! One seed gives one chain, bit for bit: on any back end, and however often it is resumed.
+
+mod chain;
+mod checkpoint;
+#[path = "../common/mod.rs"]
+mod common;
+mod dynamics;
+mod log;
+mod su3;
+#[cfg(test)]
+mod tests;
+
+use std::io::Write;
+use std::num::NonZero;
+use std::path::PathBuf;
+use std::{fs, io};
+
+use anyhow::{Context, Result, bail};
+use clap::Parser;
+use latsum::{Backend, Cpu, Geometry};
+
+use crate::chain::Trajectory;
+use crate::common::backend::Choice;
+
+/// Quenched SU(3) Hybrid Monte Carlo, with trajectories of length 1
+#[derive(Parser)]
+struct Options {
+    /// The lattice: one extent, or four as in 8x8x8x16 [default: 8]
+    #[arg(long, value_parser = lattice)]
+    size: Option<Geometry>,
+
+    /// The coupling [default: 6.0]
+    #[arg(long)]
+    beta: Option<f64>,
+
+    /// Integration steps in a trajectory, of two forces each [default: 10]
+    #[arg(long)]
+    steps: Option<NonZero<u32>>,
+
+    /// The key of all random numbers [default: 1]
+    #[arg(long)]
+    seed: Option<u64>,
+
+    /// The chain's first trajectories skip the Metropolis step, and are not averaged [default: 30]
+    #[arg(long, value_name = "N")]
+    warmup: Option<u64>,
+
+    /// How many trajectories to run now, warm-up included
+    #[arg(long, value_name = "N", default_value_t = 100)]
+    trajectories: u64,
+
+    /// Save NERSC configurations in this folder
+    #[arg(long, value_name = "FOLDER")]
+    save: Option<PathBuf>,
+
+    /// Save each trajectory whose number is a multiple of this, and the last
+    #[arg(long, value_name = "N", default_value = "10", requires = "save")]
+    save_every: NonZero<u64>,
+
+    /// Go on from this configuration, with its parameters unless flags give others
+    #[arg(long, value_name = "FILE")]
+    resume: Option<PathBuf>,
+
+    /// Where to run; `auto` takes the GPU if one is usable
+    #[arg(long, value_enum, default_value_t = Choice::Auto)]
+    backend: Choice,
+
+    /// Print a JSON object on a line for each trajectory, and no averages
+    #[arg(long)]
+    json: bool,
+}
+
+fn lattice(text: &str) -> Result<Geometry> {
+    match text.split(['x', '.', ',']).map(str::parse).collect::<Result<Vec<_>, _>>()?[..] {
+        [extent] => Ok(Geometry::new([extent; 4])?),
+        [x, y, z, t] => Ok(Geometry::new([x, y, z, t])?),
+        _ => bail!("give one extent, or four"),
+    }
+}
+
+fn run(options: &Options, backend: &impl Backend, out: &mut impl Write) -> Result<Vec<Trajectory>> {
+    let (mut chain, mut log) = (checkpoint::start(options, backend)?, Vec::new());
+    if let Some(folder) = &options.save {
+        fs::create_dir_all(folder).with_context(|| folder.display().to_string())?;
+    }
+    if !options.json {
+        log::write_heading(out, &chain)?;
+    }
+    for left in (0..options.trajectories).rev() {
+        let line = chain.advance()?;
+        let is_due = left == 0 || line.trajectory % options.save_every == 0;
+        if let Some(folder) = options.save.as_ref().filter(|_| is_due) {
+            checkpoint::save(&chain, folder)?;
+        }
+        if options.json {
+            writeln!(out, "{}", serde_json::to_string(&line)?)?;
+        } else {
+            log::write_line(out, &line)?;
+        }
+        log.push(line);
+    }
+    Ok(log)
+}
+
+fn main() -> Result<()> {
+    let (options, out) = (Options::parse(), &mut io::stdout());
+    let log = match options.backend.gpu()? {
+        Some(gpu) => run(&options, &gpu, out)?,
+        None => run(&options, &Cpu::new(), out)?,
+    };
+    if options.json { Ok(()) } else { log::write_averages(out, &log) }
+}

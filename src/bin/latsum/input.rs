@@ -1,0 +1,96 @@
+//! The flags that say how to read a file, and what the user is told about it.
+
+use std::path::Path;
+
+use anyhow::{Result, anyhow};
+use clap::{Args, ValueEnum};
+use latsum::io::{Checksum, FileError, Format, ReadOptions, Reader};
+use latsum::{Error, Geometry, Lanes, Precision};
+
+use crate::output::printable;
+
+#[derive(Args)]
+pub(crate) struct Input {
+    /// SIMD lanes of the layout: a power of two up to 64 [default: what suits the back end]
+    #[arg(long, value_name = "N")]
+    lanes: Option<usize>,
+
+    /// The extents of a LIME file that states none, such as 16x16x16x32
+    #[arg(long, value_name = "XxYxZxT", value_parser = lattice, requires = "file")]
+    dims: Option<Geometry>,
+
+    /// The precision of a LIME file that states none
+    #[arg(long, value_name = "BITS", ignore_case = true, requires = "file")]
+    precision: Option<Bits>,
+
+    /// Which field of a LIME file that holds several, counted from 0
+    #[arg(long, value_name = "N", requires = "file")]
+    field: Option<usize>,
+
+    /// Go on in spite of a wrong checksum, a header that disagrees, or links that are not finite
+    #[arg(long, requires = "file")]
+    no_verify: bool,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Bits {
+    #[value(name = "32", aliases = ["f32", "single"])]
+    Single,
+    #[value(name = "64", aliases = ["f64", "double"])]
+    Double,
+}
+
+fn lattice(text: &str) -> Result<Geometry> {
+    let extents = text.split(['x', 'X', '.', ',']).map(|extent| extent.trim().parse().ok());
+    let extents: Option<Vec<usize>> = extents.collect();
+    Ok(Geometry::new(extents.ok_or(anyhow!("give the extents as in 16x16x16x32, with x first"))?)?)
+}
+
+impl Input {
+    pub(crate) fn lanes(&self) -> Lanes {
+        self.lanes.map_or(Lanes::Auto, Lanes::Count)
+    }
+
+    pub(crate) fn options(&self) -> ReadOptions {
+        let mut options =
+            ReadOptions::new().with_lanes(self.lanes()).with_verification(!self.no_verify);
+        if let Some(dims) = &self.dims {
+            options = options.with_extents(dims.extents());
+        }
+        if let Some(field) = self.field {
+            options = options.with_field(field);
+        }
+        match self.precision {
+            Some(Bits::Single) => options.with_precision(Precision::F32),
+            Some(Bits::Double) => options.with_precision(Precision::F64),
+            None => options,
+        }
+    }
+}
+
+/// Adds the flag that gets past an error, if there is one.
+pub(crate) fn with_advice(error: Error) -> anyhow::Error {
+    let Error::File { cause, .. } = &error else { return error.into() };
+    let advice = match cause {
+        FileError::Undescribed { .. } => "give --dims and --precision",
+        FileError::FieldChoice { .. } => "choose one with --field",
+        FileError::Checksum { .. }
+        | FileError::Disagreement { .. }
+        | FileError::NonFiniteLink { .. } => "--no-verify reads it anyway",
+        _ => return error.into(),
+    };
+    anyhow!("{error}; {advice}")
+}
+
+/// Says so if a file is less well verified than its format allows.
+pub(crate) fn warn_of(checksum: Checksum, path: &Path, reader: &Reader) {
+    let doubt = match checksum {
+        Checksum::Unchecked => "is not verified, because of --no-verify",
+        Checksum::Weak => "has MILC's legacy checksum, which can miss damage",
+        Checksum::Absent if !matches!(reader.format(), Format::Npy | Format::OpenQcd) => {
+            "has no checksum, so its data is unverified"
+        }
+        _ => return,
+    };
+    eprintln!("warning: {} {doubt}", printable(path.display()));
+}

@@ -1,0 +1,113 @@
+//! The observables of one file.
+
+use std::fmt::Display;
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+use latsum::io::{Checksum, Format, Reader};
+use latsum::{Backend, Field, Links, Precision, Real, qcd};
+use serde::{Serialize, Serializer};
+
+use crate::input::with_advice;
+use crate::output::JsonReal;
+
+/// What `--json` prints. Programs rely on these keys.
+#[derive(Serialize)]
+pub(super) struct Row {
+    pub(super) file: String,
+    #[serde(serialize_with = "as_text")]
+    format: Format,
+    pub(super) dims: Vec<usize>,
+    #[serde(serialize_with = "as_text")]
+    pub(super) checksum: Checksum,
+    plaquette: JsonReal,
+    plaquette_spatial: JsonReal,
+    plaquette_temporal: JsonReal,
+    link_trace: JsonReal,
+    polyakov_loop: [JsonReal; 2],
+    topological_charge: JsonReal,
+    energy_density: JsonReal,
+}
+
+fn as_text<S: Serializer>(value: &impl Display, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_str(value)
+}
+
+/// A number that each file has.
+pub(super) struct Observable {
+    /// Its heading in CSV. Programs rely on these.
+    pub(super) name: &'static str,
+    /// Its heading in a wide table.
+    pub(super) short_name: &'static str,
+    pub(super) value: fn(&Row) -> f64,
+}
+
+pub(super) const LABELS: [&str; 4] = ["file", "format", "dims", "checksum"];
+
+pub(super) const OBSERVABLES: [Observable; 8] = [
+    Observable::new("plaquette", "plaquette", |row| row.plaquette.0),
+    Observable::new("plaquette_spatial", "spatial", |row| row.plaquette_spatial.0),
+    Observable::new("plaquette_temporal", "temporal", |row| row.plaquette_temporal.0),
+    Observable::new("link_trace", "link trace", |row| row.link_trace.0),
+    Observable::new("polyakov_loop_re", "Re Polyakov", |row| row.polyakov_loop[0].0),
+    Observable::new("polyakov_loop_im", "Im Polyakov", |row| row.polyakov_loop[1].0),
+    Observable::new("topological_charge", "top. charge", |row| row.topological_charge.0),
+    Observable::new("energy_density", "energy", |row| row.energy_density.0),
+];
+
+impl Observable {
+    const fn new(name: &'static str, short_name: &'static str, value: fn(&Row) -> f64) -> Self {
+        Self { name, short_name, value }
+    }
+}
+
+impl Row {
+    pub(super) fn measure(path: &Path, reader: &Reader, backend: &impl Backend) -> Result<Self> {
+        ensure!(
+            reader.is_gauge(),
+            "{}: its {} sites have {} reals each, and are not those of an SU(3) configuration; \
+             `latsum sum` takes any field",
+            path.display(),
+            reader.geometry(),
+            reader.reals_per_site(),
+        );
+        // Arithmetic is in f64 either way, so a wider field would only take more memory.
+        let row = match reader.precision() {
+            Precision::F32 => Self::measure_in::<f32, _>(path, reader, backend),
+            _ => Self::measure_in::<f64, _>(path, reader, backend),
+        };
+        match row {
+            Err(error @ latsum::Error::File { .. }) => Err(with_advice(error)),
+            other => other.with_context(|| path.display().to_string()),
+        }
+    }
+
+    fn measure_in<T: Real, B: Backend>(
+        path: &Path,
+        reader: &Reader,
+        backend: &B,
+    ) -> latsum::Result<Self> {
+        let (u, checksum): (Field<Links<T>, B>, _) = reader.read_with_checksum(backend)?;
+        let (plaquette, polyakov) = (qcd::plaquette(&u)?, qcd::polyakov_loop(&u)?);
+        let clover = qcd::clover(&u)?;
+        Ok(Self {
+            file: path.to_string_lossy().into(),
+            format: reader.format(),
+            dims: reader.geometry().extents().into(),
+            checksum,
+            plaquette: JsonReal(plaquette.all),
+            plaquette_spatial: JsonReal(plaquette.spatial),
+            plaquette_temporal: JsonReal(plaquette.temporal),
+            link_trace: JsonReal(qcd::link_trace(&u)?),
+            polyakov_loop: [polyakov.re, polyakov.im].map(JsonReal),
+            topological_charge: JsonReal(clover.topological_charge),
+            energy_density: JsonReal(clover.energy_density),
+        })
+    }
+
+    /// The cells under [`LABELS`], with the file's name as the output needs it.
+    pub(super) fn labels(&self, file: String) -> [String; 4] {
+        let dims: Vec<_> = self.dims.iter().map(usize::to_string).collect();
+        [file, self.format.to_string(), dims.join("x"), self.checksum.to_string()]
+    }
+}

@@ -1,0 +1,78 @@
+//! What the formats of SU(3) configurations share.
+
+use std::path::Path;
+
+use num_complex::Complex64;
+
+use super::contents::Contents;
+use super::{FileError, Format};
+use crate::cpu::with_default_float_mode;
+use crate::{Backend, Links, Real, Result, View, qcd};
+
+pub(super) const DIRECTIONS: usize = 4;
+pub(super) const ROW_REALS: usize = 6;
+pub(super) const LINK_REALS: usize = 3 * ROW_REALS;
+pub(super) const SITE_REALS: usize = DIRECTIONS * LINK_REALS;
+
+/// Those of Grid. Headers have few digits, and may have been computed in single precision.
+const PLAQUETTE_TOLERANCE: f64 = 1e-5;
+const LINK_TRACE_TOLERANCE: f64 = 1e-6;
+
+/// Holds the links against their header.
+pub(super) fn verify<T: Real, B: Backend>(
+    path: &Path,
+    contents: &Contents,
+    u: &View<'_, Links<T>, B>,
+) -> Result<()> {
+    check_finite(path, u)?;
+    let remark = match contents.format {
+        Format::OpenQcd => " (it is damaged, or is from DDalphaAMG, whose format is not supported)",
+        _ => "",
+    };
+    let compare = |quantity, stated: f64, computed: f64, tolerance| {
+        if with_default_float_mode(|| (stated - computed).abs() <= tolerance) {
+            return Ok(());
+        }
+        Err(FileError::Disagreement { quantity, stated, computed, remark }.at(path))
+    };
+    if let Some(stated) = contents.plaquette {
+        compare("plaquette", stated, qcd::plaquette(u)?.all, PLAQUETTE_TOLERANCE)?;
+    }
+    if let Some(stated) = contents.link_trace {
+        compare("link trace", stated, qcd::link_trace(u)?, LINK_TRACE_TOLERANCE)?;
+    }
+    Ok(())
+}
+
+pub(super) fn check_finite<T: Real, B: Backend>(
+    path: &Path,
+    u: &View<'_, Links<T>, B>,
+) -> Result<()> {
+    qcd::first_non_finite_link(u)?.map_or(Ok(()), |(coordinates, direction)| {
+        Err(FileError::NonFiniteLink { coordinates, direction }.at(path))
+    })
+}
+
+/// The links of a site, from two rows of each.
+pub(super) fn with_third_rows<T: Real>(rows: &[T]) -> [T; SITE_REALS] {
+    let mut site = [T::default(); SITE_REALS];
+    for (link, rows) in site.as_chunks_mut().0.iter_mut().zip(rows.chunks_exact(2 * ROW_REALS)) {
+        link[..2 * ROW_REALS].copy_from_slice(rows);
+        rebuild_third_row(link);
+    }
+    site
+}
+
+/// Row 2 is the conjugate of row 0 × row 1. The order of operations is documented, and fixed.
+fn rebuild_third_row<T: Real>(link: &mut [T; LINK_REALS]) {
+    for column in 0..3 {
+        let entry = |row: usize, column: usize| {
+            let at = row * ROW_REALS + 2 * (column % 3);
+            Complex64::new(link[at].into(), link[at + 1].into())
+        };
+        let (i, j) = (column + 1, column + 2);
+        let rebuilt = (entry(0, i) * entry(1, j) - entry(0, j) * entry(1, i)).conj();
+        link[2 * ROW_REALS + 2 * column] = T::from_f64(rebuilt.re);
+        link[2 * ROW_REALS + 2 * column + 1] = T::from_f64(rebuilt.im);
+    }
+}

@@ -1,0 +1,127 @@
+//! ILDG and SciDAC files: finds a field among the records, and those that go with it.
+
+mod description;
+mod records;
+mod write;
+mod xml;
+
+use std::fs::File;
+
+use self::description::Description;
+pub(super) use self::records::MAGIC;
+use self::records::Record;
+pub use self::write::write_ildg;
+use super::checksum::{Rule, Stated};
+use super::contents::Contents;
+use super::entries::Entries;
+use super::{FileError, ReadOptions};
+
+const ILDG_DATA: &str = "ildg-binary-data";
+const ILDG_FORMAT: &str = "ildg-format";
+const SCIDAC_DATA: &str = "scidac-binary-data";
+const SCIDAC_FILE: &str = "scidac-private-file-xml";
+const SCIDAC_RECORD: &str = "scidac-private-record-xml";
+const ETMC_FORMATS: [&str; 2] = ["etmc-propagator-format", "etmc-source-format"];
+const CHECKSUM: &str = "scidac-checksum";
+
+fn bad_header(problem: String) -> FileError {
+    FileError::Header { format: "LIME", problem }
+}
+
+pub(super) fn open(file: &File, options: &ReadOptions) -> Result<Contents, FileError> {
+    let records = records::list(file)?;
+    let mut fields = Vec::new();
+    for place in (0..records.len()).filter(|&place| is_data(&records[place])) {
+        let (before, after) = (&records[..place], &records[place + 1..]);
+        let field = Surroundings { file, before, data: &records[place], after };
+        if field.is_per_site()? {
+            fields.push(field);
+        }
+    }
+    match (&fields[..], options.field) {
+        ([], _) => Err(bad_header(format!("no {ILDG_DATA} or {SCIDAC_DATA} record holds a field"))),
+        ([only], None) => only.contents(options),
+        (_, Some(chosen)) if chosen < fields.len() => fields[chosen].contents(options),
+        (_, chosen) => Err(FileError::FieldChoice { fields: fields.len(), chosen }),
+    }
+}
+
+fn is_data(record: &Record) -> bool {
+    record.kind == ILDG_DATA || record.kind == SCIDAC_DATA
+}
+
+/// A record of binary data, among the others.
+struct Surroundings<'a> {
+    file: &'a File,
+    before: &'a [Record],
+    data: &'a Record,
+    after: &'a [Record],
+}
+
+impl Surroundings<'_> {
+    /// SciDAC also has records of a few numbers for the whole lattice.
+    fn is_per_site(&self) -> Result<bool, FileError> {
+        let Some(record) = self.own(SCIDAC_RECORD)? else { return Ok(true) };
+        let mut kinds = record.values("recordtype").chain(record.values("globaldata"));
+        Ok(self.data.kind == ILDG_DATA || !kinds.any(|kind| kind == "1"))
+    }
+
+    fn contents(&self, options: &ReadOptions) -> Result<Contents, FileError> {
+        let mut description = Description::default();
+        let is_ildg = self.data.kind == ILDG_DATA;
+        if let Some(format) = self.latest(if is_ildg { &[ILDG_FORMAT] } else { &ETMC_FORMATS })? {
+            description.take_format(&format, is_ildg)?;
+        }
+        self.latest(&[SCIDAC_FILE])?.map(|file| description.take_file(&file)).transpose()?;
+        self.own(SCIDAC_RECORD)?.map(|record| description.take_record(&record)).transpose()?;
+
+        let contents = description.contents(self.data, is_ildg, options)?;
+        // Beside a propagator, the plaquette is that of another file.
+        let plaquette = if is_ildg { options.to_verify(self.plaquette())? } else { None };
+        Ok(Contents { checksum: options.to_verify(self.checksum())?, plaquette, ..contents })
+    }
+
+    fn checksum(&self) -> Result<Option<Stated>, FileError> {
+        let Some(sums) = self.nearest(self.after.iter(), CHECKSUM)? else { return Ok(None) };
+        let word = |key| sums.word(key)?.ok_or_else(|| sums.fault(format!("{key} is missing")));
+        Ok(Some(Stated { rule: Rule::Scidac, words: [word("suma")?, word("sumb")?] }))
+    }
+
+    /// What tmLQCD notes in a record of free text.
+    fn plaquette(&self) -> Result<Option<f64>, FileError> {
+        let Some(info) = up_to_data(self.before.iter().rev(), "xlf-info") else { return Ok(None) };
+        let text = info.text(self.file)?.to_ascii_lowercase();
+        let value = text.split("plaquette").skip(1).find_map(|rest| {
+            rest.trim_start()
+                .strip_prefix('=')?
+                .split([' ', '\t', '\r', '\n', ','])
+                .find(|word| !word.is_empty())
+        });
+        let pairs = value.map(|value| ("plaquette".into(), value.into()));
+        Entries::new("LIME", &info.kind, pairs.into_iter().collect()).number("plaquette")
+    }
+
+    /// A record that holds for all the data after it.
+    fn latest(&self, kinds: &[&str]) -> Result<Option<Entries>, FileError> {
+        let record = self.before.iter().rfind(|record| kinds.contains(&&*record.kind));
+        record.map(|record| xml::values(record, self.file)).transpose()
+    }
+
+    /// A record that holds for the next data alone.
+    fn own(&self, kind: &str) -> Result<Option<Entries>, FileError> {
+        self.nearest(self.before.iter().rev(), kind)
+    }
+
+    fn nearest<'r>(
+        &self,
+        records: impl Iterator<Item = &'r Record>,
+        kind: &str,
+    ) -> Result<Option<Entries>, FileError> {
+        up_to_data(records, kind).map(|record| xml::values(record, self.file)).transpose()
+    }
+}
+
+/// The first record of a kind, unless other data comes before it.
+fn up_to_data<'r>(records: impl Iterator<Item = &'r Record>, kind: &str) -> Option<&'r Record> {
+    records.take_while(|record| !is_data(record)).find(|record| record.kind == kind)
+}

@@ -1,0 +1,117 @@
+//! NumPy's `.npy` arrays.
+
+mod write;
+
+use std::fs::File;
+use std::io::{Read, Seek};
+
+use ndarray_npy::npy::header::Header;
+
+pub use self::write::write_npy;
+use super::contents::{Arrangement, Contents};
+use super::error::quoted;
+use super::payload::{ByteOrder, Payload};
+use super::{FileError, Format, ReadOptions};
+use crate::{Geometry, Precision};
+
+pub(super) const MAGIC: &[u8] = b"\x93NUMPY";
+
+/// NumPy's own limit.
+const MAX_HEADER_BYTES: usize = 10_000;
+
+/// A plain array's header has two, and the parser's time multiplies with each that is nested.
+const MAX_BRACKETS: usize = 3;
+
+/// An empty array has no data to bound its site, whose sum is still that many zeros.
+const MAX_EMPTY_SITE_REALS: usize = 1 << 20;
+
+const LINKS: [usize; 3] = [4, 3, 3];
+
+fn bad_header(problem: String) -> FileError {
+    FileError::Header { format: ".npy", problem }
+}
+
+pub(super) fn open(mut file: &File, options: &ReadOptions) -> Result<Contents, FileError> {
+    let mut start = Vec::new();
+    file.rewind()?;
+    file.take(MAX_HEADER_BYTES as u64 + 12).read_to_end(&mut start)?;
+    let bytes = header_bytes(&start).map_err(bad_header)?;
+    let Header { shape, layout, type_descriptor } = parse_header(bytes).map_err(bad_header)?;
+
+    let dtype = type_descriptor.to_string();
+    let (order, precision, is_complex) = parse_dtype(&dtype).ok_or_else(|| {
+        let supported = "float32, float64, complex64 or complex128";
+        bad_header(format!("the dtype is {}, not {supported}", quoted(&dtype)))
+    })?;
+    let parts = 1 + usize::from(is_complex);
+    let span = shape.iter().try_fold(parts, |span, &axis| span.checked_mul(axis.max(1)));
+    let span = span.ok_or_else(|| bad_header(format!("the shape {shape:?} overflows")))?;
+    let payload = Payload { start: bytes.len() as u64, precision, order };
+    let payload = payload.filling(file, if shape.contains(&0) { 0 } else { span as u128 })?;
+
+    // Seven axes are too many for a lattice, so this takes no other reading away.
+    let has_links = is_complex && shape.get(4..) == Some(&LINKS) && !shape.contains(&0);
+    let axes = options.site_axes.unwrap_or(if has_links { LINKS.len() } else { 0 });
+    let misfit = |problem: String| FileError::SiteAxes {
+        axes,
+        problem: format!("the shape {shape:?}: {problem}"),
+    };
+    let (lattice, site) = shape.split_at(shape.len().saturating_sub(axes));
+    let extents: Vec<_> = lattice.iter().rev().copied().collect();
+    let geometry = Geometry::new(extents).map_err(|error| misfit(error.to_string()))?;
+    let reals = site.iter().product::<usize>() * parts;
+    if geometry.volume() == 0 && reals > MAX_EMPTY_SITE_REALS {
+        return Err(misfit(format!("an empty array's site is over {MAX_EMPTY_SITE_REALS} reals")));
+    }
+    let transposed = layout.is_fortran().then(|| Arrangement::Transposed(site.into()));
+    Ok(Contents {
+        reals,
+        is_complex,
+        is_gauge: has_links && site == LINKS,
+        arrangement: transposed.unwrap_or(Arrangement::Sites),
+        ..Contents::gauge(Format::Npy, geometry, payload)
+    })
+}
+
+fn parse_header(bytes: &[u8]) -> Result<Header, String> {
+    Header::from_reader(&mut &*bytes).map_err(|error| {
+        let problem: String =
+            error.to_string().lines().take(1).flat_map(str::chars).take(120).collect();
+        format!("{problem}, in {}", quoted(&String::from_utf8_lossy(&bytes[10..])))
+    })
+}
+
+/// The bytes before the data, once they are known to be cheap to parse.
+fn header_bytes(start: &[u8]) -> Result<&[u8], String> {
+    let cut_short = || format!("the file ends within it, after {} bytes", start.len());
+    let (prefix, len) = match start[MAGIC.len()..] {
+        [1, _, a, b, ..] => (10, u16::from_le_bytes([a, b]) as usize),
+        [_, _, a, b, c, d, ..] => (12, u32::from_le_bytes([a, b, c, d]) as usize),
+        _ => return Err(cut_short()),
+    };
+    if len > MAX_HEADER_BYTES {
+        return Err(format!("it claims {len} bytes, and the limit is {MAX_HEADER_BYTES}"));
+    }
+    let bytes = start.get(..prefix + len).ok_or_else(cut_short)?;
+    if bytes[prefix..].iter().filter(|byte| b"([{".contains(byte)).count() > MAX_BRACKETS {
+        let text = quoted(&String::from_utf8_lossy(&bytes[prefix..]));
+        return Err(format!("structured dtypes are not supported, and it reads {text}"));
+    }
+    Ok(bytes)
+}
+
+fn parse_dtype(dtype: &str) -> Option<(ByteOrder, Precision, bool)> {
+    let (order, kind) = dtype.trim_matches('\'').split_at_checked(1)?;
+    let order = match order {
+        "<" => ByteOrder::Little,
+        ">" => ByteOrder::Big,
+        _ => return None,
+    };
+    match kind {
+        "f4" => Some((order, Precision::F32, false)),
+        "f8" => Some((order, Precision::F64, false)),
+        "c8" => Some((order, Precision::F32, true)),
+        "c16" => Some((order, Precision::F64, true)),
+        _ => None,
+    }
+}

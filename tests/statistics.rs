@@ -1,0 +1,69 @@
+//! Averages over a Monte Carlo chain.
+
+use latsum::qcd::{acceptance_rate, average, mean_exp_minus_delta_h};
+use latsum::{Cpu, Field, Geometry};
+
+fn noise(len: usize, seed: u64) -> Vec<f64> {
+    let field = Field::<f64, _>::gaussian(&Cpu::new(), Geometry::new([len]).unwrap(), seed);
+    field.unwrap().to_reals().unwrap()
+}
+
+/// A series with mean 0, variance 1 and this integrated autocorrelation time.
+fn correlated(len: usize, time: f64, seed: u64) -> Vec<f64> {
+    let (memory, mut series) = ((2.0 * time - 1.0) / (2.0 * time + 1.0), noise(len, seed));
+    for k in 1..len {
+        series[k] = memory * series[k - 1] + (1.0 - memory * memory).sqrt() * series[k];
+    }
+    series
+}
+
+#[test]
+fn errors_match_the_scatter_of_many_chains() {
+    for time in [0.5, 2.0, 10.0] {
+        let chains: Vec<_> =
+            (0..300).map(|seed| average(&correlated(5000, time, seed)).unwrap()).collect();
+        let mean = |of: &dyn Fn(&_) -> f64| chains.iter().map(of).sum::<f64>() / 300.0;
+        let ratios = [
+            mean(&|chain| chain.error) / (2.0 * time / 5000.0).sqrt(),
+            mean(&|chain| (chain.mean / chain.error).powi(2)).sqrt(),
+            mean(&|chain| chain.autocorrelation_time) / time,
+        ];
+        assert!(ratios.iter().all(|ratio| (ratio - 1.0).abs() < 0.1), "{time}: {ratios:?}");
+        let misses = mean(&|chain| {
+            ((chain.autocorrelation_time - time) / chain.autocorrelation_time_error).powi(2)
+        });
+        assert!((0.3..1.3).contains(&misses), "{time}: {misses}");
+    }
+}
+
+#[test]
+fn the_scale_of_a_series_changes_nothing_else() {
+    let series = correlated(500, 3.0, 1);
+    let plain = average(&series).unwrap();
+    for scale in [2_f64.powi(-900), 2_f64.powi(900)] {
+        let scaled = average(&series.iter().map(|x| x * scale).collect::<Vec<_>>()).unwrap();
+        assert_eq!(scaled.error, plain.error * scale);
+        assert_eq!(scaled.autocorrelation_time, plain.autocorrelation_time);
+    }
+}
+
+#[test]
+fn degenerate_series_have_plain_answers() {
+    let constant = average(&[0.1; 7]).unwrap();
+    assert_eq!((constant.mean, constant.error, constant.autocorrelation_time), (0.1, 0.0, 0.5));
+    let alternating = acceptance_rate(&[true, false].repeat(13)).unwrap();
+    assert_eq!((alternating.mean, alternating.error), (0.5, 0.1));
+    for bad in [f64::NAN, f64::INFINITY] {
+        assert!(average(&[1.0, bad, 2.0]).unwrap().error.is_nan());
+    }
+    assert!(average(&[1.0]).unwrap_err().to_string().contains("not 1"));
+}
+
+#[test]
+fn the_weight_of_an_area_preserving_integrator_is_one() {
+    // ΔH is then normal, with a mean of half its variance.
+    let delta_h: Vec<_> = noise(20_000, 2).iter().map(|x| 0.125 + 0.5 * x).collect();
+    let weight = mean_exp_minus_delta_h(&delta_h).unwrap();
+    assert!((weight.mean - 1.0).abs() < 3.0 * weight.error && weight.error < 0.005, "{weight:?}");
+    assert_eq!(mean_exp_minus_delta_h(&[0.0, f64::INFINITY]).unwrap().mean, 0.5);
+}
