@@ -32,7 +32,8 @@ fn errors_match_the_scatter_of_many_chains() {
         let misses = mean(&|chain| {
             ((chain.autocorrelation_time - time) / chain.autocorrelation_time_error).powi(2)
         });
-        assert!((0.3..1.3).contains(&misses), "{time}: {misses}");
+        // The estimate is never below ½, so there it can miss on one side only.
+        assert!((0.2..1.3).contains(&misses), "{time}: {misses}");
     }
 }
 

@@ -6,6 +6,7 @@ mod cpu_peers;
 #[path = "../peers/cublas.rs"]
 mod cublas;
 mod data;
+mod gauge;
 #[path = "../peers/gpu.rs"]
 mod gpu_peers;
 #[path = "../../examples/pion/hopping.rs"]
@@ -54,7 +55,8 @@ impl Report<'_> {
 pub(crate) fn cpu_rows(cpu: &Cpu, report: &mut Report<'_>) -> Result<()> {
     sums::cpu_rows(cpu, report)?;
     solver::rows(cpu, report)?;
-    solver::plain_helper_row(cpu, report)
+    solver::plain_helper_row(cpu, report)?;
+    gauge::rows(cpu, report)
 }
 
 pub(crate) fn gpu_rows(peers: &GpuPeers, report: &mut Report<'_>) -> Result<()> {
@@ -62,7 +64,8 @@ pub(crate) fn gpu_rows(peers: &GpuPeers, report: &mut Report<'_>) -> Result<()> 
     if peers.cublas.is_none() {
         eprintln!("cuBLAS (libcublas) was not found, so nothing is measured beside it");
     }
-    solver::rows(peers, report)
+    solver::rows(peers, report)?;
+    gauge::rows(peers, report)
 }
 
 fn bytes<L: Lattice>(field: &L) -> usize {

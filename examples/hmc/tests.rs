@@ -66,7 +66,7 @@ fn the_chain_is_in_equilibrium() {
 fn the_energy_error_falls_as_the_square_of_the_step() {
     let mut chain = checkpoint::start(&options("--size 4", &[]), &Cpu::new()).unwrap();
     (0..30).for_each(|_| _ = chain.advance().unwrap());
-    let rms = [8, 16, 32].map(|steps| {
+    let rms = [16, 32, 64].map(|steps| {
         let squares = (0..8).map(|seed| {
             let mut state = State::new(&chain.u, 6.0, Seed::new(seed)).unwrap();
             let old = state.energy().unwrap();
@@ -75,7 +75,7 @@ fn the_energy_error_falls_as_the_square_of_the_step() {
         });
         (squares.sum::<f64>() / 8.0).sqrt()
     });
-    assert!(rms.array_windows().all(|[a, b]| (a / b - 4.0).abs() < 0.2), "{rms:?}");
+    assert!(rms.array_windows().all(|[a, b]| (a / b - 4.0).abs() < 0.1), "{rms:?}");
 }
 
 #[test]

@@ -86,9 +86,13 @@ fn every_sample_gives_the_values_of_the_manifest() {
         };
         assert_eq!(checksum, expected, "{name}");
 
-        let found = observables(&reader).unwrap();
+        // A rebuilt row is rounded to the file's precision, but the manifest kept it in f64.
+        let has_two_rows = reader.entry("DATATYPE") == Some("4D_SU3_GAUGE");
+        let is_rounded = has_two_rows && reader.precision() == Precision::F32;
+        let (found, tolerance) =
+            (observables(&reader).unwrap(), if is_rounded { 1e-7 } else { 1e-15 });
         for (key, value) in sample["computed"].as_object().unwrap() {
-            assert_close(&format!("{name}: {key}"), &found[key], value, 1e-15, 1e-13);
+            assert_close(&format!("{name}: {key}"), &found[key], value, tolerance, 1e-13);
         }
         for stated in sample["expected"].as_array().unwrap() {
             let (key, tolerance) = (stated["quantity"].as_str().unwrap(), &stated["tolerance"]);

@@ -47,7 +47,10 @@ fn configurations_come_back_whole_and_no_byte_depends_on_the_layout() {
 #[test]
 fn the_formats_keep_their_bytes() {
     let start = |bytes| u64::from_be_bytes(Sha256::digest(bytes)[..8].try_into().unwrap());
-    assert_eq!(files(&field::<Links<f64>>(&[2, 3, 1, 2], 1)).map(start), [0; 3]);
+    assert_eq!(
+        files(&field::<Links<f64>>(&[2, 3, 1, 2], 1)).map(start),
+        [0x16da_0749_fd36_44fc, 0xa89e_f5e6_deea_a9aa, 0xc5e9_c388_15ba_4ad8]
+    );
 }
 
 #[test]

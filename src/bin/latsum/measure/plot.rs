@@ -54,7 +54,8 @@ fn draw_panel(
         let name = rows.get(place).and_then(|row| Path::new(&row.file).file_name());
         printable(name.unwrap_or_default().display())
     };
-    (chart.configure_mesh().max_light_lines(0).label_style(("sans-serif", 14)))
+    // Asked for no light lines on an integer axis, plotters 0.3.7 never returns.
+    (chart.configure_mesh().max_light_lines(1).label_style(("sans-serif", 14)))
         .x_labels(5)
         .y_labels(5)
         .x_label_formatter(&file_name)
