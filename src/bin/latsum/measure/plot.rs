@@ -29,6 +29,10 @@ pub(super) fn write(path: &Path, rows: &[Row]) -> Result<()> {
 fn draw(svg: SVGBackend<'_>, rows: &[Row]) -> Result<()> {
     let page = svg.into_drawing_area();
     page.fill(&WHITE)?;
+    let [first, last] = [&rows[0], &rows[rows.len() - 1]]
+        .map(|row| printable(Path::new(&row.file).file_name().unwrap_or_default().display()));
+    let title = format!("Files 1 to {}: {first} to {last}", rows.len());
+    let page = page.margin(8, 0, 0, 0).titled(&title, ("sans-serif", 18))?;
     let observables = OBSERVABLES.iter().filter(|observable| DRAWN.contains(&observable.name));
     for (panel, observable) in page.split_evenly((DRAWN.len(), 1)).iter().zip(observables) {
         draw_panel(panel, observable, rows)?;
@@ -41,27 +45,28 @@ fn draw_panel(
     observable: &Observable,
     rows: &[Row],
 ) -> Result<()> {
-    let points: Vec<_> = (rows.iter().map(observable.value).enumerate())
+    let points: Vec<_> = ((1..).zip(rows.iter().map(observable.value)))
         .filter(|(_, value)| value.abs() < LARGEST_DRAWN)
         .collect();
+    let values = span(points.iter().map(|point| point.1));
     let mut chart = (ChartBuilder::on(panel).caption(observable.name, ("sans-serif", 18)))
         .margin(8)
-        .margin_right(110)
+        .margin_right(30)
         .x_label_area_size(24)
         .y_label_area_size(110)
-        .build_cartesian_2d(0..rows.len().max(2) - 1, span(points.iter().map(|point| point.1)))?;
-    let file_name = |&place: &usize| {
-        let name = rows.get(place).and_then(|row| Path::new(&row.file).file_name());
-        printable(name.unwrap_or_default().display())
-    };
+        .build_cartesian_2d(1..rows.len().max(2), values.clone())?;
+    // Ticks come with rounding errors, which would show most at zero.
+    let is_zero = |tick: f64| tick.abs() < 1e-9 * (values.end - values.start);
+    let label = |&tick: &f64| format!("{:?}", if is_zero(tick) { 0.0 } else { tick as f32 });
     // Asked for no light lines on an integer axis, plotters 0.3.7 never returns.
-    (chart.configure_mesh().max_light_lines(1).label_style(("sans-serif", 14)))
-        .x_labels(5)
-        .y_labels(5)
-        .x_label_formatter(&file_name)
-        // Through f32, so that a tick shows no rounding error.
-        .y_label_formatter(&|&value| format!("{:?}", value as f32))
-        .draw()?;
+    (chart
+        .configure_mesh()
+        .max_light_lines(1)
+        .light_line_style(TRANSPARENT)
+        .label_style(("sans-serif", 14)))
+    .y_labels(6)
+    .y_label_formatter(&label)
+    .draw()?;
     chart.draw_series(LineSeries::new(points, INK.filled()).point_size(2))?;
     Ok(())
 }
