@@ -82,13 +82,11 @@ site_helper! {
     /// Re tr P, added over the spatial planes and over the temporal ones.
     fn site_traces<N: Number, const COLOURS: usize>(u: impl Stencil<Links<N, COLOURS>>) -> [N; 2] {
         let mut sums = [N::constant(0.0); 2];
+        let own = [u.element(0).get(), u.element(1).get(), u.element(2).get(), u.element(3).get()];
         for nu in 1..=TIME {
-            let across = u.element(nu);
-            let up = across.get();
             for mu in 0..nu {
-                let along = u.element(mu);
-                let lower = along.get() * across.shift(mu, 1).get();
-                let upper = up * along.shift(nu, 1).get();
+                let lower = own[mu] * u.element(nu).shift(mu, 1).get();
+                let upper = own[nu] * u.element(mu).shift(nu, 1).get();
                 sums[usize::from(nu == TIME)] += upper.inner_product_re(lower);
             }
         }

@@ -99,8 +99,9 @@ impl<T: Real, N: Number, S: FixedSite<Scalar = N>, C: Context<N>> Stencil<S>
     #[inline(always)]
     fn shift(mut self, direction: usize, steps: isize) -> Self {
         self.site.note_direction(direction);
-        if let Some(total) = self.place.1.get_mut(direction) {
-            *total += steps;
+        // A store at a variable index would stall the wider loads that copy this handle.
+        for (k, total) in self.place.1.iter_mut().enumerate() {
+            *total += if k == direction { steps } else { 0 };
         }
         self
     }

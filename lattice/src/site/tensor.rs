@@ -32,6 +32,31 @@ pub type Links<T, const COLOURS: usize = 3, const DIRECTIONS: usize = 4> =
 /// A quark propagator, indexed as `s[spin][spin][colour][colour]`, as in Grid.
 pub type Propagator<T, const COLOURS: usize = 3> = Matrix<ColourMatrix<T, COLOURS>, 4>;
 
+/// Whether an array is handled without loops. The compiler would unroll them too, but only after
+/// the passes that keep an object in registers, so each object would be cleared and copied.
+const fn is_unrolled(len: usize, reals: usize) -> bool {
+    len <= 4 && reals <= 24
+}
+
+/// Runs the body for each index of the array `Self`, of length `N`.
+macro_rules! each_index {
+    ($k:ident => $body:expr) => {
+        if const { is_unrolled(N, Self::REALS) } {
+            each_index!($k in 0 1 2 3 => $body);
+        } else {
+            for $k in 0..N {
+                $body;
+            }
+        }
+    };
+    ($k:ident in $($index:literal)* => $body:expr) => {$(
+        if const { $index < N } {
+            let $k: usize = $index;
+            $body;
+        }
+    )*};
+}
+
 impl<E: FixedSite, const N: usize> FixedSite for [E; N] {
     type Scalar = E::Scalar;
     type Map<U: Scalar> = [E::Map<U>; N];
@@ -46,25 +71,25 @@ impl<E: FixedSite, const N: usize> FixedSite for [E; N] {
     }
     #[inline(always)]
     fn filled(value: E::Scalar) -> Self {
-        [E::filled(value); N]
+        let element = E::filled(value);
+        if const { is_unrolled(N, Self::REALS) } {
+            // `[element; N]` is a loop too.
+            *[element, element, element, element].first_chunk().expect("N is at most 4")
+        } else {
+            [element; N]
+        }
     }
     #[inline(always)]
     fn for_each(&self, visit: &mut impl FnMut(E::Scalar)) {
-        for element in self {
-            element.for_each(visit);
-        }
+        each_index!(k => self[k].for_each(visit));
     }
     #[inline(always)]
     fn for_each_mut(&mut self, visit: &mut impl FnMut(&mut E::Scalar)) {
-        for element in self {
-            element.for_each_mut(visit);
-        }
+        each_index!(k => self[k].for_each_mut(visit));
     }
     #[inline(always)]
     fn combine(&mut self, other: &Self, visit: &mut impl Combine<E::Scalar>) {
-        for k in 0..N {
-            self[k].combine(&other[k], visit);
-        }
+        each_index!(k => self[k].combine(&other[k], visit));
     }
 }
 

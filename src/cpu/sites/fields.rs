@@ -2,6 +2,7 @@
 
 use latsum_lattice::addressing::{Addressing, Axis};
 
+use super::interior::Interior;
 use super::route::Route;
 use crate::cpu::columns::COLUMNS;
 use crate::cpu::simd::{opaque, prefetch};
@@ -45,6 +46,7 @@ pub(super) struct RawField {
     pub(super) has_same_slots: bool,
     /// Whether the lanes of a visited outer site are the lanes of one outer site here.
     pub(super) has_same_nodes: bool,
+    pub(super) interior: Interior,
 }
 
 impl Fields {
@@ -66,6 +68,7 @@ impl Fields {
                     has_same_nodes: sites.is_regular()
                         && addressing.has_nodes
                         && addressing.axes().iter().zip(sites.axes()).all(same_nodes),
+                    interior: Interior::new(&addressing, field.reals),
                     addressing,
                 }
             })

@@ -3,6 +3,7 @@
 //! Only the loop over the vectors of a step is compiled for each function; the rest is shared.
 
 mod fields;
+mod interior;
 mod route;
 mod step;
 mod vector;

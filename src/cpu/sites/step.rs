@@ -41,6 +41,9 @@ pub(crate) struct Step<'a> {
     pub(super) terms: Vec<Cell<Terms>>,
     /// The last slot whose coordinates were asked for, and those.
     known_point: Cell<(usize, Point)>,
+    /// The same for the first lane of the last outer site that looked for a neighbour.
+    outer_slot: Cell<usize>,
+    outer_point: Cell<Point>,
     /// How far each lane is from lane 0, in a regular layout.
     lane_points: RefCell<Vec<Point>>,
     /// For each field, where the lanes of the last scattered vector lie.
@@ -67,6 +70,8 @@ impl<'a> Step<'a> {
             ahead: [0; _],
             terms: vec![Cell::default(); results],
             known_point: Cell::new((usize::MAX, Point::default())),
+            outer_slot: Cell::new(usize::MAX),
+            outer_point: Cell::default(),
             lane_points: RefCell::default(),
             scattered: RefCell::default(),
             staging: RefCell::default(),
@@ -177,6 +182,33 @@ impl<'a> Step<'a> {
         let mut values = [T::default(); MAX_WIDTH];
         self.for_each_point(sites, |lane, point| values[lane] = function(point));
         values
+    }
+
+    /// [`locate`](Self::locate), by the short way where there is one.
+    #[inline(always)]
+    pub(super) fn locate_neighbour(
+        &self,
+        number: usize,
+        sites: Sites,
+        shift: &Shift,
+    ) -> Option<usize> {
+        let (field, slot) = (&self.job.fields.all[number], sites.slot);
+        if sites.are_whole && field.has_same_nodes {
+            let lane = slot & (self.job.route.sites.lanes - 1);
+            if self.outer_slot.get() != slot - lane {
+                self.enter_outer_site(slot - lane);
+            }
+            if let Some(offset) = field.interior.offset(&self.outer_point.get(), shift) {
+                return Some(offset + lane);
+            }
+        }
+        self.locate(number, sites, shift)
+    }
+
+    #[inline(never)]
+    fn enter_outer_site(&self, slot: usize) {
+        self.outer_slot.set(slot);
+        self.outer_point.set(self.job.route.sites.point(slot));
     }
 
     /// The offset of the shifted sites in a field, if they lie side by side there too. Otherwise

@@ -6,7 +6,7 @@ use std::ops::Range;
 use latsum_lattice::addressing::Shift;
 use latsum_lattice::primitives::Word;
 
-use super::fields::RawField;
+use super::fields::{CACHE_LINE, RawField};
 use super::route::SITES_PER_STEP;
 use super::step::{Sites, Step};
 use crate::cpu::simd::{Floats, Isa, Lanewise, MAX_WIDTH, Words, prefetch};
@@ -153,13 +153,16 @@ impl<L: Lanewise> Context<Floats<L>> for SiteVector<'_, L> {
         first: usize,
     ) -> S {
         let fields = &self.step.job.fields;
-        let place =
-            Place::new(number, &fields.all[number], self.step.locate(number, self.sites, shift));
-        if fields.are_large && !place.first.is_null() {
-            // The next outer site will most likely ask for the next one here.
-            let next = place.first.cast::<T>().wrapping_add((place.reals + first) * place.lanes);
-            for k in 0..S::REALS {
-                prefetch(next.wrapping_add(k * place.lanes).cast());
+        let offset = self.step.locate_neighbour(number, self.sites, shift);
+        let place = Place::new(number, &fields.all[number], offset);
+        if let Some(offset) = offset.filter(|_| fields.are_large) {
+            // The next outer site will most likely ask for the next one here. Each vector fetches
+            // its share of that, as bursts would stall.
+            let lane = offset & (place.lanes - 1);
+            let next = (place.reals + first) * place.lanes + lane * S::REALS;
+            let share = place.first.cast::<T>().wrapping_sub(lane).wrapping_add(next);
+            for line in 0..(S::REALS * L::WIDTH * size_of::<T>()).div_ceil(CACHE_LINE) {
+                prefetch(share.cast::<u8>().wrapping_add(line * CACHE_LINE));
             }
         }
         self.load::<T, S>(place, first)
