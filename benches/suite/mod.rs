@@ -15,6 +15,7 @@ mod solver;
 mod sums;
 
 use std::hint::black_box;
+use std::io::{self, Write};
 
 use anyhow::Result;
 use latsum::{Cpu, Lattice, Real, Site};
@@ -62,7 +63,7 @@ pub(crate) fn cpu_rows(cpu: &Cpu, report: &mut Report<'_>) -> Result<()> {
 pub(crate) fn gpu_rows(peers: &GpuPeers, report: &mut Report<'_>) -> Result<()> {
     sums::gpu_rows(peers, report)?;
     if peers.cublas.is_none() {
-        eprintln!("cuBLAS (libcublas) was not found, so nothing is measured beside it");
+        _ = writeln!(io::stderr(), "cuBLAS (libcublas) was not found, so it is not measured");
     }
     solver::rows(peers, report)?;
     gauge::rows(peers, report)

@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use anyhow::{Context, Result, ensure};
 use latsum::io::{Reader, write_nersc};
-use latsum::{Backend, ColourMatrix, Geometry, Lattice, Vector};
+use latsum::{Backend, ColourMatrix, Geometry, Lattice, Vector, qcd};
 
 use crate::Options;
 use crate::chain::{Chain, Parameters};
@@ -21,11 +21,12 @@ const WARMUP: &str = "HMC_WARMUP";
 pub(crate) fn start<B: Backend>(options: &Options, backend: &B) -> Result<Chain<B>> {
     let file = options.resume.as_ref().map(Reader::open).transpose()?;
     let file = file.as_ref();
+    let trajectory: u64 = entry(file, TRAJECTORY)?.unwrap_or(0);
     let parameters = Parameters {
         beta: options.beta.or(entry(file, BETA)?).unwrap_or(6.0),
         steps: options.steps.or(entry(file, STEPS)?).map_or(10, u32::from),
         seed: options.seed.or(entry(file, SEED)?).unwrap_or(1),
-        warmup: options.warmup.or(entry(file, WARMUP)?).unwrap_or(30),
+        warmup: options.warmup.or(entry(file, WARMUP)?).unwrap_or(trajectory.saturating_add(30)),
     };
     ensure!(parameters.beta.is_finite(), "β is {}", parameters.beta);
 
@@ -41,7 +42,9 @@ pub(crate) fn start<B: Backend>(options: &Options, backend: &B) -> Result<Chain<
     // The force counts each plaquette's links as four different ones.
     let size = u.geometry();
     ensure!(size.extents().iter().all(|&extent| extent > 1), "{size} has an extent below 2");
-    Ok(Chain { parameters, u, trajectory: entry(file, TRAJECTORY)?.unwrap_or(0) })
+    let qcd::LinkSizes { largest, coordinates, .. } = qcd::unitarity_violation(&u)?;
+    ensure!(largest < 1e-4, "a link at {coordinates:?} is not unitary, by {largest:.1e}");
+    Ok(Chain { parameters, u, trajectory })
 }
 
 fn entry<T: FromStr>(file: Option<&Reader>, key: &str) -> Result<Option<T>> {
@@ -53,6 +56,12 @@ fn entry<T: FromStr>(file: Option<&Reader>, key: &str) -> Result<Option<T>> {
 pub(crate) fn save(chain: &Chain<impl Backend>, folder: &Path) -> Result<()> {
     let Chain { parameters: Parameters { beta, steps, seed, warmup }, u, trajectory } = chain;
     let name = format!("{}_beta{beta:?}_seed{seed}.{trajectory:06}", u.geometry());
+    let path = folder.join(name);
+    if path.exists() {
+        let is_same =
+            entry(Some(&Reader::open(&path)?), "PLAQUETTE")? == Some(qcd::plaquette(u)?.all);
+        ensure!(is_same, "{} is from another chain: save in another folder", path.display());
+    }
     let entries = [
         (TRAJECTORY, &*trajectory.to_string()),
         (BETA, &format!("{beta:?}")),
@@ -60,5 +69,5 @@ pub(crate) fn save(chain: &Chain<impl Backend>, folder: &Path) -> Result<()> {
         (SEED, &seed.to_string()),
         (WARMUP, &warmup.to_string()),
     ];
-    Ok(write_nersc(folder.join(name), u, &entries)?)
+    Ok(write_nersc(path, u, &entries)?)
 }

@@ -13,7 +13,7 @@ pub(crate) fn write_heading(out: &mut impl Write, chain: &Chain<impl Backend>) -
     let (size, backend) = (chain.u.geometry(), chain.u.backend().name());
     writeln!(
         out,
-        "# {size}, beta {beta:?}, {steps} steps, seed {seed}, warm-up {warmup}, {backend}"
+        "# {size}, beta {beta:?}, {steps} steps, seed {seed}, warm-up to {warmup}, {backend}"
     )?;
     let titles = "plaquette           force: mean, largest, its link     reversibility";
     Ok(writeln!(out, "#    n       delta_h  step      {titles}")?)

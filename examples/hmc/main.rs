@@ -43,7 +43,7 @@ struct Options {
     #[arg(long)]
     seed: Option<u64>,
 
-    /// The chain's first trajectories skip the Metropolis step, and are not averaged [default: 30]
+    /// Trajectories up to this number skip the Metropolis step and the averages [default: 30]
     #[arg(long, value_name = "N")]
     warmup: Option<u64>,
 

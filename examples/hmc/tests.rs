@@ -95,9 +95,11 @@ fn the_exponential_is_the_sum_of_its_series() {
 #[test]
 fn bad_parameters_are_errors() {
     let folder = TempDir::new().unwrap();
-    run(&Cpu::new(), "--size 2 --trajectories 1", &[("--save", folder.path())]);
+    let save = [("--save", folder.path())];
+    (0..2).for_each(|_| _ = run(&Cpu::new(), "--size 2 --trajectories 1", &save));
     let saved = folder.path().join("2x2x2x2_beta6.0_seed1.000001");
     for (options, cause) in [
+        (options("--size 2 --trajectories 1 --steps 3", &save), "is from another chain"),
         (options("--beta nan", &[]), "β is NaN"),
         (options("--size 4x4x1x4", &[]), "4x4x1x4 has an extent below 2"),
         (options("--size 2 --beta 1e9", &[]), "10 steps are too few"),

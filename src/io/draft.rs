@@ -30,11 +30,14 @@ impl<'a> Draft<'a> {
         if old.as_ref().is_some_and(|old| !old.is_file()) {
             return Err(FileError::NotAFile.at(path));
         }
-        // A rename is atomic only within a file system. The umask applies to the permissions.
+        // A rename is atomic only within a file system. The umask applies to a new file.
         let file = (tempfile::Builder::new().prefix(".latsum"))
-            .permissions(old.map_or(Permissions::from_mode(0o666), |old| old.permissions()))
+            .permissions(Permissions::from_mode(0o666))
             .tempfile_in(target.parent().unwrap_or(&target))
             .map_err(failure(path))?;
+        if let Some(old) = old {
+            file.as_file().set_permissions(old.permissions()).map_err(failure(path))?;
+        }
         Ok(Self { path, target, file })
     }
 

@@ -1,5 +1,6 @@
 use std::path::Path;
 
+use super::Format;
 use crate::Error;
 
 /// What is wrong with a file.
@@ -28,7 +29,11 @@ pub enum FileError {
     /// It is shorter or longer than its header says.
     #[error(
         "the header describes {expected} bytes of data, but {found} follow it{}",
-        if u128::from(*found) < *expected { ": the file is cut short" } else { "" }
+        match u128::from(*found).checked_sub(*expected) {
+            None => ": the file is cut short",
+            Some(excess) if excess <= expected / 64 => ": was it saved or copied as text?",
+            Some(_) => "",
+        }
     )]
     #[non_exhaustive]
     Length { expected: u128, found: u64 },
@@ -39,9 +44,15 @@ pub enum FileError {
     Checksum { stated: String, computed: String },
 
     /// Its links do not have the plaquette or the link trace that its header states.
-    #[error("the header's {quantity} is {stated:?}, but the data's is {computed:?}{remark}")]
+    #[error(
+        "the header's {quantity} is {stated:?}, but the data's is {computed:?}{}",
+        match format {
+            Format::OpenQcd => " (it is damaged, or is from DDalphaAMG, which is not supported)",
+            _ => "",
+        }
+    )]
     #[non_exhaustive]
-    Disagreement { quantity: &'static str, stated: f64, computed: f64, remark: &'static str },
+    Disagreement { format: Format, quantity: &'static str, stated: f64, computed: f64 },
 
     /// It needs [`with_extents`](super::ReadOptions::with_extents) or
     /// [`with_precision`](super::ReadOptions::with_precision).

@@ -4,8 +4,8 @@ use std::path::Path;
 
 use num_complex::Complex64;
 
+use super::FileError;
 use super::contents::Contents;
-use super::{FileError, Format};
 use crate::cpu::with_default_float_mode;
 use crate::{Backend, Links, Real, Result, View, qcd};
 
@@ -25,15 +25,12 @@ pub(super) fn verify<T: Real, B: Backend>(
     u: &View<'_, Links<T>, B>,
 ) -> Result<()> {
     check_finite(path, u)?;
-    let remark = match contents.format {
-        Format::OpenQcd => " (it is damaged, or is from DDalphaAMG, whose format is not supported)",
-        _ => "",
-    };
     let compare = |quantity, stated: f64, computed: f64, tolerance| {
         if with_default_float_mode(|| (stated - computed).abs() <= tolerance) {
             return Ok(());
         }
-        Err(FileError::Disagreement { quantity, stated, computed, remark }.at(path))
+        Err(FileError::Disagreement { format: contents.format, quantity, stated, computed }
+            .at(path))
     };
     if let Some(stated) = contents.plaquette {
         compare("plaquette", stated, qcd::plaquette(u)?.all, PLAQUETTE_TOLERANCE)?;

@@ -1,7 +1,7 @@
 //! `latsum measure`.
 
-use std::fs;
 use std::process::Command;
+use std::{fs, io};
 
 use latsum::io::write_nersc;
 use latsum::{ColourMatrix, Cpu, Field, Geometry, Links, Vector, qcd};
@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use crate::writers::{encode, lime, npy};
-use crate::{assert_fails, latsum, output, parsed};
+use crate::{assert_fails, latsum};
 
 struct Ensemble(TempDir);
 
@@ -80,14 +80,16 @@ fn json_has_the_documented_keys_and_the_same_bits_everywhere() {
     for flags in
         [&["--backend", "cpu", "--threads", "3", "--lanes", "2"][..], &["--backend", "cuda"]]
     {
-        assert_eq!(parsed(ensemble.run(&["measure", "conf", "--json"]).args(flags)), expected);
+        let (_, out, _) = outcome(ensemble.run(&[&["measure", "conf", "--json"], flags].concat()));
+        assert_eq!(serde_json::from_str::<Value>(&out).unwrap(), expected);
     }
 }
 
 #[test]
 fn the_table_ends_with_means_and_errors() {
     let ensemble = Ensemble::of(&["conf.10", "conf.9"]);
-    assert!(has_line(&output(&mut ensemble.measure(&["conf.9"])), "plaquette 16.0"));
+    let (_, table, warnings) = outcome(ensemble.measure(&["conf.10"]));
+    assert!(has_line(&table, "plaquette 1.0") && warnings.is_empty(), "{table}{warnings}");
     let (succeeded, table, notes) = outcome(ensemble.measure(&["conf.10", "conf.9"]));
     for start in ["conf.9 nersc 1x2x3x2 ok 16.00000000", "mean 8.50000000", "error 7.50000000"] {
         assert!(succeeded && has_line(&table, start), "{table}");
@@ -127,6 +129,28 @@ fn bad_files_are_reported_and_the_rest_go_on() {
 }
 
 #[test]
+fn doubtful_files_draw_warnings() {
+    let ensemble = Ensemble::of(&["a", "b"]);
+    let (succeeded, _, warnings) = outcome(ensemble.measure(&["b", "--dims", "4x4x4x4"]));
+    for doubt in ["direction 0 at the site [0, 0, 0, 0], by 3.0e0", "it is 1x2x3x2 in f64"] {
+        assert!(succeeded && warnings.contains(doubt), "{warnings}");
+    }
+}
+
+#[test]
+fn a_closed_pipe_hides_no_failure_and_costs_no_plot() {
+    for (arguments, status) in
+        [(["a", "b", "--json"], 0), (["a", "lost", "--csv"], 1), (["a", "lost", "b"], 1)]
+    {
+        let (ensemble, closed) = (Ensemble::of(&["a", "b"]), io::pipe().unwrap().1);
+        let mut command = ensemble.measure(&arguments);
+        command.args(["--plot", "plot.svg"]).stdout(closed.try_clone().unwrap()).stderr(closed);
+        assert_eq!(command.status().unwrap().code(), Some(status));
+        assert!(ensemble.read("plot.svg").starts_with(b"<svg"));
+    }
+}
+
+#[test]
 fn a_bare_file_takes_its_shape_from_flags() {
     let ensemble = Ensemble::of(&[]);
     ensemble.write("bare", &lime(&[("ildg-binary-data", encode(&[0.5; 6 * 72], 4, true))]));
@@ -144,9 +168,10 @@ fn a_bare_file_takes_its_shape_from_flags() {
 
 #[test]
 fn file_names_stay_text() {
-    let names = ["=1+1", "0100", "a,\"b\"\n", "<script>&\x1b[2J"];
+    let names = ["=1+1", "True", "a,\"b\"\n", "<script>&\x1b[2J"];
     let ensemble = Ensemble::of(&names);
-    let text = output(ensemble.measure(&names).args(["--csv", "--plot", "history.svg"]));
+    let (_, text, _) =
+        outcome(ensemble.measure(&[&names[..], &["--csv", "--plot", "history.svg"]].concat()));
     let mut csv = csv::Reader::from_reader(text.as_bytes());
     assert!(csv.headers().unwrap().iter().take(5).eq([
         "file",
@@ -156,7 +181,7 @@ fn file_names_stay_text() {
         "plaquette"
     ]));
     let rows: Vec<_> = csv.records().map(Result::unwrap).collect();
-    let cells = ["./=1+1", "./0100", names[2], "./<script>&\x1b[2J"];
+    let cells = ["./=1+1", "./True", names[2], "./<script>&\x1b[2J"];
     assert!(rows.iter().map(|row| &row[0]).eq(cells), "{text}");
     assert!(rows.iter().map(|row| &row[4]).eq(["1.0", "16.0", "81.0", "256.0"]), "{text}");
 
@@ -180,4 +205,5 @@ fn the_plot_withstands_any_numbers_and_overwrites_no_configuration() {
         assert!(ensemble.read("plot.svg").starts_with(b"<svg"));
     }
     assert_fails(&mut ensemble.measure(&["--plot", "conf", "a"]), "must end in .svg");
+    assert_fails(&mut ensemble.measure(&["--plot", "no/plot.svg", "a"]), "folder does not exist");
 }

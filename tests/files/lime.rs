@@ -97,6 +97,7 @@ fn untidy_files_read_like_clean_ones() {
     let (links, clean) = (links(), || ildg(&links(), 8));
     let [description, data, sums] = clean().try_into().unwrap();
     let stranger = ("notes", vec![0xff; 3 << 20]);
+    let late = lime(&[data.clone(), description.clone(), sums.clone()]);
     let unpadded = lime(&[description.clone(), data.clone(), sums.clone(), ("last", vec![1])]);
     for bytes in [
         edited(clean(), "><", ">\r\n  <"),
@@ -107,6 +108,7 @@ fn untidy_files_read_like_clean_ones() {
         edited(clean(), "<format>", "<format xmlns=\"http://www.lqcd.org/ildg>"),
         lime(&with_text(clean(), str::to_uppercase)),
         lime(&[stranger.clone(), description, data, ("ildg-data-lfn", vec![]), sums, stranger]),
+        late,
         unpadded[..unpadded.len() - 7].into(),
     ] {
         assert_reads(&bytes, Checksum::Ok, &links);
@@ -116,6 +118,12 @@ fn untidy_files_read_like_clean_ones() {
 #[test]
 fn a_file_without_a_checksum_is_read_and_reported() {
     assert_reads(&lime(&ildg(&links(), 4)[..2]), Checksum::Absent, &links());
+}
+
+#[test]
+fn matrices_of_another_group_are_not_links() {
+    let bytes = edited(scidac(&[(&links(), 1)], 4), "<r>", "<r><colors>6</colors>");
+    assert!(!assert_reads(&bytes, Checksum::Ok, &links()).is_gauge());
 }
 
 #[test]
@@ -149,7 +157,13 @@ fn bad_files_are_refused_with_the_cause() {
     let (good, mut flipped) = (lime(&gauge()), gauge());
     flipped[1].1[1003] ^= 1;
     let noted = [vec![("xlf-info", b"Plaquette= 0.25\n".into())], gauge()].concat();
+    let etmc = [
+        ("etmc-propagator-format", format("diracFermion", 8)),
+        ("scidac-binary-data", vec![0; VOLUME * 96]),
+    ];
     for (bytes, cause) in [
+        (lime(&etmc), "not 2x3x4x5 sites of 192 bytes in f64"),
+        (edited(gauge(), "<lx>", "<rows>2</rows><lx>"), "rows is \"2\", not 3"),
         (lime(&flipped), "the header's checksum is"),
         (lime(&noted), "the header's plaquette is 0.25"),
         (good[..5000].into(), "\"ildg-binary-data\" has 34560 bytes, but 4"),

@@ -119,6 +119,7 @@ fn untidy_headers_read_like_clean_ones() {
             "\nLABEL = a=b\nID =\nID = 2\nchecksums = \"0 0\"\nDIMENSION_1 = 2\nEND",
         ),
         lower_case.bytes(),
+        [&clean.bytes()[..], b"\r\n"].concat(),
         latin_1,
     ] {
         assert_eq!(read(&bytes).unwrap().to_reals().unwrap(), clean.stored);
@@ -152,6 +153,18 @@ fn the_means_in_the_header_are_held_to_the_tolerances_of_grid() {
 }
 
 #[test]
+fn a_unitary_link_tells_the_byte_order_when_the_checksum_cannot() {
+    for big_endian in [false, true] {
+        let stored = [&[0.0, 0.75, 0.5, 0.25, 0.25, 0.25][..], &numbers(24 * 72 - 6)].concat();
+        let file = Configuration::of(stored, 3, "IEEE32", 4, big_endian);
+        assert_reads(&file.edited("CHECKSUM", "X"), Checksum::Absent, &file.stored);
+        let damaged = file.edited("CHECKSUM = ", "CHECKSUM = 0\nX = ");
+        let field = read_with(&damaged, &ReadOptions::new().with_verification(false)).unwrap();
+        assert_eq!(field.to_reals().unwrap(), file.stored);
+    }
+}
+
+#[test]
 fn a_flipped_bit_is_an_error() {
     for format in ["IEEE32BIG", "IEEE32"] {
         let mut configuration = Configuration::new(2, format, 4, true);
@@ -176,7 +189,7 @@ fn bad_configurations_are_refused_with_the_cause() {
     let bytes = good.bytes();
     for (bytes, cause) in [
         (bytes[..bytes.len() - 8].to_vec(), "13824 bytes of data, but 13816 follow it"),
-        ([&bytes[..], b"\n"].concat(), "13824 bytes of data, but 13825 follow it"),
+        ([&bytes[..], b"x"].concat(), "but 13825 follow it: was it saved or copied as text?"),
         (bytes[..40].to_vec(), "no END_HEADER line in the first 40 bytes"),
         ([&bytes[..40], &vec![b'x'; 3 << 20]].concat(), "first 1048576 bytes"),
         (good.edited("_1 = 2", "_1 = 2000000000"), "13824000000000 bytes"),

@@ -103,6 +103,7 @@ fn bad_arrays_are_refused_with_the_cause() {
         (npy("<f8", false, &[1 << 50], &[0; 8]), "9007199254740992 bytes"),
         (npy("<f8", false, &[1 << 40, 1 << 40], &[]), "overflows"),
         (npy("<f8", false, &[], &[0; 8]), "1 to 6 dimensions"),
+        (npy("<c8", false, &[4, 1, 1, 1, 1, 3, 3], &[0; 288]), "(T, Z, Y, X, 4, 3, 3)"),
         (npy("<i8", false, &[1], &[0; 8]), "<i8"),
         (npy("<f2", false, &[1], &[0; 2]), "<f2"),
         (npy("|O", false, &[1], &[0; 8]), "|O"),

@@ -2,17 +2,17 @@
 
 use std::path::Path;
 
-use anyhow::{Result, anyhow};
+use anyhow::{Result, anyhow, ensure};
 use clap::{Args, ValueEnum};
 use latsum::io::{Checksum, FileError, Format, ReadOptions, Reader};
-use latsum::{Error, Geometry, Lanes, Precision};
+use latsum::{Error, Geometry, Lanes, Layout, Precision};
 
-use crate::output::printable;
+use crate::output::warn;
 
 #[derive(Args)]
 pub(crate) struct Input {
     /// SIMD lanes of the layout: a power of two up to 64 [default: what suits the back end]
-    #[arg(long, value_name = "N")]
+    #[arg(long, value_name = "N", value_parser = lane_count)]
     lanes: Option<usize>,
 
     /// The extents of a LIME file that states none, such as 16x16x16x32
@@ -40,6 +40,12 @@ enum Bits {
     Double,
 }
 
+fn lane_count(text: &str) -> Result<usize> {
+    let (lanes, most): (usize, _) = (text.parse()?, Layout::MAX_LANES);
+    ensure!(lanes.is_power_of_two() && lanes <= most, "give a power of two from 1 to {most}");
+    Ok(lanes)
+}
+
 fn lattice(text: &str) -> Result<Geometry> {
     let extents = text.split(['x', 'X', '.', ',']).map(|extent| extent.trim().parse().ok());
     let extents: Option<Vec<usize>> = extents.collect();
@@ -60,11 +66,35 @@ impl Input {
         if let Some(field) = self.field {
             options = options.with_field(field);
         }
-        match self.precision {
-            Some(Bits::Single) => options.with_precision(Precision::F32),
-            Some(Bits::Double) => options.with_precision(Precision::F64),
-            None => options,
+        if let Some(precision) = self.precision() {
+            options = options.with_precision(precision);
         }
+        options
+    }
+
+    /// Says so if a file is less well verified than its format allows, or belies a flag.
+    pub(crate) fn warn_of(&self, path: &Path, reader: &Reader, checksum: Checksum) {
+        match checksum {
+            Checksum::Unchecked => warn(path, "is not verified, because of --no-verify"),
+            Checksum::Weak => warn(path, "has MILC's legacy checksum, which can miss damage"),
+            Checksum::Absent if !matches!(reader.format(), Format::Npy | Format::OpenQcd) => {
+                warn(path, "has no checksum, so its data is unverified");
+            }
+            _ => {}
+        }
+        let (dims, precision) = (reader.geometry(), reader.precision());
+        if self.dims.as_ref().is_some_and(|given| given != dims)
+            || self.precision().is_some_and(|given| given != precision)
+        {
+            warn(path, format!("says that it is {dims} in {precision}, which beats the flags"));
+        }
+    }
+
+    fn precision(&self) -> Option<Precision> {
+        self.precision.map(|bits| match bits {
+            Bits::Single => Precision::F32,
+            Bits::Double => Precision::F64,
+        })
     }
 }
 
@@ -80,17 +110,4 @@ pub(crate) fn with_advice(error: Error) -> anyhow::Error {
         _ => return error.into(),
     };
     anyhow!("{error}; {advice}")
-}
-
-/// Says so if a file is less well verified than its format allows.
-pub(crate) fn warn_of(checksum: Checksum, path: &Path, reader: &Reader) {
-    let doubt = match checksum {
-        Checksum::Unchecked => "is not verified, because of --no-verify",
-        Checksum::Weak => "has MILC's legacy checksum, which can miss damage",
-        Checksum::Absent if !matches!(reader.format(), Format::Npy | Format::OpenQcd) => {
-            "has no checksum, so its data is unverified"
-        }
-        _ => return,
-    };
-    eprintln!("warning: {} {doubt}", printable(path.display()));
 }

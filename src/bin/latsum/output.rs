@@ -1,7 +1,8 @@
 //! Tables, JSON and errors.
 
 use std::fmt::Display;
-use std::io::Write;
+use std::io::{self, Write};
+use std::path::Path;
 
 use anyhow::Result;
 use comfy_table::{Table, presets};
@@ -34,7 +35,16 @@ pub(crate) fn printable(text: impl Display) -> String {
 pub(crate) fn report(error: &anyhow::Error) {
     // A compiler's log has lines of its own.
     let lines: Vec<_> = format!("{error:#}").split('\n').map(printable).collect();
-    eprintln!("error: {}", lines.join("\n"));
+    say("error", lines.join("\n"));
+}
+
+/// Writes to standard error. Unlike `eprintln!`, it does not panic if that is closed.
+pub(crate) fn say(kind: &str, message: impl Display) {
+    _ = writeln!(io::stderr(), "{kind}: {message}");
+}
+
+pub(crate) fn warn(path: &Path, doubt: impl Display) {
+    say("warning", format_args!("{} {doubt}", printable(path.display())));
 }
 
 pub(crate) fn write_json_line(out: &mut impl Write, object: &impl Serialize) -> Result<()> {

@@ -10,7 +10,7 @@ use latsum::{Backend, Complex32, Complex64, Lattice, Precision, Site};
 use serde::Serialize;
 
 use crate::demo;
-use crate::input::{Input, warn_of, with_advice};
+use crate::input::{Input, with_advice};
 use crate::options::Hardware;
 use crate::output::{JsonReal, printable, write_columns, write_json_line, write_table};
 use crate::slices::Slices;
@@ -83,7 +83,7 @@ pub(crate) fn run(arguments: &Arguments, out: &mut impl Write) -> Result<()> {
         Some(gpu) => sum_file(&reader, &gpu, *slices)?,
         None => sum_file(&reader, &backends.cpu.unwrap_or_default(), *slices)?,
     };
-    warn_of(checksum, path, &reader);
+    input.warn_of(path, &reader, checksum);
     if *json {
         write_json_line(out, &sums)
     } else {

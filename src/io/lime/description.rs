@@ -9,7 +9,7 @@ use crate::io::entries::{Entries, parse_count};
 use crate::io::gauge::{DIRECTIONS, LINK_REALS, SITE_REALS};
 use crate::io::payload::{ByteOrder, Payload};
 use crate::io::{FileError, Format, ReadOptions};
-use crate::{Geometry, Precision};
+use crate::{FixedSite, Geometry, Precision, Spinor};
 
 #[derive(Default)]
 pub(super) struct Description {
@@ -18,6 +18,8 @@ pub(super) struct Description {
     /// The bytes in each of a site's objects, and how many of those it has.
     objects: Option<(usize, usize)>,
     is_real: bool,
+    has_spinors: bool,
+    has_other_colours: bool,
 }
 
 impl Description {
@@ -25,7 +27,10 @@ impl Description {
     pub(super) fn take_format(&mut self, format: &Entries, is_ildg: bool) -> Result<(), FileError> {
         if is_ildg {
             format.optional("field", "su3gauge", |field| (field == "SU3GAUGE").then_some(()))?;
+            format.optional("rows", "3", |rows| (rows == "3").then_some(()))?;
         }
+        self.has_spinors =
+            format.values("field").any(|name| name.eq_ignore_ascii_case("diracFermion"));
         let extents = ["lx", "ly", "lz", "lt"].into_iter().map(|key| format.count(key));
         self.extents = Some(extents.collect::<Result<_, _>>()?);
         self.precision = format.optional("precision", "32 or 64", parse_precision)?;
@@ -46,6 +51,8 @@ impl Description {
         self.objects = Some((record.count("typesize")?, record.count("datacount")?));
         let mut types = record.values("datatype");
         self.is_real = types.any(|name| name.to_ascii_lowercase().contains("real"));
+        // QIO writes 0 where it was not told.
+        self.has_other_colours = record.values("colors").any(|n| !["0", "3"].contains(&n));
         let precision = record.optional("precision", "F or D", parse_precision)?;
         agree("precisions", &mut self.precision, precision)
     }
@@ -68,6 +75,7 @@ impl Description {
         let (real, volume) = (precision.bytes(), geometry.volume());
         let (object, count) = match self.objects {
             _ if is_ildg => (LINK_REALS * real, DIRECTIONS),
+            _ if self.has_spinors => (Spinor::<f64>::REALS * real, 1),
             Some(objects) => objects,
             None => ((data.len as usize).checked_div(volume).unwrap_or(0), 1),
         };
@@ -89,7 +97,8 @@ impl Description {
         Ok(Contents {
             reals,
             is_complex: object_reals % 2 == 0 && !self.is_real,
-            is_gauge: has_links && extents.len() == DIRECTIONS,
+            is_gauge: (is_ildg || has_links && !self.has_other_colours)
+                && extents.len() == DIRECTIONS,
             ..Contents::gauge(format, geometry, payload)
         })
     }

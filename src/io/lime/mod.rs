@@ -101,9 +101,14 @@ impl Surroundings<'_> {
         Entries::new("LIME", &info.kind, pairs.into_iter().collect()).number("plaquette")
     }
 
-    /// A record that holds for all the data after it.
+    /// A record that holds for all the data after it, or else one that comes late.
     fn latest(&self, kinds: &[&str]) -> Result<Option<Entries>, FileError> {
-        let record = self.before.iter().rfind(|record| kinds.contains(&&*record.kind));
+        let record = self
+            .before
+            .iter()
+            .rev()
+            .chain(self.after.iter().take_while(|late| !is_data(late)))
+            .find(|record| kinds.contains(&&*record.kind));
         record.map(|record| xml::values(record, self.file)).transpose()
     }
 

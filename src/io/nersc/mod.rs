@@ -4,6 +4,8 @@ mod write;
 
 use std::fs::File;
 use std::io::{BufRead, BufReader, Read, Seek};
+use std::ops::Range;
+use std::os::unix::fs::FileExt;
 
 pub use self::write::write_nersc;
 use super::checksum::{Rule, Stated};
@@ -12,9 +14,10 @@ use super::entries::Entries;
 use super::gauge::{DIRECTIONS, ROW_REALS};
 use super::payload::{ByteOrder, Payload};
 use super::{FileError, Format, ReadOptions};
-use crate::{Geometry, Precision};
+use crate::{Geometry, Precision, Real};
 
 const MAX_HEADER_BYTES: usize = 1 << 20;
+const MAX_TRAILING_BYTES: u128 = 64;
 
 pub(super) fn begins(start: &[u8]) -> bool {
     let text = String::from_utf8_lossy(start).to_ascii_uppercase();
@@ -32,24 +35,57 @@ pub(super) fn open(file: &File, options: &ReadOptions) -> Result<Contents, FileE
     let (precision, order) = (header.optional("FLOATING_POINT", formats, parse_format)?)
         .unwrap_or((Precision::F32, None));
 
+    let start = bytes.len() as u64;
+    let payload = |order| Payload { start, precision, order };
+    let has_unit_row = |&order: &ByteOrder| starts_with_unit_row(file, payload(order));
+    let order =
+        order.or_else(|| [ByteOrder::Big, ByteOrder::Little].into_iter().find(has_unit_row));
     let checksum = options.to_verify(header.word("CHECKSUM"))?;
     if order.is_none() && checksum.is_none() {
-        let problem = "FLOATING_POINT gives no byte order, and there is no CHECKSUM to tell it";
+        let problem =
+            "FLOATING_POINT gives no byte order, and no CHECKSUM or unitary link tells it";
         return Err(header.fault(problem.into()));
     }
     let rule = if order.is_some() { Rule::Nersc } else { Rule::NerscInEitherOrder };
 
-    let order = order.unwrap_or(ByteOrder::Big);
-    let payload = Payload { start: bytes.len() as u64, precision, order };
+    let payload = payload(order.unwrap_or(ByteOrder::Big));
     let reals = geometry.volume() as u128 * (DIRECTIONS * rows * ROW_REALS) as u128;
+    match payload.filling(file, reals) {
+        // An editor adds a line end. Only a checksum shows that it has not come before the data.
+        Err(FileError::Length { expected, found })
+            if checksum.is_some() && is_blank(file, start, expected..found.into()) => {}
+        other => _ = other?,
+    }
     Ok(Contents {
         arrangement: if rows == 2 { Arrangement::TwoRows } else { Arrangement::Sites },
         checksum: checksum.map(|sum| Stated { rule, words: [sum, 0] }),
         plaquette: options.to_verify(header.number("PLAQUETTE"))?,
         link_trace: options.to_verify(header.number("LINK_TRACE"))?,
         entries: header,
-        ..Contents::gauge(Format::Nersc, geometry, payload.filling(file, reals)?)
+        ..Contents::gauge(Format::Nersc, geometry, payload)
     })
+}
+
+fn starts_with_unit_row(file: &File, payload: Payload) -> bool {
+    fn norm2<T: Real>(file: &File, payload: Payload) -> f64 {
+        let mut sum = 0.0;
+        let add = |row: &[T]| sum = row.iter().map(|&real| real.into() * real.into()).sum();
+        // A file that is too short is refused for that.
+        _ = payload.for_each_piece(file, 0..ROW_REALS, 1, add);
+        sum
+    }
+    let norm2 = if payload.precision == Precision::F32 { norm2::<f32> } else { norm2::<f64> };
+    (norm2(file, payload) - 1.0).abs() < 1e-4
+}
+
+/// Whether these bytes after `start` are a few, and are white space.
+fn is_blank(file: &File, start: u64, bytes: Range<u128>) -> bool {
+    let Some(len @ ..=MAX_TRAILING_BYTES) = bytes.end.checked_sub(bytes.start) else {
+        return false;
+    };
+    let mut tail = vec![0; len as usize];
+    file.read_exact_at(&mut tail, start + bytes.start as u64).is_ok()
+        && tail.trim_ascii().is_empty()
 }
 
 /// All that comes before the data.

@@ -9,7 +9,7 @@ use crate::io::gauge::check_finite;
 use crate::io::payload::ByteOrder;
 use crate::{Lattice, Links, Real, Result, qcd};
 
-/// The keys that describe the data, by their beginnings.
+/// The keys that describe the data, without their numbers.
 const OWN_KEYS: [&str; 8] = [
     "BEGIN_HEADER",
     "END_HEADER",
@@ -87,7 +87,7 @@ fn check_entry(&(key, value): &(&str, &str)) -> Result<(), String> {
     let capitals = key.to_ascii_uppercase();
     if key.is_empty() || !key.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') {
         Err(format!("the key {} is not made of ASCII letters, digits and _", quoted(key)))
-    } else if OWN_KEYS.iter().any(|own| capitals.starts_with(own)) {
+    } else if OWN_KEYS.contains(&capitals.trim_end_matches(char::is_numeric)) {
         Err(format!("the key {} is latsum's to write", quoted(key)))
     } else if value.contains(char::is_control) {
         Err(format!("the value {} has a line break or another control character", quoted(value)))

@@ -52,9 +52,11 @@ pub(super) fn open(mut file: &File, options: &ReadOptions) -> Result<Contents, F
     // Seven axes are too many for a lattice, so this takes no other reading away.
     let has_links = is_complex && shape.get(4..) == Some(&LINKS) && !shape.contains(&0);
     let axes = options.site_axes.unwrap_or(if has_links { LINKS.len() } else { 0 });
+    let is_like_links = !has_links && shape.len() == 7 && shape[5] == shape[6];
+    let hint = if is_like_links { "; SU(3) links are complex, (T, Z, Y, X, 4, 3, 3)" } else { "" };
     let misfit = |problem: String| FileError::SiteAxes {
         axes,
-        problem: format!("the shape {shape:?}: {problem}"),
+        problem: format!("the shape {shape:?}: {problem}{hint}"),
     };
     let (lattice, site) = shape.split_at(shape.len().saturating_sub(axes));
     let extents: Vec<_> = lattice.iter().rev().copied().collect();

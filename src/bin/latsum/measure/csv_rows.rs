@@ -21,5 +21,6 @@ pub(super) fn write(out: &mut impl Write, row: &Row, is_first: bool) -> Result<(
 fn as_text(path: &str) -> String {
     let is_plain = path.starts_with(|first: char| first.is_alphabetic() || "/_".contains(first))
         || ["./", "../"].iter().any(|folder| path.starts_with(folder));
-    if is_plain { path.into() } else { format!("./{path}") }
+    let is_value = path.parse::<f64>().is_ok() || path.to_lowercase().parse::<bool>().is_ok();
+    if is_plain && !is_value { path.into() } else { format!("./{path}") }
 }

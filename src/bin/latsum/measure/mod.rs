@@ -6,17 +6,17 @@ mod row;
 mod table;
 
 use std::io::Write;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
 use clap::Args;
 use clap::builder::{PathBufValueParser, TypedValueParser};
-use indicatif::{ProgressBar, ProgressStyle};
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use latsum::Backend;
 use latsum::io::Reader;
 
 use self::row::Row;
-use crate::input::{Input, warn_of, with_advice};
+use crate::input::{Input, with_advice};
 use crate::options::Hardware;
 use crate::output::{printable, report, write_json_line};
 
@@ -49,52 +49,77 @@ pub(crate) struct Arguments {
 fn svg_path() -> impl TypedValueParser<Value = PathBuf> {
     PathBufValueParser::new().try_map(|path| {
         let is_svg = path.extension().is_some_and(|kind| kind.eq_ignore_ascii_case("svg"));
-        if is_svg { Ok(path) } else { Err("the name must end in .svg") }
+        ensure!(is_svg, "the name must end in .svg");
+        let folder = Path::new(".").join(&path).with_file_name(".");
+        ensure!(folder.is_dir(), "its folder does not exist");
+        Ok(path)
     })
 }
 
 pub(crate) fn run(arguments: &Arguments, out: &mut impl Write) -> Result<()> {
     let backends = arguments.hardware.open()?;
-    let rows = match backends.gpu {
+    let Outcome { rows, failures, mut printed } = match backends.gpu {
         Some(gpu) => measure_all(arguments, &gpu, out)?,
         None => measure_all(arguments, &backends.cpu.unwrap_or_default(), out)?,
     };
-    let files = arguments.files.len();
     if !rows.is_empty() {
         if !arguments.json && !arguments.csv {
-            table::write(out, &rows)?;
+            printed = table::write(out, &rows);
         }
         arguments.plot.iter().try_for_each(|path| plot::write(path, &rows))?;
     }
-    ensure!(rows.len() == files, "{} of {files} files could not be measured", files - rows.len());
-    Ok(())
+    ensure!(failures == 0, "{failures} of {} files could not be measured", arguments.files.len());
+    printed
 }
 
-/// Prints JSON and CSV as they come, so that a job that is stopped leaves what it has done.
+struct Outcome {
+    rows: Vec<Row>,
+    failures: usize,
+    /// A closed pipe must neither hide a failure nor cost the plot.
+    printed: Result<()>,
+}
+
 fn measure_all(
     arguments: &Arguments,
     backend: &impl Backend,
     out: &mut impl Write,
-) -> Result<Vec<Row>> {
+) -> Result<Outcome> {
+    let Arguments { files, input, plot, .. } = arguments;
     let style = ProgressStyle::with_template("{bar:30} {pos}/{len}, {eta} left  {wide_msg}")?;
-    let bar = ProgressBar::new(arguments.files.len() as u64).with_style(style);
-    let (options, mut rows) = (arguments.input.options(), Vec::new());
-    for path in bar.wrap_iter(arguments.files.iter()) {
+    let bar = ProgressBar::new(files.len() as u64).with_style(style);
+    let bar = bar.with_finish(ProgressFinish::AndClear);
+    let (mut rows, mut failures, mut printed) = (Vec::new(), 0, Ok(()));
+    for path in files {
         bar.set_message(printable(path.display()));
-        let reader = Reader::open_with(path, &options).map_err(with_advice);
-        let outcome = reader.and_then(|reader| Ok((Row::measure(path, &reader, backend)?, reader)));
-        bar.suspend(|| -> Result<()> {
-            let Ok((row, reader)) = outcome.inspect_err(report) else { return Ok(()) };
-            warn_of(row.checksum, path, &reader);
-            if arguments.json {
-                write_json_line(out, &row)?;
-            } else if arguments.csv {
-                csv_rows::write(out, &row, rows.is_empty())?;
+        let reader = Reader::open_with(path, &input.options()).map_err(with_advice);
+        match reader.and_then(|reader| Ok((Row::measure(path, &reader, backend)?, reader))) {
+            Ok((row, reader)) => bar.suspend(|| {
+                row.warn_of_doubts(path, &reader, input);
+                if printed.is_ok() {
+                    printed = print(arguments, &row, rows.is_empty(), out);
+                }
+                rows.push(row);
+            }),
+            Err(error) if files.len() == 1 => return Err(error),
+            Err(error) => {
+                bar.suspend(|| report(&error));
+                failures += 1;
             }
-            rows.push(row);
-            Ok(out.flush()?)
-        })?;
+        }
+        if printed.is_err() && plot.is_none() {
+            break;
+        }
+        bar.inc(1);
     }
-    bar.finish_and_clear();
-    Ok(rows)
+    Ok(Outcome { rows, failures, printed })
+}
+
+/// JSON and CSV are printed as they come, so that a job that is stopped leaves what it has done.
+fn print(arguments: &Arguments, row: &Row, is_first: bool, out: &mut impl Write) -> Result<()> {
+    if arguments.json {
+        write_json_line(out, row)?;
+    } else if arguments.csv {
+        csv_rows::write(out, row, is_first)?;
+    }
+    Ok(out.flush()?)
 }

@@ -8,8 +8,11 @@ use latsum::io::{Checksum, Format, Reader};
 use latsum::{Backend, Field, Links, Precision, Real, qcd};
 use serde::{Serialize, Serializer};
 
-use crate::input::with_advice;
-use crate::output::JsonReal;
+use crate::input::{Input, with_advice};
+use crate::output::{JsonReal, warn};
+
+/// Links in single precision are within about 10⁻⁶ of unitary.
+const UNITARITY_TOLERANCE: f64 = 1e-4;
 
 /// What `--json` prints. Programs rely on these keys.
 #[derive(Serialize)]
@@ -19,7 +22,7 @@ pub(super) struct Row {
     format: Format,
     pub(super) dims: Vec<usize>,
     #[serde(serialize_with = "as_text")]
-    pub(super) checksum: Checksum,
+    checksum: Checksum,
     plaquette: JsonReal,
     plaquette_spatial: JsonReal,
     plaquette_temporal: JsonReal,
@@ -27,6 +30,8 @@ pub(super) struct Row {
     polyakov_loop: [JsonReal; 2],
     topological_charge: JsonReal,
     energy_density: JsonReal,
+    #[serde(skip)]
+    unitarity_violation: qcd::LinkSizes,
 }
 
 fn as_text<S: Serializer>(value: &impl Display, serializer: S) -> Result<S::Ok, S::Error> {
@@ -102,7 +107,21 @@ impl Row {
             polyakov_loop: [polyakov.re, polyakov.im].map(JsonReal),
             topological_charge: JsonReal(clover.topological_charge),
             energy_density: JsonReal(clover.energy_density),
+            unitarity_violation: qcd::unitarity_violation(&u)?,
         })
+    }
+
+    /// Where a format has no checksum, a link that is not unitary may be the only sign of damage.
+    pub(super) fn warn_of_doubts(&self, path: &Path, reader: &Reader, input: &Input) {
+        input.warn_of(path, reader, self.checksum);
+        let qcd::LinkSizes { largest, coordinates, direction, .. } = &self.unitarity_violation;
+        if *largest > UNITARITY_TOLERANCE || largest.is_nan() {
+            let link = format!("in direction {direction} at the site {coordinates:?}");
+            warn(
+                path,
+                format!("has links that are not unitary: the worst, {link}, by {largest:.1e}"),
+            );
+        }
     }
 
     /// The cells under [`LABELS`], with the file's name as the output needs it.

@@ -6,7 +6,7 @@ use anyhow::Result;
 use latsum::qcd::{Average, average};
 
 use super::row::{LABELS, OBSERVABLES, Row};
-use crate::output::{printable, write_table};
+use crate::output::{printable, say, write_table};
 
 /// In a shorter chain, counted in autocorrelation times, errors are likely to be too small.
 const LONG_CHAIN: f64 = 40.0;
@@ -48,7 +48,7 @@ fn write_history(out: &mut impl Write, rows: &[Row]) -> Result<()> {
     write_table(out, [heading].into_iter().chain(history).chain(summaries))?;
 
     out.flush()?;
-    doubts(rows, &averages).for_each(|doubt| eprintln!("note: {doubt}"));
+    doubts(rows, &averages).for_each(|doubt| say("note", doubt));
     Ok(())
 }
 
