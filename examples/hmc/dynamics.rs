@@ -80,7 +80,7 @@ impl<B: Backend> State<B> {
 
     fn move_momenta(&mut self, force: &mut Gauge<B>, time: f64) -> Result<()> {
         let factor = -self.beta / 6.0;
-        // A kernel for each direction compiles much faster than one for all.
+        // A pass for each direction keeps the kernels small.
         for mu in 0..4_usize {
             site_fn!([force = &mut *force, u = Neighbours(&self.u), mu = Key(mu), factor], {
                 force.element(mu).set(to_algebra(u.element(mu).get() * staples(u, mu)) * factor);

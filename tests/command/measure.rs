@@ -168,7 +168,7 @@ fn a_bare_file_takes_its_shape_from_flags() {
 
 #[test]
 fn file_names_stay_text() {
-    let names = ["=1+1", "True", "a,\"b\"\n", "<script>&\x1b[2J"];
+    let names = ["=1+1", "0100", "True", "a,\"b\"\n", "<script>&\x1b[2J"];
     let ensemble = Ensemble::of(&names);
     let (_, text, _) =
         outcome(ensemble.measure(&[&names[..], &["--csv", "--plot", "history.svg"]].concat()));
@@ -181,9 +181,9 @@ fn file_names_stay_text() {
         "plaquette"
     ]));
     let rows: Vec<_> = csv.records().map(Result::unwrap).collect();
-    let cells = ["./=1+1", "./True", names[2], "./<script>&\x1b[2J"];
+    let cells = ["./=1+1", "./0100", "./True", names[3], "./<script>&\x1b[2J"];
     assert!(rows.iter().map(|row| &row[0]).eq(cells), "{text}");
-    assert!(rows.iter().map(|row| &row[4]).eq(["1.0", "16.0", "81.0", "256.0"]), "{text}");
+    assert!(rows.iter().map(|row| &row[4]).eq(["1.0", "16.0", "81.0", "256.0", "625.0"]), "{text}");
 
     let svg = String::from_utf8(ensemble.read("history.svg")).unwrap();
     assert!(svg.contains("&lt;script&gt;&amp;\\u{1b}[2J") && !svg.contains('\x1b'), "{svg}");

@@ -105,7 +105,7 @@ fn with_no_file_it_shows_the_built_in_field() {
 #[test]
 fn bad_input_fails_with_the_cause() {
     assert_fails(&mut latsum(&["sum", "missing.npy"]), "missing.npy: No such file");
-    assert_fails(&mut sum(&small(), &["--lanes", "3"]), "a power of two from 1 to 64");
+    assert_fails(&mut sum(&small(), &["--lanes", "3"]), "power of two from 1 to 64, not 3");
     assert_fails(&mut sum(&small(), &["--threads", "0"]), "0 is not in 1..=1024");
     assert_fails(&mut sum(&small(), &["--site-axes", "2"]), "2 site axes do not fit");
     assert_fails(&mut sum(&small(), &["--slices", "t"]), "no direction 3 on a 2x2 lattice");

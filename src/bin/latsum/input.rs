@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use anyhow::{Result, anyhow, ensure};
+use anyhow::{Result, anyhow};
 use clap::{Args, ValueEnum};
 use latsum::io::{Checksum, FileError, Format, ReadOptions, Reader};
 use latsum::{Error, Geometry, Lanes, Layout, Precision};
@@ -40,10 +40,10 @@ enum Bits {
     Double,
 }
 
+/// Wrong lanes are one wrong flag, not a fault of each file.
 fn lane_count(text: &str) -> Result<usize> {
-    let (lanes, most): (usize, _) = (text.parse()?, Layout::MAX_LANES);
-    ensure!(lanes.is_power_of_two() && lanes <= most, "give a power of two from 1 to {most}");
-    Ok(lanes)
+    let one_site = Geometry::new([1])?;
+    Ok(Layout::new(&one_site, &Lanes::Count(text.parse()?), 1)?.lanes())
 }
 
 fn lattice(text: &str) -> Result<Geometry> {

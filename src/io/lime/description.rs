@@ -51,7 +51,7 @@ impl Description {
         self.objects = Some((record.count("typesize")?, record.count("datacount")?));
         let mut types = record.values("datatype");
         self.is_real = types.any(|name| name.to_ascii_lowercase().contains("real"));
-        // QIO writes 0 where it was not told.
+        // No group has 0 colours, so that counts as not stated.
         self.has_other_colours = record.values("colors").any(|n| !["0", "3"].contains(&n));
         let precision = record.optional("precision", "F or D", parse_precision)?;
         agree("precisions", &mut self.precision, precision)

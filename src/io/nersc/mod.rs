@@ -4,7 +4,6 @@ mod write;
 
 use std::fs::File;
 use std::io::{BufRead, BufReader, Read, Seek};
-use std::ops::Range;
 use std::os::unix::fs::FileExt;
 
 pub use self::write::write_nersc;
@@ -50,12 +49,7 @@ pub(super) fn open(file: &File, options: &ReadOptions) -> Result<Contents, FileE
 
     let payload = payload(order.unwrap_or(ByteOrder::Big));
     let reals = geometry.volume() as u128 * (DIRECTIONS * rows * ROW_REALS) as u128;
-    match payload.filling(file, reals) {
-        // An editor adds a line end. Only a checksum shows that it has not come before the data.
-        Err(FileError::Length { expected, found })
-            if checksum.is_some() && is_blank(file, start, expected..found.into()) => {}
-        other => _ = other?,
-    }
+    let payload = filling(payload, file, reals, checksum.is_some())?;
     Ok(Contents {
         arrangement: if rows == 2 { Arrangement::TwoRows } else { Arrangement::Sites },
         checksum: checksum.map(|sum| Stated { rule, words: [sum, 0] }),
@@ -78,14 +72,26 @@ fn starts_with_unit_row(file: &File, payload: Payload) -> bool {
     (norm2(file, payload) - 1.0).abs() < 1e-4
 }
 
-/// Whether these bytes after `start` are a few, and are white space.
-fn is_blank(file: &File, start: u64, bytes: Range<u128>) -> bool {
-    let Some(len @ ..=MAX_TRAILING_BYTES) = bytes.end.checked_sub(bytes.start) else {
-        return false;
-    };
-    let mut tail = vec![0; len as usize];
-    file.read_exact_at(&mut tail, start + bytes.start as u64).is_ok()
-        && tail.trim_ascii().is_empty()
+/// [`Payload::filling`], but for the line end that an editor adds. Only a checksum shows that this
+/// has not come before the data.
+fn filling(
+    payload: Payload,
+    file: &File,
+    reals: u128,
+    has_checksum: bool,
+) -> Result<Payload, FileError> {
+    let outcome = payload.filling(file, reals);
+    if let Err(FileError::Length { expected, found }) = outcome
+        && let Some(excess @ ..=MAX_TRAILING_BYTES) = u128::from(found).checked_sub(expected)
+        && has_checksum
+    {
+        let mut tail = vec![0; excess as usize];
+        file.read_exact_at(&mut tail, payload.start + expected as u64)?;
+        if tail.trim_ascii().is_empty() {
+            return Ok(payload);
+        }
+    }
+    outcome
 }
 
 /// All that comes before the data.

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
 use latsum::io::{Checksum, Format, Reader};
-use latsum::{Backend, Field, Links, Precision, Real, qcd};
+use latsum::{Backend, Field, Geometry, Links, Precision, Real, qcd};
 use serde::{Serialize, Serializer};
 
 use crate::input::{Input, with_advice};
@@ -20,7 +20,8 @@ pub(super) struct Row {
     pub(super) file: String,
     #[serde(serialize_with = "as_text")]
     format: Format,
-    pub(super) dims: Vec<usize>,
+    #[serde(serialize_with = "as_extents")]
+    pub(super) dims: Geometry,
     #[serde(serialize_with = "as_text")]
     checksum: Checksum,
     plaquette: JsonReal,
@@ -36,6 +37,10 @@ pub(super) struct Row {
 
 fn as_text<S: Serializer>(value: &impl Display, serializer: S) -> Result<S::Ok, S::Error> {
     serializer.collect_str(value)
+}
+
+fn as_extents<S: Serializer>(dims: &Geometry, serializer: S) -> Result<S::Ok, S::Error> {
+    dims.extents().serialize(serializer)
 }
 
 /// A number that each file has.
@@ -98,7 +103,7 @@ impl Row {
         Ok(Self {
             file: path.to_string_lossy().into(),
             format: reader.format(),
-            dims: reader.geometry().extents().into(),
+            dims: reader.geometry().clone(),
             checksum,
             plaquette: JsonReal(plaquette.all),
             plaquette_spatial: JsonReal(plaquette.spatial),
@@ -126,7 +131,6 @@ impl Row {
 
     /// The cells under [`LABELS`], with the file's name as the output needs it.
     pub(super) fn labels(&self, file: String) -> [String; 4] {
-        let dims: Vec<_> = self.dims.iter().map(usize::to_string).collect();
-        [file, self.format.to_string(), dims.join("x"), self.checksum.to_string()]
+        [file, self.format.to_string(), self.dims.to_string(), self.checksum.to_string()]
     }
 }
