@@ -22,8 +22,9 @@ class Block {
     DEVICE Block(const Destination& destination, u32 first_sum, u32 sums)
         : destination(destination), deposits{destination.totals, {0, 0}}, first_sum(first_sum),
           sums(sums), stripes(sums ? SPILLS / sums : 0), spilled(false) {
-        u32* const words = (u32*)spills;
-        for (u32 k = threadIdx.x; k < SPILLS * sizeof(Spill) / 4; k += blockDim.x) words[k] = 0;
+        // A kernel without sums then spends no shared memory on spills.
+        const u32 words = sums ? SPILLS * sizeof(Spill) / 4 : 0;
+        for (u32 k = threadIdx.x; k < words; k += blockDim.x) ((u32*)spills)[k] = 0;
         if (threadIdx.x == 0) shared_window = {0, 0};
         __syncthreads();
     }
@@ -32,6 +33,9 @@ class Block {
     DEVICE Sum start(u32 index, Pair pair = {0, 0}) const {
         return {pair, index * stripes + threadIdx.x % stripes, false};
     }
+
+    // Adds one thread's number straight to the totals.
+    DEVICE void deposit(u32 index, double x) { deposits.add(first_sum + index, x); }
 
     // Hands a share to the thread `receiver`. No two threads may name the same one.
     DEVICE Pair exchange(const Sum& sum, u32 receiver) {
@@ -58,8 +62,8 @@ class Block {
         }
         spilled |= sum.spilled;
         if (rank == 0 && index < sums) {
-            deposits.add(first_sum + index, sum.pair.high);
-            deposits.add(first_sum + index, sum.pair.low);
+            deposit(index, sum.pair.high);
+            deposit(index, sum.pair.low);
         }
     }
 

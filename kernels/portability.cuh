@@ -28,6 +28,11 @@ DEVICE double add_up(double a, double b) { return __dadd_ru(a, b); }
 DEVICE double add_down(double a, double b) { return __dadd_rd(a, b); }
 DEVICE double shuffle_down(double x, u32 by) { return __shfl_down_sync(0xffffffffu, x, by); }
 
+// The thread's run of `width` lanes, a power of two up to the warp size.
+DEVICE u32 lanes_of_run(u32 width) { return 0xffffffffu >> (32 - width) << (threadIdx.x % 32 & -width); }
+DEVICE double shuffle_xor(double x, u32 bit, u32 width) { return __shfl_xor_sync(lanes_of_run(width), x, bit); }
+DEVICE void synchronize_lanes(u32 width) { __syncwarp(lanes_of_run(width)); }
+
 #else
 
 // Without directed rounding, a sum that was inexact steps to its neighbour.
@@ -39,5 +44,10 @@ DEVICE double add_up(double a, double b) {
 }
 DEVICE double add_down(double a, double b) { return -add_up(-a, -b); }
 DEVICE double shuffle_down(double x, u32 by) { return __shfl_down(x, by); }
+DEVICE double shuffle_xor(double x, u32 bit, u32 width) { return __shfl_xor(x, bit, width); }
+DEVICE void synchronize_lanes(u32 width) {
+    __threadfence();
+    shuffle_xor(0, 1, width);
+}
 
 #endif

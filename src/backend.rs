@@ -1,13 +1,15 @@
-//! What a back end provides: memory, and two skeletons that operations are handed to.
+//! What a back end provides: memory, and the skeletons that operations are handed to.
 
 use std::fmt;
 use std::ops::{DerefMut, Range};
 
 use latsum_lattice::addressing::Addressing;
+use latsum_lattice::reduce::Plan;
 
-use crate::cpu::Step;
-use crate::cuda::Recorder;
+use crate::cpu::{Step, Visit};
+use crate::cuda::{RangeRecorder, Recorder};
 use crate::host_memory::HostBuffer;
+use crate::range::RangeWork;
 use crate::site_function::{SiteFunction, SiteWork};
 use crate::totals::{Pending, Totals};
 use crate::{Geometry, Layout, Precision, Real, Result, Site};
@@ -30,6 +32,12 @@ pub(crate) trait Engine: Sized + 'static {
 
     /// Memory of latsum's own, aligned for any vector.
     type Buffer: DerefMut<Target = Self::Memory> + Send + Sync;
+
+    /// Host memory that it can copy to and from without waiting.
+    type Pinned: Send + Sync;
+
+    /// The form of a loop's body that it runs.
+    type RangeBody<'a>;
 
     /// The claim to results that are still being computed.
     type Ticket: Send + Sync;
@@ -61,6 +69,21 @@ pub(crate) trait Engine: Sized + 'static {
 
     fn overwrite(&self, memory: &mut Self::Memory, offset: usize, bytes: &[u8]) -> Result<()>;
 
+    /// Queues a copy between memory of one size, as do the next two.
+    fn copy(&self, to: &mut Self::Memory, from: &Self::Memory) -> Result<()>;
+
+    fn copy_from_pinned(&self, to: &mut Self::Memory, from: &Self::Pinned) -> Result<()>;
+
+    fn copy_to_pinned(&self, to: &mut Self::Pinned, from: &Self::Memory) -> Result<()>;
+
+    /// It is zeroed.
+    fn pinned(&self, bytes: usize) -> Result<Self::Pinned>;
+
+    /// Waits for its copies, as does the next.
+    fn settled(pinned: &Self::Pinned) -> Result<&[u8]>;
+
+    fn settled_mut(pinned: &mut Self::Pinned) -> Result<&mut [u8]>;
+
     /// Sums each component of a field that is not empty, into `[slice][component]`.
     ///
     /// To be sliced along an axis, the layout must have virtual nodes and must not halve that axis.
@@ -80,6 +103,19 @@ pub(crate) trait Engine: Sized + 'static {
         totals: Totals,
     ) -> Result<Pending<Self>>;
 
+    /// Keeps one of the two, so that only its code is compiled.
+    fn range_body<'a>(
+        on_cpu: impl Fn(&Visit<'_>) + Sync + 'a,
+        record: impl Fn(RangeRecorder<'_>) + 'a,
+    ) -> Self::RangeBody<'a>;
+
+    /// Runs a body on each index of a range that is not empty, and reduces or scans its terms.
+    fn for_each_index<P: Plan>(
+        &self,
+        body: &Self::RangeBody<'_>,
+        work: &mut RangeWork<'_, Self>,
+    ) -> Result<Pending<Self>>;
+
     /// Waits for a ticket's results, and puts them in their places.
     fn redeem(ticket: &Self::Ticket, totals: &mut Totals) -> Result<()>;
 
@@ -89,7 +125,7 @@ pub(crate) trait Engine: Sized + 'static {
 
 /// A field's memory: `[outer site][component][lane]`, with zeros in the padding.
 pub(crate) struct Operand<'a, B: Engine> {
-    access: Access<'a, B::Memory>,
+    pub(crate) access: Access<'a, B::Memory>,
     pub(crate) layout: &'a Layout,
     pub(crate) precision: Precision,
     pub(crate) reals: usize,
@@ -104,6 +140,29 @@ pub(crate) enum Access<'a, Memory: ?Sized> {
     Write(&'a mut Memory),
 }
 
+impl<Memory: ?Sized> Access<'_, Memory> {
+    pub(crate) fn memory(&self) -> &Memory {
+        match self {
+            Self::Read(memory) => memory,
+            Self::Write(memory) => memory,
+        }
+    }
+
+    pub(crate) fn is_written(&self) -> bool {
+        matches!(self, Self::Write(_))
+    }
+}
+
+impl Access<'_, [u8]> {
+    /// It may be written through only if the access is a write.
+    pub(crate) fn pointer(&mut self) -> *mut u8 {
+        match self {
+            Self::Read(memory) => memory.as_ptr().cast_mut(),
+            Self::Write(memory) => memory.as_mut_ptr(),
+        }
+    }
+}
+
 impl<'a, B: Engine> Operand<'a, B> {
     pub(crate) fn new<S: Site>(
         access: Access<'a, B::Memory>,
@@ -114,7 +173,7 @@ impl<'a, B: Engine> Operand<'a, B> {
         let operand = Self { access, layout, precision, reals, is_fixed: S::FIXED, time: None };
         // The skeletons index through raw pointers, and rely on this for their bounds.
         let slots = layout.outer_sites() * layout.lanes();
-        assert_eq!(B::bytes(operand.memory()), slots * operand.site_bytes());
+        assert_eq!(B::bytes(operand.access.memory()), slots * operand.site_bytes());
         operand
     }
 
@@ -125,21 +184,6 @@ impl<'a, B: Engine> Operand<'a, B> {
             Some(time) => own.at_last(time),
             None => own.seen_from(sites),
         }
-    }
-
-    pub(crate) fn memory(&self) -> &B::Memory {
-        match &self.access {
-            Access::Read(memory) => memory,
-            Access::Write(memory) => memory,
-        }
-    }
-
-    pub(crate) fn memory_mut(&mut self) -> Option<&mut B::Memory> {
-        if let Access::Write(memory) = &mut self.access { Some(memory) } else { None }
-    }
-
-    pub(crate) fn is_written(&self) -> bool {
-        matches!(self.access, Access::Write(_))
     }
 
     pub(crate) fn site_bytes(&self) -> usize {

@@ -1,8 +1,8 @@
 //! Reductions that return at once, and are awaited later or never.
 //!
 //! Each function here has the result of the method of the same name. A [`Deferred`] can be a
-//! [`Factor`] or an argument of [`site_fn!`](crate::site_fn), and on a GPU it then stays on the
-//! device, rounded there. On the CPU the work is done before the call returns.
+//! [`Factor`] or an argument of [`site_fn!`](crate::site_fn) or [`range_fn!`](crate::range_fn),
+//! and on a GPU it then stays on the device, rounded there. On the CPU the work is done before the call returns.
 //!
 //! ```
 //! # use latsum::*;
@@ -35,7 +35,7 @@ pub struct Deferred<T, B: Backend> {
     finish: Box<Finish<T>>,
 }
 
-type Finish<T> = dyn Fn(&Totals) -> T + Send + Sync;
+type Finish<T> = dyn Fn(&Totals) -> Result<T> + Send + Sync;
 
 impl<T, B: Backend> Deferred<T, B> {
     pub(crate) fn new(
@@ -43,16 +43,24 @@ impl<T, B: Backend> Deferred<T, B> {
         pending: Pending<B>,
         finish: impl Fn(&Totals) -> T + Send + Sync + 'static,
     ) -> Self {
+        Self::fallible(backend, pending, move |totals| Ok(finish(totals)))
+    }
+
+    pub(crate) fn fallible(
+        backend: &B,
+        pending: Pending<B>,
+        finish: impl Fn(&Totals) -> Result<T> + Send + Sync + 'static,
+    ) -> Self {
         Self { backend: backend.clone(), pending, finish: Box::new(finish) }
     }
 
     /// Waits for this result, but not for work that was queued after it. It can be called again.
     pub fn wait(&self) -> Result<T> {
-        Ok((self.finish)(&self.pending.wait_for_copy()?))
+        (self.finish)(&self.pending.wait_for_copy()?)
     }
 
     pub(crate) fn into_value(self) -> Result<T> {
-        Ok((self.finish)(&self.pending.wait()?))
+        (self.finish)(&self.pending.wait()?)
     }
 }
 

@@ -1,6 +1,7 @@
 use std::path::PathBuf;
 
 use crate::io::FileError;
+use crate::range::RangeError;
 use crate::{Cpu, Geometry, ShapeError, Simd};
 
 /// The result of a call to latsum.
@@ -14,6 +15,10 @@ pub enum Error {
     /// Extents, coordinates, lanes or lengths that do not fit together.
     #[error(transparent)]
     Shape(#[from] ShapeError),
+
+    /// A fault of a loop or of its buffers.
+    #[error(transparent)]
+    Range(#[from] RangeError),
 
     /// The host has too little memory.
     #[error("{bytes} bytes do not fit in host memory, of which {available} are available")]
@@ -47,10 +52,10 @@ pub enum Error {
     #[non_exhaustive]
     Gpu { action: &'static str, reason: String },
 
-    /// Fields or deferred results of two GPUs, or of two streams on one.
+    /// Fields, buffers or deferred results of two GPUs, or of two streams on one.
     #[error(
         "one call cannot mix two `Cuda::new` back ends (on GPUs {first} and {second}): clone one \
-         back end for both, or copy a field with `to`"
+         back end for both, or copy the data with `to`"
     )]
     #[non_exhaustive]
     MixedBackends { first: usize, second: usize },

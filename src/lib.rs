@@ -19,6 +19,7 @@
 //! - A [`Field`] holds one [`Site`] object on each site of a [`Geometry`], on a [`Backend`].
 //! - [`Lattice`] has the reductions, and states what they promise. [`LatticeMut`] has the updates.
 //! - [`site_fn!`] writes an operation of your own, once for all back ends.
+//! - [`range_fn!`] writes a loop, a reduction or a scan over indices, on [`Buffer`]s.
 //! - [`deferred`] has reductions that do not wait, and [`ExactSum`] is a sum not yet rounded.
 //! - [`qcd`] has gauge observables and HMC diagnostics, and [`io`] reads and writes files.
 //!
@@ -26,7 +27,9 @@
 
 #![deny(unsafe_code)]
 
+mod arguments;
 mod backend;
+mod buffer;
 #[allow(unsafe_code)]
 mod cpu;
 #[allow(unsafe_code)]
@@ -42,18 +45,22 @@ pub mod io;
 mod lattice;
 mod ops;
 pub mod qcd;
+pub mod range;
+pub mod reduce;
 mod site_function;
 mod totals;
 
 pub use latsum_lattice::random::Seed;
 pub use latsum_lattice::{
-    Algebra, ColourMatrix, ColourVector, Complex, Extremum, FixedSite, Gamma, Geometry, HalfSpinor,
-    Lanes, Layout, Links, Mask, Matrix, Max, Min, Number, Parity, Precision, Projector, Propagator,
-    Real, Scalar, Sequence, ShapeError, Site, Spinor, Vector, site_helper, site_struct,
+    Algebra, ColourMatrix, ColourVector, Complex, Double, Extremum, FixedSite, Gamma, Geometry,
+    HalfSpinor, Int, Lanes, Layout, Links, Mask, Matrix, Max, Min, Number, Parity, Precision,
+    Projector, Propagator, Real, Scalar, Sequence, ShapeError, Site, Spinor, Vector, site_helper,
+    site_struct,
 };
 pub use num_complex::{Complex32, Complex64};
 
 pub use backend::Backend;
+pub use buffer::{Buffer, Element, Pinned};
 pub use cpu::{Arithmetic, Cpu, Simd};
 pub use cuda::Cuda;
 pub use deferred::Deferred;

@@ -2,15 +2,19 @@
 
 use crate::backend::Engine;
 use crate::exact::{self, Window};
+use crate::range::Fault;
 use crate::{Complex64, ExactSum, Extremum, Geometry, Precision, Real, Result, host_memory};
 
 /// Rounded sums or unrounded ones, and maxima. They start as those of no sites.
+///
+/// A loop keeps the words of its result in the place of sums that are rounded to f64.
 #[derive(Clone)]
 pub(crate) struct Totals {
     rounding: Option<Precision>,
     rounded_bits: Vec<u64>,
     pub(crate) exact: Vec<ExactSum>,
     pub(crate) maxima: Vec<Candidate>,
+    pub(crate) fault: Fault,
 }
 
 impl Totals {
@@ -21,7 +25,12 @@ impl Totals {
             rounded_bits: host_memory::filled(0, rounded)?,
             exact: host_memory::filled(ExactSum::new(), exact)?,
             maxima: host_memory::filled(Candidate::NONE, maxima)?,
+            fault: Fault::default(),
         })
+    }
+
+    pub(crate) fn with_fault(self, fault: Fault) -> Self {
+        Self { fault, ..self }
     }
 
     /// The precision that the sums are wanted in, or `None` if they are wanted unrounded.
@@ -44,6 +53,11 @@ impl Totals {
     /// Takes a sum that the back end has rounded as `rounding` asks.
     pub(crate) fn set_bits(&mut self, sum: usize, bits: u64) {
         self.rounded_bits[sum] = bits;
+    }
+
+    /// The bits of the rounded sums.
+    pub(crate) fn words(&self) -> &[u64] {
+        &self.rounded_bits
     }
 
     /// One of the sums, which are rounded to f64.

@@ -14,20 +14,25 @@ pub mod algebra;
 pub mod elementary;
 mod error;
 mod geometry;
+mod integer;
 mod layout;
 mod number;
 pub mod primitives;
 pub mod random;
 mod real;
+pub mod reduce;
 pub mod site;
 pub mod strides;
 pub mod terms;
+pub mod value;
 
 pub use algebra::{Algebra, Gamma, Projector};
 pub use error::ShapeError;
 pub use geometry::{Geometry, Parity};
+pub use integer::Int;
 pub use layout::{Lanes, Layout};
 pub use number::{Mask, Number};
+pub use primitives::Double;
 pub use real::{Precision, Real, Scalar};
 pub use site::{
     ColourMatrix, ColourVector, Complex, FixedSite, HalfSpinor, Links, Matrix, Propagator,

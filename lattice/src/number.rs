@@ -1,7 +1,7 @@
 use std::ops::{BitAnd, BitOr, Neg, Not};
 
 use crate::primitives::{Arithmetic, Assign, Imply};
-use crate::{FixedSite, Scalar, elementary};
+use crate::{Double, FixedSite, Int, Scalar, elementary};
 
 /// The real number that site arithmetic is generic over.
 ///
@@ -127,6 +127,15 @@ pub trait Mask<N: Number>:
 {
     /// `yes` where the mask holds, and `no` elsewhere.
     fn select(self, yes: impl Into<N>, no: impl Into<N>) -> N;
+
+    /// The same for integers.
+    #[inline(always)]
+    fn select_int(self, yes: impl Into<Int<N>>, no: impl Into<Int<N>>) -> Int<N>
+    where
+        N: Double<Mask = Self>,
+    {
+        Int::from_word(N::select_word(self, yes.into().to_word(), no.into().to_word()))
+    }
 
     /// The same for whole site objects.
     #[inline(always)]

@@ -1,9 +1,11 @@
 //! What a back end supplies to make a [`Number`](crate::Number).
 //!
 //! Each primitive has one possible result, so that anything built from them has the same bits on
-//! every back end. `latsum` does not re-export this module, which keeps its traits sealed.
+//! every back end. Of this module `latsum` re-exports only `Double`, so its traits stay sealed.
 
 use std::ops::{BitAnd, BitOr, BitXor};
+
+use crate::Mask;
 
 /// Marks the types that latsum itself provides.
 pub trait Sealed {}
@@ -24,22 +26,77 @@ pub trait Word:
     fn shift_left(self, bits: u32) -> Self;
     /// Shifts right by less than 64, filling with zeros.
     fn shift_right(self, bits: u32) -> Self;
+    /// Takes both words as signed.
+    fn signed(self, operation: IntegerOperation, other: Self) -> Self;
 }
 
-/// A number of double precision, with the operations behind the elementary functions and the
-/// random numbers.
+/// What an [`Int`](crate::Int) needs besides the operations of a [`Word`].
+#[derive(Clone, Copy)]
+#[allow(missing_docs, reason = "`apply` defines them")]
+pub enum IntegerOperation {
+    Multiply,
+    Divide,
+    Remainder,
+    ShiftLeft,
+    ShiftRight,
+}
+
+impl IntegerOperation {
+    /// The result for one pair of words.
+    #[inline(always)]
+    pub fn apply(self, left: u64, right: u64) -> u64 {
+        let (a, b) = (left as i64, right as i64);
+        (match self {
+            Self::Multiply => a.wrapping_mul(b),
+            Self::Divide if b == 0 => 0,
+            Self::Divide => a.wrapping_div(b),
+            Self::Remainder if b == 0 => a,
+            Self::Remainder => a.wrapping_rem(b),
+            Self::ShiftLeft => a << (b & 63),
+            Self::ShiftRight => a >> (b & 63),
+        }) as u64
+    }
+}
+
+/// A [`Number`](crate::Number) of double precision. The bodies of loops compute in one, and have
+/// an [`Int`](crate::Int) beside it.
 pub trait Double: crate::Number {
     /// The integer that holds this number's bits.
+    #[doc(hidden)]
     type Word: Word;
 
     /// The IEEE 754 binary64 encoding.
+    #[doc(hidden)]
     fn to_word(self) -> Self::Word;
 
     /// The number with this encoding.
+    #[doc(hidden)]
     fn from_word(word: Self::Word) -> Self;
+
+    /// As `as i64` converts.
+    #[doc(hidden)]
+    fn to_integer(self) -> Self::Word;
+
+    /// As `as f64` converts an `i64`.
+    #[doc(hidden)]
+    fn from_integer(word: Self::Word) -> Self;
+
+    /// Takes both words as signed.
+    #[doc(hidden)]
+    fn integer_less_than(a: Self::Word, b: Self::Word) -> Self::Mask;
+
+    #[doc(hidden)]
+    fn integer_equals(a: Self::Word, b: Self::Word) -> Self::Mask;
+
+    #[doc(hidden)]
+    #[inline(always)]
+    fn select_word(mask: Self::Mask, yes: Self::Word, no: Self::Word) -> Self::Word {
+        mask.select(Self::from_word(yes), Self::from_word(no)).to_word()
+    }
 
     /// Replaces `values` by the result of `rare` on the sites where `|x| > limit`, and does not
     /// pay for `rare` when there is no such site.
+    #[doc(hidden)]
     fn replace_beyond<const K: usize>(
         x: Self,
         limit: f64,
@@ -158,6 +215,10 @@ impl Word for u64 {
     fn shift_right(self, bits: u32) -> Self {
         self >> bits
     }
+    #[inline(always)]
+    fn signed(self, operation: IntegerOperation, other: Self) -> Self {
+        operation.apply(self, other)
+    }
 }
 
 impl Double for f64 {
@@ -170,6 +231,22 @@ impl Double for f64 {
     #[inline(always)]
     fn from_word(word: u64) -> Self {
         f64::from_bits(word)
+    }
+    #[inline(always)]
+    fn to_integer(self) -> u64 {
+        self as i64 as u64
+    }
+    #[inline(always)]
+    fn from_integer(word: u64) -> Self {
+        word as i64 as Self
+    }
+    #[inline(always)]
+    fn integer_less_than(a: u64, b: u64) -> bool {
+        (a as i64) < (b as i64)
+    }
+    #[inline(always)]
+    fn integer_equals(a: u64, b: u64) -> bool {
+        a == b
     }
     #[inline(always)]
     fn replace_beyond<const K: usize>(

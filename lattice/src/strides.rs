@@ -23,6 +23,19 @@ impl Strides {
         })
     }
 
+    /// The digits of an index into such an array. The last has no bound.
+    #[inline(always)]
+    pub fn digits_of<const N: usize>(mut index: usize, extents: &[usize]) -> [usize; N] {
+        let mut digits = [0; N];
+        for (axis, &extent) in extents.iter().enumerate() {
+            // With no division that can panic, the compiler drops the digits that are not used.
+            let extent = extent.max(1);
+            digits[axis] = if axis + 1 < extents.len() { index % extent } else { index };
+            index /= extent;
+        }
+        digits
+    }
+
     /// The digits, with neighbours merged where that leaves the map as it is.
     pub fn digits(&self) -> &[Digit] {
         &self.0

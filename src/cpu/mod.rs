@@ -2,6 +2,7 @@
 
 mod columns;
 mod float_mode;
+mod ranges;
 mod simd;
 mod sites;
 mod sum;
@@ -11,16 +12,19 @@ use std::convert::Infallible;
 use std::ops::Range;
 use std::sync::Arc;
 
+use latsum_lattice::reduce::Plan;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 
 pub(crate) use float_mode::with_default_float_mode;
+pub(crate) use ranges::{IndexVector, Visit};
 pub(crate) use simd::Floats;
 pub use simd::{Arithmetic, Simd};
 pub(crate) use sites::{SiteVector, Step};
 
 use crate::backend::{Engine, Operand};
-use crate::cuda::Recorder;
+use crate::cuda::{RangeRecorder, Recorder};
 use crate::host_memory::HostBuffer;
+use crate::range::RangeWork;
 use crate::site_function::{SiteFunction, SiteWork};
 use crate::totals::{Pending, Totals};
 use crate::{Backend, Error, Layout, Precision, Result};
@@ -100,6 +104,8 @@ impl Backend for Cpu {
 impl Engine for Cpu {
     type Memory = [u8];
     type Buffer = HostBuffer;
+    type Pinned = HostBuffer;
+    type RangeBody<'a> = Box<ranges::Body<'a>>;
     type Ticket = Infallible;
 
     const MAX_SLICED_NODES: usize = Layout::MAX_LANES;
@@ -145,6 +151,30 @@ impl Engine for Cpu {
         Ok(())
     }
 
+    fn copy(&self, to: &mut [u8], from: &[u8]) -> Result<()> {
+        self.overwrite(to, 0, from)
+    }
+
+    fn copy_from_pinned(&self, to: &mut [u8], from: &HostBuffer) -> Result<()> {
+        self.copy(to, from)
+    }
+
+    fn copy_to_pinned(&self, to: &mut HostBuffer, from: &[u8]) -> Result<()> {
+        self.copy(to, from)
+    }
+
+    fn pinned(&self, bytes: usize) -> Result<HostBuffer> {
+        self.zeroed(bytes)
+    }
+
+    fn settled(pinned: &HostBuffer) -> Result<&[u8]> {
+        Ok(pinned)
+    }
+
+    fn settled_mut(pinned: &mut HostBuffer) -> Result<&mut [u8]> {
+        Ok(pinned)
+    }
+
     fn sum(
         &self,
         field: &Operand<'_, Self>,
@@ -166,6 +196,21 @@ impl Engine for Cpu {
         totals: Totals,
     ) -> Result<Pending<Self>> {
         Ok(sites::run(self, function.signature, &function.on_cpu, work, totals).into())
+    }
+
+    fn range_body<'a>(
+        on_cpu: impl Fn(&Visit<'_>) + Sync + 'a,
+        _: impl Fn(RangeRecorder<'_>) + 'a,
+    ) -> Self::RangeBody<'a> {
+        Box::new(on_cpu)
+    }
+
+    fn for_each_index<P: Plan>(
+        &self,
+        body: &Self::RangeBody<'_>,
+        work: &mut RangeWork<'_, Self>,
+    ) -> Result<Pending<Self>> {
+        ranges::run::<P>(self, body, work).map(Pending::from)
     }
 
     fn redeem(ticket: &Infallible, _: &mut Totals) -> Result<()> {

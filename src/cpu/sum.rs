@@ -52,7 +52,7 @@ impl<'a, T: Summand<ROWS>, const ROWS: usize> ComponentSums<'a, T, ROWS> {
     pub(super) fn new(field: &'a Operand<'_, Cpu>, direction: Option<usize>) -> Self {
         let OuterSlices { axis, runs, run_len } = OuterSlices::new(field.layout, direction);
         let (lanes, components) = (field.layout.lanes(), field.reals);
-        let (outer_len, data) = (components * lanes, bytemuck::cast_slice(field.memory()));
+        let (outer_len, data) = (components * lanes, bytemuck::cast_slice(field.access.memory()));
         let group_len = run_len * outer_len;
         // The streams go where there is the most room: within a run, or across the runs.
         let (matrices, matrix_len, row_len, repeats, repeat_len, groups_per_segment);

@@ -110,18 +110,13 @@ impl<J: Job> Task for Worker<'_, J> {
 impl Cpu {
     pub(super) fn run(&self, job: &impl Job, totals: &mut Totals) {
         let steps = job.segments() * job.steps_per_segment();
-        let workers = match (job.cost() / BYTES_PER_WORKER).min(steps) {
-            // Even asking for the thread count would start rayon's pool.
-            0 | 1 => 1,
-            wanted => wanted.min(self.threads()),
-        };
+        let workers = self.workers(job.cost(), steps);
         let len = steps.div_ceil(if workers == 1 { 1 } else { workers * PIECES_PER_WORKER });
         let next = &AtomicUsize::new(0);
-        let work = || {
-            let worker = Worker(job, Pieces { next, len, steps, rest: 0..0 });
-            with_default_float_mode(|| simd::dispatch(self.simd, worker))
-        };
-        let shares = if workers == 1 { work() } else { self.share(workers, &work) };
+        let work =
+            || simd::dispatch(self.simd, Worker(job, Pieces { next, len, steps, rest: 0..0 }));
+        let mut shares: Shares = self.share(workers, &work).into_iter().flatten().collect();
+        shares.sort_by_key(|&(segment, _)| segment);
         for shares in shares.chunk_by(|a, b| a.0 == b.0) {
             match shares {
                 [(segment, only)] => job.deliver(*segment, only, totals),
@@ -130,23 +125,32 @@ impl Cpu {
         }
     }
 
-    /// The shares of all threads, in the order of their segments.
-    fn share(&self, workers: usize, work: &Work<'_>) -> Shares {
-        let mut shares: Vec<_> = (0..workers).map(|_| Shares::new()).collect();
+    /// How many threads some steps of this cost are worth.
+    pub(super) fn workers(&self, cost: usize, steps: usize) -> usize {
+        match (cost / BYTES_PER_WORKER).min(steps) {
+            // Even asking for the thread count would start rayon's pool.
+            0 | 1 => 1,
+            wanted => wanted.min(self.threads()),
+        }
+    }
+
+    /// Calls `work` once for each worker, in the default floating-point mode.
+    pub(super) fn share<R: Default + Send>(&self, workers: usize, work: &Work<'_, R>) -> Vec<R> {
+        let mut shares: Vec<_> = (0..workers).map(|_| R::default()).collect();
+        let work = &|| with_default_float_mode(work);
         match &self.pool {
+            _ if workers == 1 => shares[0] = work(),
             Some(pool) => pool.in_place_scope(|scope| fan_out(scope, &mut shares, work)),
             None => rayon::in_place_scope(|scope| fan_out(scope, &mut shares, work)),
         }
-        let mut shares: Shares = shares.into_iter().flatten().collect();
-        shares.sort_by_key(|&(segment, _)| segment);
         shares
     }
 }
 
-type Work<'a> = dyn Fn() -> Shares + Sync + 'a;
+type Work<'a, R> = dyn Fn() -> R + Sync + 'a;
 
 /// The caller takes a share too: it is the one thread that is sure to be awake.
-fn fan_out<'a>(scope: &Scope<'a>, shares: &'a mut [Shares], work: &'a Work<'_>) {
+fn fan_out<'a, R: Send>(scope: &Scope<'a>, shares: &'a mut [R], work: &'a Work<'_, R>) {
     let (own, others) = shares.split_first_mut().expect("there is a worker");
     for share in others {
         scope.spawn(|_| *share = work());

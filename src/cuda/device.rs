@@ -23,7 +23,7 @@ pub(super) struct Device {
     pub(super) name: String,
     pub(super) total_memory: usize,
     pub(super) warp_size: usize,
-    multiprocessors: usize,
+    pub(super) multiprocessors: usize,
     compiler: Compiler,
     kernels: RwLock<HashMap<KernelKey, Arc<Kernel>>>,
     /// Each kernel is built once, as unloading a second copy could pull it from under a launch.

@@ -49,6 +49,18 @@ impl DeviceBuffer {
         self.slice.device_ptr(self.slice.stream()).0
     }
 
+    pub(super) fn stream(&self) -> &Arc<CudaStream> {
+        self.slice.stream()
+    }
+
+    /// Only queues the copy.
+    pub(super) fn copy_from(&mut self, source: &Self) -> Result<()> {
+        source
+            .stream()
+            .memcpy_dtod(&source.slice, &mut self.slice)
+            .map_err(failed_to("copy memory"))
+    }
+
     pub(super) fn read(&self, offset: usize, host: &mut [u8]) -> Result<()> {
         let stream = self.slice.stream();
         (stream.memcpy_dtoh(&self.slice.slice(offset..offset + host.len()), host))

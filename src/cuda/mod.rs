@@ -5,27 +5,34 @@ mod device;
 mod disk_cache;
 mod mailbox;
 mod memory;
+mod pinned;
 mod queue;
+mod range_variant;
+mod ranges;
 mod recorder;
 mod sites;
 mod source;
 mod sum;
 mod teams;
 mod variant;
+mod word_list;
 
 use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
 
 use cudarc::driver::DriverError;
+use latsum_lattice::reduce::Plan;
 
 use self::device::Device;
 use self::memory::DeviceBuffer;
+use self::pinned::PinnedBuffer;
 use self::queue::{Queue, Ticket};
-pub(crate) use self::recorder::{Recorded, Recorder};
+pub(crate) use self::recorder::{RangeRecorder, Recorded, Recorder};
 use crate::backend::{Engine, Operand};
-use crate::cpu::Step;
+use crate::cpu::{Step, Visit};
 use crate::host_memory::HostBuffer;
+use crate::range::RangeWork;
 use crate::site_function::{SiteFunction, SiteWork};
 use crate::totals::{Pending, Totals};
 use crate::{Backend, Error, Result};
@@ -93,6 +100,8 @@ impl Backend for Cuda {
 impl Engine for Cuda {
     type Memory = DeviceBuffer;
     type Buffer = Box<DeviceBuffer>;
+    type Pinned = PinnedBuffer;
+    type RangeBody<'a> = Box<ranges::Body<'a>>;
     type Ticket = Ticket;
 
     const MAX_SLICED_NODES: usize = source::SUMS_PER_BLOCK;
@@ -139,6 +148,30 @@ impl Engine for Cuda {
         buffer.write(offset, bytes)
     }
 
+    fn copy(&self, to: &mut DeviceBuffer, from: &DeviceBuffer) -> Result<()> {
+        to.copy_from(from)
+    }
+
+    fn copy_from_pinned(&self, to: &mut DeviceBuffer, from: &PinnedBuffer) -> Result<()> {
+        from.copy_to(to)
+    }
+
+    fn copy_to_pinned(&self, to: &mut PinnedBuffer, from: &DeviceBuffer) -> Result<()> {
+        to.copy_from(from)
+    }
+
+    fn pinned(&self, bytes: usize) -> Result<PinnedBuffer> {
+        PinnedBuffer::zeroed(&self.queue.stream, bytes)
+    }
+
+    fn settled(pinned: &PinnedBuffer) -> Result<&[u8]> {
+        pinned.settled()
+    }
+
+    fn settled_mut(pinned: &mut PinnedBuffer) -> Result<&mut [u8]> {
+        pinned.settled_mut()
+    }
+
     fn sum(
         &self,
         field: &Operand<'_, Self>,
@@ -155,6 +188,21 @@ impl Engine for Cuda {
         totals: Totals,
     ) -> Result<Pending<Self>> {
         sites::start(&self.queue, function.signature, &function.record, &work, totals.into())
+    }
+
+    fn range_body<'a>(
+        _: impl Fn(&Visit<'_>) + Sync + 'a,
+        record: impl Fn(RangeRecorder<'_>) + 'a,
+    ) -> Self::RangeBody<'a> {
+        Box::new(record)
+    }
+
+    fn for_each_index<P: Plan>(
+        &self,
+        body: &Self::RangeBody<'_>,
+        work: &mut RangeWork<'_, Self>,
+    ) -> Result<Pending<Self>> {
+        ranges::start::<P>(&self.queue, body, work)
     }
 
     fn redeem(ticket: &Ticket, totals: &mut Totals) -> Result<()> {

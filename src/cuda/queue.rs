@@ -13,6 +13,7 @@ use super::mailbox::Mailbox;
 use super::memory::DeviceBuffer;
 use super::source::HEADER_WORDS;
 use crate::exact::{WORDS, Window};
+use crate::range::Fault;
 use crate::totals::{Candidate, Pending, Totals};
 use crate::{Cuda, Precision, Result};
 
@@ -43,8 +44,11 @@ pub(super) struct Launch<'a> {
     pub(super) sums: Order,
     /// Where its maxima belong among those of the call.
     pub(super) maxima: Range<usize>,
-    /// The scratch that it needs for them.
-    pub(super) candidates: usize,
+    /// What it needs after the totals. It finds them zeroed, and must leave them so.
+    pub(super) scratch_words: usize,
+    /// The length of a loop's result, which takes the place of the sums that it was made of. It
+    /// comes after them in the mailbox, and is followed by the fault.
+    pub(super) finished_words: Option<usize>,
 }
 
 /// Where the sums of a launch belong among those of its call.
@@ -61,7 +65,7 @@ impl Order {
     }
 }
 
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
@@ -86,7 +90,8 @@ impl Queue {
         launch: Launch<'_>,
         pending: &mut Pending<Cuda>,
     ) -> Result<()> {
-        if launch.sums.len == 0 && launch.maxima.is_empty() {
+        let after_sums = launch.finished_words.map_or(2 * launch.maxima.len(), |words| words + 2);
+        if launch.sums.len + after_sums == 0 {
             // SAFETY: the caller's promise; a kernel without results ignores the destination.
             return unsafe { self.enqueue(&launch, Destination::default()) };
         }
@@ -94,11 +99,11 @@ impl Queue {
         let rounding = pending.totals.rounding();
         let first_maximum =
             if rounding.is_some() { launch.sums.len } else { 1 + launch.sums.len * WORDS };
-        let mut mailbox = self.mailbox(first_maximum + 2 * launch.maxima.len())?;
+        let mut mailbox = self.mailbox(first_maximum + after_sums)?;
 
         let mut totals = lock(&self.totals);
         let bytes =
-            (HEADER_WORDS + launch.sums.len * WORDS + 2 * launch.candidates) * size_of::<u64>();
+            (HEADER_WORDS + launch.sums.len * WORDS + launch.scratch_words) * size_of::<u64>();
         if totals.len() < bytes {
             *totals = DeviceBuffer::zeroed(&self.stream, bytes.next_power_of_two())?;
         }
@@ -109,10 +114,18 @@ impl Queue {
         // SAFETY: the caller's promise, and the destination has room for the results.
         unsafe { self.enqueue(&launch, destination) }?;
 
-        let Launch { sums, maxima, .. } = launch;
+        let Launch { sums, maxima, finished_words, .. } = launch;
         let has_all_sums = sums.len == pending.totals.sums();
         let (queue, mailbox) = (self.clone(), Some(mailbox));
-        pending.ticket = Some(Ticket { queue, mailbox, sums, has_all_sums, maxima, first_maximum });
+        pending.ticket = Some(Ticket {
+            queue,
+            mailbox,
+            sums,
+            has_all_sums,
+            maxima,
+            first_maximum,
+            finished_words,
+        });
         Ok(())
     }
 
@@ -149,6 +162,7 @@ pub(crate) struct Ticket {
     maxima: Range<usize>,
     /// Its position in the mailbox.
     first_maximum: usize,
+    finished_words: Option<usize>,
 }
 
 impl Ticket {
@@ -157,11 +171,20 @@ impl Ticket {
     }
 
     pub(super) fn resident_address(&self) -> Option<u64> {
-        self.has_all_sums.then(|| self.mailbox().resident_address())
+        let address = self.mailbox().resident_address();
+        match self.finished_words {
+            Some(_) => Some(address + (self.sums.len * size_of::<u64>()) as u64),
+            None => self.has_all_sums.then_some(address),
+        }
     }
 
     pub(super) fn redeem(&self, totals: &mut Totals) -> Result<(), DriverError> {
         let mailbox = self.mailbox();
+        if let Some(words) = self.finished_words {
+            let word = |k| mailbox.value(self.sums.len + k);
+            totals.fault = Fault { code: word(words)?, value: word(words + 1)? as i64 };
+            return (0..words).try_for_each(|k| word(k).map(|bits| totals.set_bits(k, bits)));
+        }
         let places =
             (0..self.sums.len).map(|sum| (sum, self.sums.first + self.sums.places.map(sum)));
         if totals.rounding().is_some() {

@@ -8,19 +8,16 @@ use latsum_lattice::strides::{Digit, Strides};
 use super::memory::DeviceBuffer;
 use super::queue::{Launch, Order, Queue};
 use super::recorder::Recorder;
-use super::source::{MAX_TERMS_PER_BLOCK, SUMS_PER_BLOCK, SUMS_PER_LAUNCH};
+use super::source::{MAX_TERMS_PER_BLOCK, SPILL_BYTES, SUMS_PER_BLOCK, SUMS_PER_LAUNCH};
 use super::teams::Teams;
 use super::variant::Variant;
-use crate::exact::WORDS;
+use super::word_list::WordList;
 use crate::site_function::{Signature, SiteWork};
 use crate::totals::Pending;
 use crate::{Cuda, Result};
 
 /// The most that a grid can have is a little under twice this.
 const MOST_BLOCKS: usize = 1 << 30;
-
-/// The size of a `Spill` in `kernels/accumulator.cuh`.
-const SPILL_BYTES: usize = 2 * WORDS * size_of::<u32>();
 
 pub(super) fn start(
     queue: &Arc<Queue>,
@@ -30,8 +27,8 @@ pub(super) fn start(
     mut pending: Pending<Cuda>,
 ) -> Result<Pending<Cuda>> {
     let (device, (variant, layouts)) = (&queue.device, Variant::of(signature, work));
-    let kernel =
-        device.kernel(variant.key(&work.key), || variant.source(device.warp_size, function))?;
+    let kernel = device
+        .kernel(variant.key(&work.arguments.key), || variant.source(device.warp_size, function))?;
 
     let (sites, threads) = (&layouts[0], variant.threads());
     let slice = work.axis.map(|direction| (direction, sites.slice(direction, false)));
@@ -39,10 +36,8 @@ pub(super) fn start(
         Some((direction, slots)) => (sites.axes()[*direction].extent, slots.count()),
         None => (1, work.layout.geometry().volume()),
     };
-    let table = (variant.inline_words == 0)
-        .then(|| DeviceBuffer::copy_of(&queue.stream, bytemuck::cast_slice(&work.arguments)))
-        .transpose()?;
-    let operands = operand_words(&variant, &layouts, slice.as_ref(), work, table.as_ref());
+    let list = WordList::new(&queue.stream, &work.arguments.words)?;
+    let operands = operand_words(&variant, &layouts, slice.as_ref(), work, &list);
 
     let Signature { sums, maxima, .. } = signature;
     let Teams { count: teams, nodes, run } = variant.teams;
@@ -88,7 +83,8 @@ pub(super) fn start(
             arguments: &[bytemuck::cast_slice(&plan), &operands[..]].concat(),
             sums: Order::new(first_group / nodes * sums, order),
             maxima: first_group * maxima..(first_group + groups) * maxima,
-            candidates: (groups + blocks * threads / device.warp_size) * maxima,
+            scratch_words: 2 * (groups + blocks * threads / device.warp_size) * maxima,
+            finished_words: None,
         };
         // SAFETY: the arguments follow `Arguments` in sites.cu, and `Operand` checked the buffers'
         // sizes. Buffers are freed in the stream's order, and so after the launch.
@@ -103,7 +99,7 @@ fn operand_words(
     layouts: &[Addressing],
     slice: Option<&(usize, Strides)>,
     work: &SiteWork<'_, Cuda>,
-    table: Option<&DeviceBuffer>,
+    list: &WordList,
 ) -> Vec<u64> {
     let mut words = Vec::with_capacity(128);
     if let Some((direction, slots)) = slice {
@@ -117,11 +113,10 @@ fn operand_words(
         words.push(layout.origin as u64);
     }
     words.extend(
-        work.fields.iter().flat_map(|field| [field.memory().address(), field.reals as u64]),
+        work.fields.iter().flat_map(|field| [field.access.memory().address(), field.reals as u64]),
     );
     words.extend([0, 0]);
-    words.extend(table.map(DeviceBuffer::address));
-    words.extend(work.arguments.iter().chain(std::iter::repeat(&0)).take(variant.inline_words));
+    words.extend(&list.in_launch);
     words
 }
 

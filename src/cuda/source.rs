@@ -3,6 +3,7 @@
 use std::fmt::Display;
 
 use crate::Precision;
+use crate::buffer::Kind;
 use crate::exact::{LIMBS, WORDS};
 
 /// The most threads in a block.
@@ -10,6 +11,9 @@ pub(super) const MAX_THREADS: usize = 512;
 
 /// The most sums whose long accumulators a block keeps in shared memory.
 pub(super) const SUMS_PER_BLOCK: usize = 32;
+
+/// The size of a `Spill` in `kernels/accumulator.cuh`.
+pub(super) const SPILL_BYTES: usize = 2 * WORDS * size_of::<u32>();
 
 /// The most terms that one block adds to a sum. The kernels count them in 32 bits.
 pub(super) const MAX_TERMS_PER_BLOCK: usize = 1 << 30;
@@ -49,4 +53,13 @@ pub(super) fn define(macros: &[(&str, &dyn Display)]) -> String {
 
 pub(super) fn real_type(precision: Precision) -> &'static str {
     if precision == Precision::F32 { "float" } else { "double" }
+}
+
+pub(super) fn element_type(kind: Kind) -> &'static str {
+    match kind {
+        Kind::F32 => "float",
+        Kind::F64 => "double",
+        Kind::I32 => "int",
+        Kind::I64 => "i64",
+    }
 }

@@ -104,7 +104,7 @@ pub(super) fn start(
             let first_real = (first_group * run_len * field.reals + first_component) * lanes;
 
             let arguments = [
-                field.memory().address() as usize + first_real * field.precision.bytes(),
+                field.access.memory().address() as usize + first_real * field.precision.bytes(),
                 rows,
                 rows_per_run,
                 groups,
@@ -132,7 +132,8 @@ pub(super) fn start(
                 arguments: bytemuck::cast_slice(&arguments),
                 sums: Order::new(first_group * field.reals + first_component, order),
                 maxima: 0..0,
-                candidates: 0,
+                scratch_words: 0,
+                finished_words: None,
             };
             // SAFETY: the arguments follow `Arguments` in sum.cu, and `Operand` checked the size.
             unsafe { queue.launch(launch, &mut pending) }?;

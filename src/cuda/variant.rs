@@ -6,15 +6,12 @@ use super::device::KernelKey;
 use super::recorder::{self, Recorder};
 use super::source::{self, define};
 use super::teams::Teams;
+use super::word_list;
 use crate::site_function::{Signature, SiteWork};
 use crate::{Cuda, Precision};
 
 /// Lattices of fewer dimensions are padded to this many, and so share their kernels.
 const LEAST_DIMENSIONS: usize = 4;
-
-/// A launch takes 4 KiB of arguments. A longer list than this goes through device memory.
-const MOST_INLINE_WORDS: usize = 128;
-const LEAST_INLINE_WORDS: usize = 4;
 
 /// Powers of two, as teams must be. Small blocks waste fewer registers.
 const REDUCING_THREADS: usize = 256;
@@ -26,7 +23,7 @@ pub(super) struct Variant {
     pub(super) resident: Vec<usize>,
     pub(super) dimensions: usize,
     /// The room for the call's arguments among those of the launch, or 0.
-    pub(super) inline_words: usize,
+    inline_words: usize,
     pub(super) teams: Teams,
     is_sliced: bool,
     has_wide_slots: bool,
@@ -56,17 +53,16 @@ impl Variant {
                 precision: field.precision,
                 reals: field.is_fixed.then_some(field.reals),
                 lanes: field.layout.lanes(),
-                is_written: field.is_written(),
+                is_written: field.access.is_written(),
                 layout,
             }
         });
-        let words = work.arguments.len().next_power_of_two().max(LEAST_INLINE_WORDS);
         let variant = Self {
             signature,
             fields: fields.collect(),
-            resident: work.resident.clone(),
+            resident: work.arguments.resident.clone(),
             dimensions: sites.extents().len().max(LEAST_DIMENSIONS),
-            inline_words: if words <= MOST_INLINE_WORDS { words } else { 0 },
+            inline_words: word_list::inline_words(work.arguments.words.len()),
             teams: Teams::of(signature, work, &layouts[0], REDUCING_THREADS),
             is_sliced: work.axis.is_some(),
             has_wide_slots: (work

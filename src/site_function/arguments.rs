@@ -1,6 +1,6 @@
 //! What can be listed in `site_fn!`, and what each becomes in the body.
 
-use std::hash::{Hash, Hasher};
+use std::hash::Hash;
 use std::marker::PhantomData;
 
 use latsum_lattice::terms::Sums;
@@ -26,7 +26,7 @@ pub(crate) struct TimeSlice<'a, L>(pub(crate) &'a L, pub(crate) usize);
 #[derive(Clone, Copy, Debug)]
 pub struct Coordinates;
 
-/// Hands a site function a plain value that may steer its code, such as a direction or a flag.
+/// Hands a site function or a loop a plain value that may steer its code, such as a direction or a flag.
 ///
 /// A GPU compiles a kernel for each value, and keeps it. `Hash` must tell the values apart.
 #[derive(Clone, Copy, Debug)]
@@ -203,21 +203,8 @@ impl<'a, B: Backend, K: Hash + Copy + Sync> Argument<'a, B> for Key<K> {
     type Binding = Self;
 
     fn bind(self, call: &mut SiteCall<'a, B>) -> Self {
-        self.0.hash(&mut KeyBytes(call));
+        call.extend_key(self.0);
         self
-    }
-}
-
-/// Keeps every byte, so that no two keys collide.
-struct KeyBytes<'c, 'a, B: Backend>(&'c mut SiteCall<'a, B>);
-
-impl<B: Backend> Hasher for KeyBytes<'_, '_, B> {
-    fn write(&mut self, bytes: &[u8]) {
-        self.0.extend_key(bytes);
-    }
-
-    fn finish(&self) -> u64 {
-        0
     }
 }
 

@@ -1,8 +1,10 @@
 //! Gathers what a site function works on, checks that it fits together, and starts the work.
 
+use std::hash::Hash;
 use std::sync::LazyLock;
 
 use super::{Operation, Signature, SiteFunction};
+use crate::arguments::Arguments;
 use crate::backend::{Engine, Operand};
 use crate::cpu::Step;
 use crate::cuda::Recorder;
@@ -25,11 +27,7 @@ pub(crate) struct SiteWork<'a, B: Engine> {
     pub(crate) fields: Vec<Operand<'a, B>>,
     /// The fields that may be on other sites than the visited ones.
     pub(crate) stencils: Vec<usize>,
-    pub(crate) arguments: Vec<u64>,
-    /// The arguments that are the address of a number on the device.
-    pub(crate) resident: Vec<usize>,
-    /// What the function's code depends on, besides its type.
-    pub(crate) key: Vec<u8>,
+    pub(crate) arguments: Arguments,
     /// A function that writes has one.
     pub(crate) batches: usize,
     /// The direction along which each slice has results of its own.
@@ -53,9 +51,7 @@ impl<'a, B: Backend> SiteCall<'a, B> {
             layout: &ONE_SITE,
             fields: Vec::new(),
             stencils: Vec::new(),
-            arguments: Vec::new(),
-            resident: Vec::new(),
-            key: Vec::new(),
+            arguments: Arguments::default(),
             batches: 1,
             axis: None,
         };
@@ -104,27 +100,19 @@ impl<'a, B: Backend> SiteCall<'a, B> {
 
     /// Gives the position of the first word, as does the next.
     pub(crate) fn pass(&mut self, words: impl IntoIterator<Item = u64>) -> usize {
-        let first = self.work.arguments.len();
-        self.work.arguments.extend(words);
-        first
+        self.work.arguments.pass(words)
     }
 
     pub(crate) fn pass_deferred<T>(&mut self, result: &'a Deferred<T, B>) -> usize {
         self.meet(&result.backend);
-        let (first, pending) = (self.work.arguments.len(), &result.pending);
-        let sums = 0..pending.totals.sums();
-        if let Some(address) = pending.ticket.as_ref().and_then(B::resident_address) {
-            self.work.resident.extend(sums.clone().map(|sum| first + sum));
-            return self.pass(sums.map(|sum| address + (sum * size_of::<f64>()) as u64));
-        }
-        let totals = pending.wait_for_copy();
-        let outcome = totals.map(|totals| _ = self.pass(totals.rounded().map(f64::to_bits)));
+        let first = self.work.arguments.words.len();
+        let outcome = self.work.arguments.pass_deferred(result);
         self.require(outcome);
         first
     }
 
-    pub(crate) fn extend_key(&mut self, bytes: &[u8]) {
-        self.work.key.extend(bytes);
+    pub(super) fn extend_key(&mut self, key: impl Hash) {
+        key.hash(&mut self.work.arguments);
     }
 
     fn meet(&mut self, backend: &'a B) {
@@ -160,14 +148,14 @@ impl<'a, B: Backend> SiteCall<'a, B> {
     pub(crate) fn check(&mut self) -> Result<(&'a B, &'a Geometry)> {
         std::mem::replace(&mut self.fault, Ok(()))?;
         let SiteWork { layout, fields, stencils, axis, .. } = &mut self.work;
-        let rank = |&k: &usize| (stencils.contains(&k), !fields[k].is_written());
+        let rank = |&k: &usize| (stencils.contains(&k), !fields[k].access.is_written());
         if let Some(first) = (0..fields.len()).min_by_key(rank) {
             *layout = fields[first].layout;
         }
         let sites = layout.geometry();
         for (k, field) in fields.iter().enumerate() {
             let own = field.layout.geometry();
-            let fits = match (stencils.contains(&k), field.is_written()) {
+            let fits = match (stencils.contains(&k), field.access.is_written()) {
                 (false, _) => own == sites,
                 _ if field.time.is_some() => {
                     own.extents().split_last().is_some_and(|(_, space)| space == sites.extents())

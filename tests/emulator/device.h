@@ -8,6 +8,7 @@ extern __thread Extent threadIdx, blockIdx, blockDim, gridDim;
 int __syncthreads_or(int condition);
 inline void __syncthreads() { __syncthreads_or(0); }
 double __shfl_down(double value, unsigned distance);
+double __shfl_xor(double value, unsigned bit, unsigned width);
 
 // A block's threads share one host thread, and yield only at barriers and shuffles.
 #define __shared__ static __thread
@@ -28,6 +29,9 @@ template <typename T> T atomicAdd(T* place, T value) { return atomicExch(place, 
 template <typename T> T atomicOr(T* place, T value) { return atomicExch(place, *place | value); }
 template <typename T> T atomicMax(T* place, T value) {
     return atomicExch(place, *place < value ? value : *place);
+}
+template <typename T> T atomicCAS(T* place, T expected, T value) {
+    return atomicExch(place, *place == expected ? value : *place);
 }
 template <typename T> T __ldg(const T* place) { return *place; }
 

@@ -88,6 +88,8 @@ Status cuStreamDestroy_v2(Stream* stream) {
     return SUCCESS;
 }
 Status cuEventCreate(intptr_t* event, unsigned) { return give(event, 1); }
+Status cuEventRecord(intptr_t, Stream*) { return SUCCESS; }
+Status cuStreamWaitEvent(Stream*, intptr_t, unsigned) { return SUCCESS; }
 Status cuEventSynchronize(intptr_t) { return SUCCESS; }
 Status cuEventDestroy_v2(intptr_t) { return SUCCESS; }
 
@@ -133,6 +135,9 @@ Status cuMemcpyHtoDAsync_v2(void* to, const void* from, size_t bytes, Stream*) {
     return SUCCESS;
 }
 Status cuMemcpyDtoHAsync_v2(void* to, const void* from, size_t bytes, Stream* stream) {
+    return cuMemcpyHtoDAsync_v2(to, from, bytes, stream);
+}
+Status cuMemcpyDtoDAsync_v2(void* to, const void* from, size_t bytes, Stream* stream) {
     return cuMemcpyHtoDAsync_v2(to, from, bytes, stream);
 }
 

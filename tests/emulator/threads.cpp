@@ -38,7 +38,8 @@ struct Scheduler {
     const Launch* launch;
     Barrier block;
     bool votes[3];
-    std::vector<Barrier> warps;
+    // For each run of lanes, at the sum of its first thread and half its width.
+    std::vector<Barrier> runs;
     bool progressed;
 };
 thread_local Scheduler scheduler;
@@ -53,6 +54,16 @@ void wait(Barrier& barrier, unsigned threads) {
     scheduler.progressed = true;
     if (++barrier.waiting == threads) barrier = {0, generation + 1};
     while (barrier.generation == generation) yield();
+}
+
+// Only the thread's run of `width` lanes takes part.
+double shuffle(double value, unsigned source, unsigned width) {
+    Barrier& run = scheduler.runs[threadIdx.x / width * width + width / 2];
+    scheduler.fibers[threadIdx.x]->shuffled = value;
+    wait(run, width);
+    value = scheduler.fibers[source]->shuffled;
+    wait(run, width);
+    return value;
 }
 
 void fiber_main() {
@@ -81,7 +92,7 @@ void resume(unsigned thread) {
 bool run_block(const Launch& launch, bool backwards) {
     scheduler.block = {};
     scheduler.votes[0] = false;
-    scheduler.warps.assign(launch.threads / launch.warp_size, {});
+    scheduler.runs.assign(launch.threads, {});
     for (unsigned k = 0; k < launch.threads; ++k) scheduler.fibers[k]->finished = false;
     for (;;) {
         bool running = false;
@@ -109,13 +120,10 @@ int __syncthreads_or(int condition) {
 
 double __shfl_down(double value, unsigned distance) {
     const unsigned warp_size = scheduler.launch->warp_size, thread = threadIdx.x;
-    Barrier& warp = scheduler.warps[thread / warp_size];
-    scheduler.fibers[thread]->shuffled = value;
-    wait(warp, warp_size);
-    if (thread % warp_size + distance < warp_size) value = scheduler.fibers[thread + distance]->shuffled;
-    wait(warp, warp_size);
-    return value;
+    return shuffle(value, thread % warp_size + distance < warp_size ? thread + distance : thread, warp_size);
 }
+
+double __shfl_xor(double value, unsigned bit, unsigned width) { return shuffle(value, threadIdx.x ^ bit, width); }
 
 bool run_grid(const Launch& launch) {
     // A GPU does not share the host's floating-point mode.

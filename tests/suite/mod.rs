@@ -7,6 +7,7 @@ pub(crate) mod fields;
 pub(crate) mod gauge;
 pub(crate) mod generated;
 pub(crate) mod hosts;
+pub(crate) mod loops;
 pub(crate) mod norms;
 pub(crate) mod products;
 pub(crate) mod random;
@@ -63,6 +64,46 @@ macro_rules! instantiate {
             hosts: [
                 threads_that_share_a_back_end_get_their_own_sums,
                 the_floating_point_mode_of_the_host_changes_nothing,
+            ]
+            loops::bodies: [
+                ranges_of_any_bounds_visit_each_index_once,
+                a_loop_writes_its_own_elements_and_no_others,
+                integers_follow_the_scalar_definition,
+                loads_at_computed_indices_are_checked,
+                a_range_that_leaves_its_buffers_writes_nothing,
+                a_fault_ends_a_loop_that_would_never_end,
+                results_stay_on_the_device_and_arguments_are_not_baked_in,
+            ]
+            loops::buffers: [
+                buffers_are_copied_between_back_ends,
+                pinned_copies_keep_their_place_in_the_queue,
+                buffers_that_do_not_fit_are_errors,
+            ]
+            loops::inner: [
+                segment_sums_equal_the_oracle,
+                segment_sums_round_once,
+                a_million_tiny_segments_sum,
+                a_segment_outside_its_buffer_is_an_error,
+                inner_joins_follow_the_tree_and_feed_an_outer_one,
+                inner_loops_nest,
+            ]
+            loops::reducers: [
+                sums_and_extrema_equal_the_oracle,
+                sums_of_ranges_round_once,
+                extrema_of_ranges_follow_the_contract,
+                integers_and_truths_reduce_like_scalars,
+                integers_never_wrap_silently,
+                products_and_joins_follow_the_tree,
+                a_reducer_may_have_a_large_state_and_a_finish,
+                results_may_be_arrays_of_any_length,
+            ]
+            loops::scans: [
+                scans_follow_the_tree,
+                a_scan_in_place_runs_its_body_once_and_keeps_to_its_range,
+                integer_scans_are_true_or_errors,
+                no_scan_leaves_anything_for_the_next,
+                a_scan_takes_any_reducer_and_inner_reductions,
+                compaction_keeps_the_order,
             ]
             norms: [
                 norms_follow_the_documented_chains,
@@ -131,15 +172,18 @@ macro_rules! instantiate {
             ]
         }
     };
-    (@modules $attributes:tt $backends:expr; $($module:ident: [$($test:ident,)*])*) => {
-        $($($crate::suite::instantiate!(@test $attributes $backends; $module $test);)*)*
+    (@modules $attributes:tt $backends:expr; $($($module:ident)::+: [$($test:ident,)*])*) => {
+        $($crate::suite::instantiate!(@tests $attributes $backends; [$($module)::+] $($test)*);)*
     };
-    (@test [$($attribute:tt)*] $backends:expr; $module:ident $test:ident) => {
+    (@tests $attributes:tt $backends:expr; $module:tt $($test:ident)*) => {
+        $($crate::suite::instantiate!(@test $attributes $backends; $module $test);)*
+    };
+    (@test [$($attribute:tt)*] $backends:expr; [$($module:tt)*] $test:ident) => {
         #[test]
         $($attribute)*
         fn $test() {
             for backend in $backends {
-                $crate::suite::$module::$test(&backend);
+                $crate::suite::$($module)*::$test(&backend);
             }
         }
     };

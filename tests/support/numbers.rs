@@ -24,10 +24,16 @@ pub(crate) enum Kind {
     NonFinite,
 }
 
+impl Kind {
+    /// With the widest band.
+    pub(crate) const ALL: [Self; 8] = {
+        use Kind::*;
+        [Decaying, Growing, Cancelling, Powers, Sparse, Extreme, NonFinite, Band(4000)]
+    };
+}
+
 pub(crate) fn kinds() -> impl Strategy<Value = Kind> {
-    use Kind::*;
-    let others = [Decaying, Growing, Cancelling, Powers, Sparse, Extreme, NonFinite, Band(4000)];
-    prop_oneof![1 => (0..60_u32).prop_map(Band), 3 => prop::sample::select(others.to_vec())]
+    prop_oneof![1 => (0..60_u32).prop_map(Kind::Band), 3 => prop::sample::select(Kind::ALL.to_vec())]
 }
 
 pub(crate) fn numbers<T: Real>(kind: Kind, len: usize, seed: u64) -> Vec<T> {

@@ -115,6 +115,18 @@ impl Arithmetic for f32 {
 /// The fewest f64 lanes in any tier's vector.
 pub(super) const MIN_WIDTH: usize = 4;
 
+/// The most f64 lanes in any tier's vector.
+pub(super) const MAX_DOUBLES: usize = 8;
+
+/// The f64 lanes of a tier.
+pub(super) fn width(simd: Simd) -> usize {
+    match simd {
+        Simd::Portable => Portable::WIDTH,
+        Simd::Avx2 => Avx2::WIDTH,
+        Simd::Avx512 => Avx512::WIDTH,
+    }
+}
+
 /// The most lanes in any vector.
 pub(super) const MAX_WIDTH: usize = 16;
 
@@ -173,6 +185,16 @@ pub trait Isa: Lanewise<Real = f64, Tier = Self> {
     fn mul_low_halves(a: Self::U, b: Self::U) -> Self::U;
     fn shift_left(a: Self::U, bits: u32) -> Self::U;
     fn shift_right(a: Self::U, bits: u32) -> Self::U;
+
+    fn greater_i64(a: Self::U, b: Self::U) -> Self::Mask;
+    fn equal_u64(a: Self::U, b: Self::U) -> Self::Mask;
+
+    /// The even and the odd lanes of two vectors in a row.
+    fn unzip(a: Self::U, b: Self::U) -> [Self::U; 2];
+    /// Its inverse.
+    fn zip(even: Self::U, odd: Self::U) -> [Self::U; 2];
+    /// Swaps the lanes whose numbers differ in one bit.
+    fn exchange(a: Self::U, bit: usize) -> Self::U;
 
     fn sub_u32(a: Self::U, b: Self::U) -> Self::U;
     fn min_u32(a: Self::U, b: Self::U) -> Self::U;

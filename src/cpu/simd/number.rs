@@ -3,10 +3,10 @@
 use std::ops::{Add, BitAnd, BitOr, BitXor, Div, Mul, Neg, Not, Sub};
 
 use bytemuck::{Pod, bytes_of, cast, cast_slice, cast_slice_mut, pod_read_unaligned};
-use latsum_lattice::primitives::{Double, Word};
+use latsum_lattice::primitives::{Double, IntegerOperation, Word};
 use latsum_lattice::{derive_number_operators, elementary};
 
-use super::{Isa, Lanewise, MAX_WIDTH};
+use super::{Isa, Lanewise, MAX_DOUBLES, MAX_WIDTH};
 use crate::{Mask, Number, Precision, Real};
 
 /// A number on each lane of a vector.
@@ -120,6 +120,31 @@ impl<I: Isa> Words<I> {
     pub(in crate::cpu) fn is_zero(self) -> bool {
         I::is_zero(self.0)
     }
+
+    /// The lanes, and then zeros.
+    #[inline(always)]
+    pub(in crate::cpu) fn to_array(self) -> [u64; MAX_DOUBLES] {
+        let mut lanes = [0; _];
+        self.store(&mut lanes);
+        lanes
+    }
+
+    /// The compiler finds the tier's instruction for `lane`, if there is one.
+    #[inline(always)]
+    pub(in crate::cpu) fn from_fn(lane: impl Fn(usize) -> u64) -> Self {
+        let mut lanes = [0; MAX_DOUBLES];
+        for (k, word) in lanes[..I::WIDTH].iter_mut().enumerate() {
+            *word = lane(k);
+        }
+        Self::load(&lanes)
+    }
+}
+
+impl<I: Isa> LaneMask<I> {
+    #[inline(always)]
+    pub(in crate::cpu) fn any(self) -> bool {
+        I::any(self.0)
+    }
 }
 
 macro_rules! operators {
@@ -207,6 +232,14 @@ impl<I: Isa> Word for Words<I> {
     fn shift_right(self, bits: u32) -> Self {
         Self(I::shift_right(self.0, bits))
     }
+    #[inline(always)]
+    fn signed(self, operation: IntegerOperation, other: Self) -> Self {
+        let (a, b) = (self.to_array(), other.to_array());
+        Self::from_fn(
+            #[inline(always)]
+            |lane| operation.apply(a[lane], b[lane]),
+        )
+    }
 }
 
 impl<I: Isa> Double for Floats<I> {
@@ -221,6 +254,30 @@ impl<I: Isa> Double for Floats<I> {
         Self(cast(word.0))
     }
     #[inline(always)]
+    fn to_integer(self) -> Words<I> {
+        let lanes = self.bits().to_array();
+        Words::from_fn(
+            #[inline(always)]
+            |lane| f64::from_word(lanes[lane]).to_integer(),
+        )
+    }
+    #[inline(always)]
+    fn from_integer(word: Words<I>) -> Self {
+        let lanes = word.to_array();
+        Self::from_word(Words::from_fn(
+            #[inline(always)]
+            |lane| f64::from_integer(lanes[lane]).to_word(),
+        ))
+    }
+    #[inline(always)]
+    fn integer_less_than(a: Words<I>, b: Words<I>) -> LaneMask<I> {
+        LaneMask(I::greater_i64(b.0, a.0))
+    }
+    #[inline(always)]
+    fn integer_equals(a: Words<I>, b: Words<I>) -> LaneMask<I> {
+        LaneMask(I::equal_u64(a.0, b.0))
+    }
+    #[inline(always)]
     fn replace_beyond<const K: usize>(
         x: Self,
         limit: f64,
@@ -228,7 +285,7 @@ impl<I: Isa> Double for Floats<I> {
         rare: impl FnOnce() -> [Self; K],
     ) -> [Self; K] {
         let beyond = x.abs().greater_than(limit);
-        if I::any(beyond.0) {
+        if beyond.any() {
             let replacements = I::enter(rare);
             for k in 0..K {
                 values[k] = beyond.select(replacements[k], values[k]);

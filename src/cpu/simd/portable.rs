@@ -2,7 +2,7 @@
 
 use bytemuck::cast;
 use latsum_lattice::elementary::two_sum;
-use wide::{f32x4, f32x8, f64x4, u32x8, u64x4};
+use wide::{f32x4, f32x8, f64x4, i64x4, u32x8, u64x4};
 
 use super::{Isa, Lanewise, instructions};
 use crate::{Precision, Real};
@@ -74,6 +74,13 @@ impl Isa for Portable {
         shift_left(a: u64x4, bits: u32) -> u64x4 = a << bits;
         shift_right(a: u64x4, bits: u32) -> u64x4 = a >> bits;
 
+        greater_i64(a: u64x4, b: u64x4) -> f64x4 = cast(cast::<_, i64x4>(a).simd_gt(cast::<_, i64x4>(b)));
+        equal_u64(a: u64x4, b: u64x4) -> f64x4 = cast(a.simd_eq(b));
+
+        unzip(a: u64x4, b: u64x4) -> [u64x4; 2] = [pick([a, b], [0, 2, 4, 6]), pick([a, b], [1, 3, 5, 7])];
+        zip(a: u64x4, b: u64x4) -> [u64x4; 2] = [pick([a, b], [0, 4, 1, 5]), pick([a, b], [2, 6, 3, 7])];
+        exchange(a: u64x4, bit: usize) -> u64x4 = pick([a, a], [bit, 1 ^ bit, 2 ^ bit, 3 ^ bit]);
+
         sub_u32(a: u64x4, b: u64x4) -> u64x4 = cast(halves(a) - halves(b));
         min_u32(a: u64x4, b: u64x4) -> u64x4 = cast(halves(a).min(halves(b)));
         max_u32(a: u64x4, b: u64x4) -> u64x4 = cast(halves(a).max(halves(b)));
@@ -93,6 +100,12 @@ fn fused<T: Real>(a: T, b: T, c: T) -> T {
     let towards_error = if (error > 0.0) == (sum > 0.0) { 1 } else { -1 };
     let step = if is_inexact_and_even { towards_error } else { 0 };
     T::from_f64(f64::from_bits(sum.to_bits().wrapping_add_signed(step)))
+}
+
+#[inline(always)]
+fn pick(both: [u64x4; 2], [a, b, c, d]: [usize; 4]) -> u64x4 {
+    let lanes: [u64; 8] = cast(both);
+    cast([lanes[a], lanes[b], lanes[c], lanes[d]])
 }
 
 #[inline(always)]

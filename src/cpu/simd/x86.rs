@@ -1,7 +1,7 @@
 //! The AVX2 and AVX-512 tiers.
 //!
 //! Their safe methods are sound because users cannot name these types, and the only code that runs
-//! on them is behind `dispatch` or `Step::visit`, which check the processor.
+//! on them is behind `dispatch`, `Step::visit` or `Visit::run`, which check the processor.
 
 use std::arch::x86_64::*;
 
@@ -67,6 +67,23 @@ fn narrow<I: Isa, Vector: Pod>([low, high]: [I::F; 2]) -> Vector {
 #[inline(always)]
 fn widen<I: Isa>([low, high]: [I::Other; 2]) -> [I::F; 2] {
     [I::from_other(low), I::from_other(high)]
+}
+
+/// The low halves of both, and the high ones.
+#[inline(always)]
+fn swap_halves([a, b]: [u64x4; 2]) -> [u64x4; 2] {
+    [call!(_mm256_permute2x128_si256::<0x20>, a, b), call!(_mm256_permute2x128_si256::<0x31>, a, b)]
+}
+
+/// The even lanes of both in turn, and the odd ones.
+#[inline(always)]
+fn unpack([a, b]: [u64x4; 2]) -> [u64x4; 2] {
+    [call!(_mm256_unpacklo_epi64, a, b), call!(_mm256_unpackhi_epi64, a, b)]
+}
+
+#[inline(always)]
+fn pick(a: u64x8, b: u64x8, lanes: [u64; 8]) -> u64x8 {
+    call!(_mm512_permutex2var_epi64, a, lanes, b)
 }
 
 impl Lanewise for Avx2 {
@@ -144,6 +161,16 @@ impl Isa for Avx2 {
         mul_low_halves(a: u64x4, b: u64x4) -> u64x4 = call!(_mm256_mul_epu32, a, b);
         shift_left(a: u64x4, bits: u32) -> u64x4 = call!(_mm256_sll_epi64, a, count(bits));
         shift_right(a: u64x4, bits: u32) -> u64x4 = call!(_mm256_srl_epi64, a, count(bits));
+
+        greater_i64(a: u64x4, b: u64x4) -> f64x4 = call!(_mm256_cmpgt_epi64, a, b);
+        equal_u64(a: u64x4, b: u64x4) -> f64x4 = call!(_mm256_cmpeq_epi64, a, b);
+
+        unzip(a: u64x4, b: u64x4) -> [u64x4; 2] = unpack(swap_halves([a, b]));
+        zip(a: u64x4, b: u64x4) -> [u64x4; 2] = swap_halves(unpack([a, b]));
+        exchange(a: u64x4, bit: usize) -> u64x4 = match bit {
+            1 => call!(_mm256_permute4x64_epi64::<0b10_11_00_01>, a),
+            _ => call!(_mm256_permute4x64_epi64::<0b01_00_11_10>, a),
+        };
 
         sub_u32(a: u64x4, b: u64x4) -> u64x4 = call!(_mm256_sub_epi32, a, b);
         min_u32(a: u64x4, b: u64x4) -> u64x4 = call!(_mm256_min_epu32, a, b);
@@ -226,6 +253,16 @@ impl Isa for Avx512 {
         mul_low_halves(a: u64x8, b: u64x8) -> u64x8 = call!(_mm512_mul_epu32, a, b);
         shift_left(a: u64x8, bits: u32) -> u64x8 = call!(_mm512_sll_epi64, a, count(bits));
         shift_right(a: u64x8, bits: u32) -> u64x8 = call!(_mm512_srl_epi64, a, count(bits));
+
+        greater_i64(a: u64x8, b: u64x8) -> u8 = call!(_mm512_cmpgt_epi64_mask, a, b);
+        equal_u64(a: u64x8, b: u64x8) -> u8 = call!(_mm512_cmpeq_epi64_mask, a, b);
+
+        unzip(a: u64x8, b: u64x8) -> [u64x8; 2] =
+            [pick(a, b, [0, 2, 4, 6, 8, 10, 12, 14]), pick(a, b, [1, 3, 5, 7, 9, 11, 13, 15])];
+        zip(a: u64x8, b: u64x8) -> [u64x8; 2] =
+            [pick(a, b, [0, 8, 1, 9, 2, 10, 3, 11]), pick(a, b, [4, 12, 5, 13, 6, 14, 7, 15])];
+        exchange(a: u64x8, bit: usize) -> u64x8 =
+            pick(a, a, cast(Self::xor(cast([0_u64, 1, 2, 3, 4, 5, 6, 7]), Self::splat(bit as u64))));
 
         sub_u32(a: u64x8, b: u64x8) -> u64x8 = call!(_mm512_sub_epi32, a, b);
         min_u32(a: u64x8, b: u64x8) -> u64x8 = call!(_mm512_min_epu32, a, b);

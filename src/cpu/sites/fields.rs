@@ -57,13 +57,10 @@ impl Fields {
                 let addressing = field.addressing(geometry);
                 let same_nodes = |(a, b): (&Axis, &Axis)| a.nodes == b.nodes;
                 RawField {
-                    data: match field.memory_mut() {
-                        Some(memory) => memory.as_mut_ptr(),
-                        None => field.memory().as_ptr().cast_mut(),
-                    },
+                    data: field.access.pointer(),
                     precision: field.precision,
                     reals: field.reals,
-                    is_written: field.is_written(),
+                    is_written: field.access.is_written(),
                     has_same_slots: addressing.has_slots_of(sites),
                     has_same_nodes: sites.is_regular()
                         && addressing.has_nodes
@@ -73,7 +70,7 @@ impl Fields {
                 }
             })
             .collect();
-        let bytes: usize = work.fields.iter().map(|field| field.memory().len()).sum();
+        let bytes: usize = work.fields.iter().map(|field| field.access.memory().len()).sum();
         let are_large = bytes >= LEAST_PREFETCHED_BYTES;
         let is_stream = |&(k, field): &(usize, &RawField)| {
             let is_new = all[..k].iter().all(|earlier| earlier.data != field.data);

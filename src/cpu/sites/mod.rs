@@ -50,7 +50,7 @@ pub(super) fn run(
         function,
         signature,
         simd: cpu.simd,
-        arguments: &work.arguments,
+        arguments: &work.arguments.words,
         batches: work.batches,
         batches_per_segment: (RESULTS_PER_SEGMENT / (signature.sums + signature.maxima).max(1))
             .max(1),

@@ -1,6 +1,7 @@
 //! Turns a site function into CUDA, by running it once on numbers that record.
 
 mod index;
+pub(super) mod range;
 mod tape;
 mod values;
 
@@ -10,6 +11,7 @@ use latsum_lattice::addressing::Shift;
 use latsum_lattice::site::build;
 
 use self::index::Index;
+pub(crate) use self::range::RangeRecorder;
 pub(crate) use self::values::Recorded;
 use self::values::{Assignable, Integer};
 use super::source::real_type;

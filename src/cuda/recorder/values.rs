@@ -4,7 +4,7 @@ use std::fmt;
 use std::marker::PhantomData;
 use std::ops::{Add, BitAnd, BitOr, BitXor, Div, Mul, Neg, Not, Sub};
 
-use latsum_lattice::primitives::{Double, Word};
+use latsum_lattice::primitives::{Double, IntegerOperation, Word};
 use latsum_lattice::{derive_number_operators, elementary};
 
 use super::tape::{self, Variable};
@@ -105,6 +105,17 @@ impl Word for Integer {
     fn shift_right(self, bits: u32) -> Self {
         Self::of(format_args!("{self} >> {bits}"))
     }
+    fn signed(self, operation: IntegerOperation, other: Self) -> Self {
+        match operation {
+            IntegerOperation::Multiply => Self::of(format_args!("{self} * {other}")),
+            IntegerOperation::Divide => Self::of(format_args!("quotient({self}, {other})")),
+            IntegerOperation::Remainder => {
+                Self::of(format_args!("{self} - quotient({self}, {other}) * {other}"))
+            }
+            IntegerOperation::ShiftLeft => Self::of(format_args!("{self} << {other} % 64")),
+            IntegerOperation::ShiftRight => Self::of(format_args!("(i64){self} >> {other} % 64")),
+        }
+    }
 }
 
 /// Variables that a branch or a loop assigns to.
@@ -137,6 +148,21 @@ impl Double for Recorded<f64> {
     }
     fn from_word(word: Integer) -> Self {
         Self::of(format_args!("from_bits({word})"))
+    }
+    fn to_integer(self) -> Integer {
+        Integer::of(format_args!("truncated({self})"))
+    }
+    fn from_integer(word: Integer) -> Self {
+        Self::of(format_args!("(i64){word}"))
+    }
+    fn integer_less_than(a: Integer, b: Integer) -> Condition<f64> {
+        Condition::of(format_args!("(i64){a} < (i64){b}"))
+    }
+    fn integer_equals(a: Integer, b: Integer) -> Condition<f64> {
+        Condition::of(format_args!("{a} == {b}"))
+    }
+    fn select_word(mask: Condition<f64>, yes: Integer, no: Integer) -> Integer {
+        Integer::of(format_args!("{mask} ? {yes} : {no}"))
     }
     fn replace_beyond<const K: usize>(
         x: Self,

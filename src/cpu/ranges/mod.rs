@@ -1,0 +1,119 @@
+//! The skeletons of loops over index ranges, a vector of positions at a time.
+//!
+//! A body leaves the terms of one tile in columns. Only that loop is compiled for each body, and
+//! only the passes over the columns for each plan.
+
+mod reduce;
+mod scan;
+mod staging;
+mod tree;
+mod vector;
+mod visit;
+
+use std::sync::OnceLock;
+
+use latsum_lattice::reduce::Plan;
+use latsum_lattice::strides::Strides;
+
+use self::staging::RawBuffer;
+use self::tree::Joins;
+pub(crate) use self::vector::IndexVector;
+pub(crate) use self::visit::Visit;
+use super::simd::{self, MAX_DOUBLES};
+use super::{Cpu, Simd};
+use crate::range::{self, Bounds, Fault, RangeWork, Signature};
+use crate::totals::Totals;
+use crate::{Geometry, Result};
+
+/// What a position costs at the least, in bytes.
+const LEAST_COST: usize = 8;
+
+/// Inner loops of at least this many vectors are worth merging the lanes for.
+const LEAST_SHARED_VECTORS: usize = 4;
+
+pub(super) type Body<'a> = dyn Fn(&Visit<'_>) + Sync + 'a;
+
+/// A digit of a position on each lane, for each axis.
+type LaneDigits = [[usize; MAX_DOUBLES]; Geometry::MAX_DIMENSIONS];
+
+/// What the threads of a loop share.
+struct Loop<'a> {
+    body: &'a Body<'a>,
+    simd: Simd,
+    bounds: &'a Bounds,
+    arguments: &'a [u64],
+    buffers: Vec<RawBuffer>,
+    signature: Signature,
+    joins: Joins,
+    /// Whether all lanes of a vector serve one position, and share its inner reductions.
+    has_teams: bool,
+    has_inner_loops: bool,
+    /// How far each lane is from the first, and how far the next vector is.
+    lanes: LaneDigits,
+    stride: [usize; Geometry::MAX_DIMENSIONS],
+    fault: OnceLock<Fault>,
+}
+
+impl Loop<'_> {
+    /// Of all positions, as the bytes that could be read in that time.
+    fn cost(&self) -> usize {
+        let bytes: usize = self.buffers.iter().map(|buffer| buffer.kind.bytes()).sum();
+        // Inner loops may be of any length.
+        if self.has_inner_loops { usize::MAX } else { self.bounds.len * bytes.max(LEAST_COST) }
+    }
+}
+
+pub(super) fn run<P: Plan>(
+    cpu: &Cpu,
+    body: &Body<'_>,
+    work: &mut RangeWork<'_, Cpu>,
+) -> Result<Totals> {
+    match sums_and_state(cpu, body, work, Signature::of::<P>(), Joins::of::<P>())? {
+        Ok((sums, state)) => range::finish::<P>(&sums, &state),
+        Err(fault) => Signature::of::<P>().totals().map(|totals| totals.with_fault(fault)),
+    }
+}
+
+/// The words of the rounded sums and of the state.
+type Outcome = Result<(Vec<u64>, Vec<u64>), Fault>;
+
+fn sums_and_state(
+    cpu: &Cpu,
+    body: &Body<'_>,
+    work: &mut RangeWork<'_, Cpu>,
+    signature: Signature,
+    joins: Joins,
+) -> Result<Outcome> {
+    let buffers = work.buffers.iter_mut().map(|buffer| RawBuffer::new(buffer, &work.bounds));
+    let (buffers, bounds, width) = (buffers.collect(), &work.bounds, simd::width(cpu.simd));
+    let has_teams = work.has_inner_reductions
+        && (work.likely_inner_len() >= LEAST_SHARED_VECTORS * width
+            || bounds.len < width * cpu.threads());
+    let mut lanes = LaneDigits::default();
+    for lane in (0..width).filter(|_| !has_teams) {
+        (lanes
+            .iter_mut()
+            .zip(Strides::digits_of::<{ Geometry::MAX_DIMENSIONS }>(lane, &bounds.extents)))
+        .for_each(|(digits, digit)| digits[lane] = digit);
+    }
+    let job = Loop {
+        body,
+        simd: cpu.simd,
+        bounds,
+        arguments: &work.arguments.words,
+        buffers,
+        signature,
+        joins,
+        has_teams,
+        has_inner_loops: work.has_inner_loops,
+        lanes,
+        stride: Strides::digits_of(width, &bounds.extents),
+        fault: OnceLock::new(),
+    };
+    let (sums, state) = work.starting_value(signature);
+    let found = match work.scan {
+        Some(scan) => (sums.to_vec(), scan::run(cpu, &job, scan, state)),
+        None => reduce::run(cpu, &job, sums, state)?,
+    };
+    Ok(job.fault.into_inner().map_or(Ok(found), Err))
+}
