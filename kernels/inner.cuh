@@ -63,9 +63,9 @@ DEVICE Words<N> redo_nans(const Fault& fault, Words<N> sums, u64 count, Leaf lea
             if ((k + 1) % (1 << 20) == 0) exact.carry();
         });
 #pragma unroll 1
-        for (u32 k = 0; k < (SIZE > 1 ? WORDS : 0); ++k) {
+        for (u32 k = 0; k < WORDS; ++k) {
 #pragma unroll 1
-            for (u32 bit = 1; bit < SIZE; bit *= 2) exact.words[k] += exchange(exact.words[k], bit);
+            for (u32 bit = 1; bit != SIZE; bit *= 2) exact.words[k] += exchange(exact.words[k], bit);
         }
         sums.at[sum] = round_words(exact.words, {WORDS, WORDS}, {52, 11, 0});
     }

@@ -118,10 +118,10 @@ struct Point {
     template <typename Element, bool IN_A_ROW>
     DEVICE Element* own(u32 array) const {
         Element* element = (Element*)arguments.arrays[array].data + arguments.arrays[array].origin;
-        if (IN_A_ROW) return element + position;
+        u64 offset = 0;
 #pragma unroll
-        for (int d = 0; d < RANK; ++d) element += digit(d) * arguments.arrays[array].strides[d];
-        return element;
+        for (int d = 0; d < RANK; ++d) offset += digit(d) * arguments.arrays[array].strides[d];
+        return element + (IN_A_ROW ? position : offset);
     }
 
     template <typename Element>
@@ -156,11 +156,11 @@ DEVICE void visit_batch(const Arguments& arguments, Fault& fault, u64 first, u32
         body(point);
         terms[b] = point.term;
     }
-    if (team_rank() == 0) take(terms, k);
+    if (team_rank() == 0) take(terms, N, k);
 }
 
-// Runs the body on `len` positions from `first` on. `take(terms, k)` gets the terms of the places
-// k, k + TEAMS and so on, after all their loads have started.
+// Runs the body on `len` positions from `first` on. `take(terms, count, k)` gets the terms of the
+// places k, k + TEAMS and so on, after all their loads have started. The count is BATCH or 1.
 template <typename Take>
 DEVICE void visit(const Arguments& arguments, Fault& fault, u64 first, u32 len, Take take) {
     u32 k = threadIdx.x / TEAM;
@@ -170,11 +170,6 @@ DEVICE void visit(const Arguments& arguments, Fault& fault, u64 first, u32 len, 
 #pragma unroll 1
     for (; k < len && !fault.code; k += TEAMS) visit_batch<1>(arguments, fault, first, k, take);
 #endif
-}
-
-template <int N>
-DEVICE constexpr int count_of(const Term (&)[N]) {
-    return N;
 }
 
 // The whole of the last block sends the result and the fault after the rounded sums, and clears the
@@ -192,7 +187,7 @@ DEVICE void conclude(const Arguments& arguments, const State& state, u64 scratch
         scratch.fault_code = scratch.fault_value = scratch.claimed_tiles = 0;
     }
     __syncthreads();
-    for (u32 k = threadIdx.x; k < RESULT_WORDS + 2; k += THREADS) {
+    for (int k = threadIdx.x; k < RESULT_WORDS + 2; k += THREADS) {
         if (k < RESULT_WORDS && result[RESULT_WORDS] != 0) result[k] = 0x7ff8ull << 48;
         destination.send(EXACT_SUMS + k, result[k]);
     }

@@ -7,7 +7,7 @@
 constexpr int COPIES = SUMS <= SUMS_PER_BLOCK ? SUMS_PER_BLOCK : 1;
 
 template <int N>
-DEVICE void add_terms(Sum* sums, const Term (&terms)[N]) {
+DEVICE void add_terms(Sum* sums, const Term* terms) {
 #pragma unroll COPIES
     for (int k = 0; k < SUMS; ++k) {
         double values[N];
@@ -24,19 +24,19 @@ DEVICE State reduce_share(const Arguments& arguments, Fault& fault, Sum* sums) {
 #if IS_ORDERED
     Tree& tree = tree_of_block(arguments);
     return tree.reduce(len, [&](u64 tile, u32 len) {
-        visit(arguments, fault, first + tile, len, [&](const auto& terms, u32 k) {
-            add_terms(sums, terms);
+        visit(arguments, fault, first + tile, len, [&](const Term* terms, int count, u32 k) {
+            count == BATCH ? add_terms<BATCH>(sums, terms) : add_terms<1>(sums, terms);
 #pragma unroll
-            for (int b = 0; b < count_of(terms); ++b) tree.leaf(k + b * TEAMS) = terms[b].state();
+            for (int b = 0; b < count; ++b) tree.leaf(k + b * TEAMS) = terms[b].state();
         });
         return !__syncthreads_or(fault.code != 0);
     });
 #else
     State state = arguments.state(IDENTITY);
-    visit(arguments, fault, first, len, [&](const auto& terms, u32) {
-        add_terms(sums, terms);
+    visit(arguments, fault, first, len, [&](const Term* terms, int count, u32) {
+        count == BATCH ? add_terms<BATCH>(sums, terms) : add_terms<1>(sums, terms);
 #pragma unroll
-        for (int b = 0; b < count_of(terms); ++b) state = join(state, terms[b].state());
+        for (int b = 0; b < count; ++b) state = join(state, terms[b].state());
     });
 #if STATE_WORDS
     Tree& tree = tree_of_block(arguments);

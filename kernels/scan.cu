@@ -88,9 +88,9 @@ extern "C" __global__ void __launch_bounds__(THREADS, SCANNING_BLOCKS) kernel(co
         const u64 tile = claimed, first = tile * TILE;
         if (tile >= tiles) break;
         const u32 len = least(arguments.len - first, TILE);
-        visit(arguments, fault, first, len, [&](const auto& terms, u32 k) {
+        visit(arguments, fault, first, len, [&](const Term* terms, int count, u32 k) {
 #pragma unroll
-            for (int b = 0; b < count_of(terms); ++b) {
+            for (int b = 0; b < count; ++b) {
                 tree.leaf(k + b * TEAMS) = terms[b].state();
 #if COMPACTS
                 values[k + b * TEAMS] = terms[b].words[0];

@@ -113,16 +113,18 @@ impl GpuPeers {
 
 pub(super) struct Cub {
     sum: unsafe extern "C" fn(u64, i32, i32, *mut f64) -> i32,
+    scan: unsafe extern "C" fn(u64, u64, i32, i32) -> i32,
     _library: Library,
 }
 
 impl Cub {
     fn load(path: &Path) -> Result<Self> {
         let path = std::path::absolute(path)?;
-        // SAFETY: the user says that this is the library of cub.cu, which has this function.
+        // SAFETY: the user says that this is the library of cub.cu, which has these functions.
         let load = || unsafe {
             let library = Library::new(&path)?;
-            anyhow::Ok(Self { sum: *library.get("cub_sum")?, _library: library })
+            let (sum, scan) = (*library.get("cub_sum")?, *library.get("cub_scan")?);
+            anyhow::Ok(Self { sum, scan, _library: library })
         };
         load().with_context(|| format!("cannot load CUB from {}", path.display()))
     }
@@ -134,5 +136,14 @@ impl Cub {
             unsafe { (self.sum)(reals.address, count, reals.real_bytes as i32, &raw mut total) };
         ensure!(status == 0, "CUB failed with CUDA error {status}");
         Ok(total)
+    }
+
+    pub(super) fn scan(&self, from: Reals, to: u64) -> Result<()> {
+        // SAFETY: CUB reads the one buffer, and writes the other of that size.
+        let status = unsafe {
+            (self.scan)(from.address, to, from.count.try_into()?, from.real_bytes as i32)
+        };
+        ensure!(status == 0, "CUB failed with CUDA error {status}");
+        Ok(())
     }
 }

@@ -1,7 +1,7 @@
 //! Each back end with its peers.
 
 use anyhow::Result;
-use latsum::{Backend, Cpu, Cuda, Field, Site};
+use latsum::{Backend, Buffer, Cpu, Cuda, Element, Field, Site};
 
 use super::cpu_peers::{self, Summable};
 use super::cublas::Routine;
@@ -30,6 +30,15 @@ pub(super) trait Contestant {
         _routine: Routine,
         _field: &'a Field<S, Self::Backend>,
     ) -> Result<Option<Box<Call<'a>>>> {
+        Ok(None)
+    }
+
+    /// An inclusive sum from the one's memory to the other's, where there is CUB.
+    fn cub_scan<T: Summable + Element>(
+        &self,
+        _from: &Buffer<T, 1, Self::Backend>,
+        _to: &Buffer<T, 1, Self::Backend>,
+    ) -> Result<Option<Box<Call<'_>>>> {
         Ok(None)
     }
 }
@@ -93,5 +102,15 @@ impl Contestant for GpuPeers {
     ) -> Result<Option<Box<Call<'a>>>> {
         let reals = Reals::of(field)?;
         Ok(self.cublas.as_ref().map(|cublas| call(move || cublas.run(routine, reals))))
+    }
+
+    fn cub_scan<T: Summable + Element>(
+        &self,
+        from: &Buffer<T, 1, Cuda>,
+        to: &Buffer<T, 1, Cuda>,
+    ) -> Result<Option<Box<Call<'_>>>> {
+        let (address, to) = (from.device_address()?, to.device_address()?);
+        let from = Reals { address, count: from.len(), real_bytes: size_of::<T>() };
+        Ok(self.cub.as_ref().map(|cub| call(move || cub.scan(from, to))))
     }
 }

@@ -53,15 +53,17 @@ impl Data {
     }
 }
 
-/// Scrambled words for a site. They need to look random only to a summation.
+/// A word that needs to look random only to a summation.
+pub(super) fn scrambled(number: usize) -> u64 {
+    (0..3).fold(number as u64 + 1, |word, _| {
+        let product = word.wrapping_mul(0x9e37_79b9_7f4a_7c15);
+        product ^ product >> 32
+    })
+}
+
 fn noise<const WORDS: usize>(x: &[usize]) -> [u64; WORDS] {
     let site = (x[0] | x[1] << 3 | x[3] << 6 | x[2] << 12) * WORDS;
-    std::array::from_fn(|k| {
-        (0..3).fold((site + k + 1) as u64, |word, _| {
-            let product = word.wrapping_mul(0x9e37_79b9_7f4a_7c15);
-            product ^ product >> 32
-        })
-    })
+    std::array::from_fn(|k| scrambled(site + k))
 }
 
 fn finite<T: Real>(word: u64) -> T {

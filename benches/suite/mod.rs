@@ -11,6 +11,8 @@ mod gauge;
 mod gpu_peers;
 #[path = "../../examples/pion/hopping.rs"]
 mod hopping;
+mod ranges;
+mod rows;
 mod solver;
 mod sums;
 
@@ -57,7 +59,8 @@ pub(crate) fn cpu_rows(cpu: &Cpu, report: &mut Report<'_>) -> Result<()> {
     sums::cpu_rows(cpu, report)?;
     solver::rows(cpu, report)?;
     solver::plain_helper_row(cpu, report)?;
-    gauge::rows(cpu, report)
+    gauge::rows(cpu, report)?;
+    ranges::rows(cpu, report)
 }
 
 pub(crate) fn gpu_rows(peers: &GpuPeers, report: &mut Report<'_>) -> Result<()> {
@@ -65,8 +68,12 @@ pub(crate) fn gpu_rows(peers: &GpuPeers, report: &mut Report<'_>) -> Result<()> 
     if peers.cublas.is_none() {
         _ = writeln!(io::stderr(), "cuBLAS (libcublas) was not found, so it is not measured");
     }
+    if peers.cub.is_none() {
+        _ = writeln!(io::stderr(), "CUB was not given, so scans have no peer and are not measured");
+    }
     solver::rows(peers, report)?;
-    gauge::rows(peers, report)
+    gauge::rows(peers, report)?;
+    ranges::rows(peers, report)
 }
 
 fn bytes<L: Lattice>(field: &L) -> usize {

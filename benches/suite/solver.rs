@@ -10,26 +10,14 @@ use super::contestant::Contestant;
 use super::cpu_peers::Summable;
 use super::cublas::Routine;
 use super::hopping::{Fermion, Gauge, hop};
-use super::{Call, Peers, Report, Row, bytes, call};
+use super::rows::{Against, Rows};
+use super::{Report, bytes, call};
 
 const BLOCK: usize = 8;
 
 pub(super) fn rows<C: Contestant>(contestant: &C, report: &mut Report<'_>) -> Result<()> {
     Rows { contestant, report }.all::<f64>()?;
     Rows { contestant, report }.all::<f32>()
-}
-
-struct Rows<'a, 'r, C> {
-    contestant: &'a C,
-    report: &'a mut Report<'r>,
-}
-
-/// What a row's target is set against.
-enum Against<'a> {
-    /// A plain sum of as many bytes as the work moves.
-    ReadSpeed,
-    Cublas,
-    Other(Peers<'a>),
 }
 
 impl<C: Contestant> Rows<'_, '_, C> {
@@ -150,38 +138,6 @@ impl<C: Contestant> Rows<'_, '_, C> {
         let field = |seed| Field::gaussian(self.contestant.backend(), geometry, seed as u64);
         let fields: Vec<_> = (0..COUNT).map(field).collect::<Result<_, _>>()?;
         Ok(fields.try_into().expect("there are that many"))
-    }
-
-    fn row<T: Summable>(
-        &mut self,
-        work: String,
-        bytes: usize,
-        ours: Box<Call<'_>>,
-        (target, against): (f64, Against<'_>),
-        routine: Option<Routine>,
-    ) -> Result<()> {
-        let (contestant, backend) = (self.contestant, self.contestant.backend());
-        let needs_array = !matches!(against, Against::Other(_))
-            || (routine.is_some() && backend.name() == "cuda");
-        let reals = if needs_array { bytes / size_of::<T>() } else { 0 };
-        let array = Field::<T, _>::uniform(backend, Geometry::new([reals])?, 1)?;
-        let mut cublas =
-            routine.map(|routine| contestant.cublas(routine, &array)).transpose()?.flatten();
-        let peers = match against {
-            Against::ReadSpeed => contestant.readers(&array)?,
-            Against::Cublas if cublas.is_none() => return Ok(()),
-            Against::Cublas => cublas.take().map(|call| ("cuBLAS", call)).into_iter().collect(),
-            Against::Other(peers) => peers,
-        };
-        (self.report.measure)(Row {
-            work,
-            backend: backend.name(),
-            bytes,
-            target,
-            ours,
-            peers,
-            cublas,
-        })
     }
 }
 
