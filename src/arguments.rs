@@ -21,14 +21,17 @@ impl Arguments {
         first
     }
 
+    /// Passes words that lie on the device from an address on.
+    pub(crate) fn pass_resident(&mut self, address: u64, words: usize) {
+        let first = self.pass((0..words).map(|word| address + (word * size_of::<u64>()) as u64));
+        self.resident.extend(first..first + words);
+    }
+
     pub(crate) fn pass_deferred<T, B: Backend>(&mut self, result: &Deferred<T, B>) -> Result<()> {
-        let (first, pending) = (self.words.len(), &result.pending);
-        let words = 0..pending.totals.sums();
-        if let Some(address) = pending.ticket.as_ref().and_then(B::resident_address) {
-            self.resident.extend(words.clone().map(|word| first + word));
-            self.pass(words.map(|word| address + (word * size_of::<u64>()) as u64));
-        } else {
-            self.words.extend(pending.wait_for_copy()?.words());
+        let pending = &result.pending;
+        match pending.ticket.as_ref().and_then(B::resident_address) {
+            Some(address) => self.pass_resident(address, pending.totals.sums()),
+            None => self.words.extend(pending.wait_for_copy()?.words()),
         }
         Ok(())
     }

@@ -121,6 +121,9 @@ pub(crate) trait Engine: Sized + 'static {
 
     /// Where later kernels find the rounded sums, if the ticket is for all of them.
     fn resident_address(ticket: &Self::Ticket) -> Option<u64>;
+
+    /// Where they find the code of the fault, if the ticket is for a loop.
+    fn fault_address(ticket: &Self::Ticket) -> Option<u64>;
 }
 
 /// A field's memory: `[outer site][component][lane]`, with zeros in the padding.

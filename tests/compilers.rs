@@ -74,13 +74,17 @@ fn kernels(warp_size: usize) -> Vec<String> {
     sources
 }
 
-/// A site function with more sums than a block's shared memory holds keeps them in an array.
-fn has_many_sums(source: &str) -> bool {
+/// An inner reduction keeps a long accumulator or the subtrees of its join in an array, and so does
+/// a kernel with more sums than a block's shared memory holds.
+fn needs_an_array(source: &str) -> bool {
+    let body = source.split_once("void body(Point& point) {").map_or("", |(_, body)| body);
     let value = |name| {
         let (_, rest) = source.split_once(&format!("#define {name} "))?;
         rest.lines().next()?.parse::<usize>().ok()
     };
     value("SUMS") > value("SUMS_PER_BLOCK")
+        || body.contains("redo_nans")
+        || body.contains("pairwise")
 }
 
 #[test]
@@ -98,7 +102,7 @@ fn kernels_compile_for_hopper_without_warnings_or_arrays_on_the_stack() {
         };
         // ptxas may spill for occupancy. A larger frame means that an array left its registers.
         let spills = number_before(" bytes spill stores").next_multiple_of(8);
-        assert!(number_before(" bytes stack frame") <= spills || has_many_sums(source), "{log}");
+        assert!(number_before(" bytes stack frame") <= spills || needs_an_array(source), "{log}");
     });
 }
 

@@ -4,10 +4,13 @@ mod suite;
 mod support;
 
 use std::cell::Cell;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::mpsc;
 
 use latsum::{
-    Cpu, Error, Field, Geometry, Lanes, Lattice, LatticeMut, Shape, Simd, Spinor, View, ViewMut,
+    Buffer, Cpu, Error, Field, Geometry, Lanes, Lattice, LatticeMut, Shape, Simd, Spinor, View,
+    ViewMut, range_fn,
 };
 
 /// The widest tier runs on the caller's pool, and the others on pools of their own.
@@ -27,6 +30,25 @@ fn the_thread_count_changes_nothing() {
         let field = Field::from_fn(&cpu, &geometry, |x| [1e16, 1.0, -1e16, 1.0][x[0] % 4]).unwrap();
         assert_eq!((cpu.threads(), field.sum_d().unwrap()), (threads, f64::from(1 << 20)));
     }
+}
+
+#[test]
+fn ranges_pass_32_bits() {
+    for len in [(1 << 31) - 1, (1 << 32) + 5] {
+        suite::loops::reducers::count(&Cpu::new(), len);
+    }
+}
+
+#[test]
+fn a_body_that_panics_leaves_no_thread_of_a_scan_waiting() {
+    static CALLS: AtomicUsize = AtomicUsize::new(0);
+    let cpu = Cpu::new().with_threads(3).unwrap();
+    let mut out = Buffer::<i64, 1, _>::zeros(&cpu, [1 << 20]).unwrap();
+    let scan = range_fn!(&cpu, [i in 0..1 << 20], [], {
+        assert_ne!(CALLS.fetch_add(1, Ordering::Relaxed), 5000, "on purpose");
+        i
+    });
+    assert!(catch_unwind(AssertUnwindSafe(|| scan.inclusive_scan(&mut out))).is_err());
 }
 
 #[test]

@@ -8,7 +8,7 @@ mod in_process;
 mod suite;
 mod support;
 
-use latsum::{Cuda, Error, Field, Geometry, Lattice, LatticeMut, deferred};
+use latsum::{Buffer, Cuda, Error, Field, Geometry, Lattice, LatticeMut, deferred, range_fn};
 
 fn open(ordinal: usize) -> latsum::Result<Cuda> {
     in_process::load(&emulator::FOLDER);
@@ -51,7 +51,9 @@ fn one_call_cannot_mix_streams_or_devices() {
     assert_eq!(x.inner_product_re(&ones(x.backend().clone())).unwrap(), 9.0);
     for ordinal in [0, 1] {
         let y = ones(open(ordinal).unwrap());
-        for outcome in [x.axpy(1.0, &y), x.scale(&deferred::norm2(&y).unwrap())] {
+        let buffer = Buffer::<f64, 1, _>::zeros(y.backend(), [9]).unwrap();
+        let in_loop = range_fn!(x.backend(), [_ in 0..9], [_buffer = &buffer], ()).run();
+        for outcome in [x.axpy(1.0, &y), x.scale(&deferred::norm2(&y).unwrap()), in_loop] {
             assert!(
                 matches!(outcome, Err(Error::MixedBackends { second, .. }) if second == ordinal)
             );

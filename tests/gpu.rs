@@ -3,9 +3,11 @@
 mod suite;
 mod support;
 
+use latsum::range::Inner;
 use latsum::{
-    Backend, Complex64, Cpu, Cuda, Field, Geometry, Lattice, LatticeMut, Neighbours, Parity,
-    Propagator, Result, Site, Spinor, cg_update, gram_matrix, site_fn,
+    Backend, Buffer, Complex64, Cpu, Cuda, Field, Geometry, Lattice, LatticeMut, Neighbours,
+    Parity, Propagator, Result, Site, Spinor, cg_update, gram_matrix, inner_reduce, range_fn,
+    reduce, site_fn,
 };
 
 fn gpu() -> Cuda {
@@ -76,4 +78,45 @@ fn indices_pass_32_bits() {
     field.poke([0], &1.0).unwrap();
     field.poke([last], &2.0).unwrap();
     assert_eq!((field.sum_d().unwrap(), field.norm2().unwrap()), (3.0, 5.0));
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn ranges_pass_32_bits() {
+    for len in [(1 << 31) - 1, (1 << 32) + 5, (1 << 39) - 255] {
+        suite::loops::reducers::count(&gpu(), len);
+    }
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn a_thousand_scans_leave_nothing_behind() {
+    suite::loops::scans::repeat_scans(&gpu(), 1 << 22, 1000);
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn large_loops_have_the_bits_of_the_cpu() {
+    fn results<B: Backend>(backend: &B) -> Result<(String, Vec<f64>)> {
+        let len = 30_000_001;
+        let x = Buffer::from_fn(backend, [len], |[i]| (i as f64).sin() / 1024.0)?;
+        let mut out = Buffer::zeros(backend, [len])?;
+        let reduced = range_fn!(backend, [i in 0..len], [x = &x], {
+            (x.at([i]), reduce::product(x.at([i]) + 1.0), reduce::min_at(x.at([i]), [i]))
+        });
+        let nested = range_fn!(backend, [m in 0..7000], [x = &x, inner = Inner], {
+            let (sum, product) =
+                inner_reduce!(inner, k in m..m * 3, (x.at([k]), reduce::product(x.at([k]) + 1.0)));
+            reduce::product(sum + product)
+        });
+        let total = range_fn!(backend, [i in 0..len], [x = &x], x.at([i])).inclusive_scan(&mut out);
+        Ok((format!("{:?}", (reduced.run()?, nested.run()?, total?)), out.to_vec()?))
+    }
+
+    let expected = results(&Cpu::new()).unwrap();
+    for _ in 0..3 {
+        let found = results(&gpu()).unwrap();
+        assert_eq!(found.0, expected.0);
+        assert!(found.1 == expected.1);
+    }
 }

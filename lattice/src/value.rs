@@ -1,5 +1,7 @@
 //! What a loop takes, carries and gives: numbers, integers and truths, as a list of words.
 
+use num_complex::Complex64;
+
 use crate::primitives::{Double, Word};
 use crate::site::inlined;
 use crate::{Complex, Int, Mask, Matrix, Vector};
@@ -14,10 +16,10 @@ pub type In<V, N> = <V as Value>::In<N>;
 /// | `f64` | `N` |
 /// | `i64` | [`Int<N>`] |
 /// | `bool` | `N::Mask` |
-/// | `Complex<f64>` | [`Complex<N>`] |
+/// | `Complex<f64>`, or that of num-complex | [`Complex<N>`] |
 /// | `Option<V>` | A mask that holds for `Some`, and a `V` that means nothing elsewhere |
 /// | An array, [`Vector`], [`Matrix`], or tuple of up to six | The same, of those |
-pub trait Value: Copy + Send + Sync + 'static {
+pub trait Value: Copy + Send + Sync + 'static + sealed::Value {
     /// Its form in a body.
     type In<N: Double>: Copy;
 
@@ -39,6 +41,10 @@ pub trait Value: Copy + Send + Sync + 'static {
     /// Makes each word, in order, of its counterparts in two values.
     #[doc(hidden)]
     fn zip<N: Double>(a: Self::In<N>, b: Self::In<N>, make: &mut impl Zip<N>) -> Self::In<N>;
+}
+
+mod sealed {
+    pub trait Value {}
 }
 
 /// Makes a word of two.
@@ -118,6 +124,7 @@ macro_rules! impl_single {
         |$host:ident| $splat:expr, |$plain:ident| $back:expr,
         |$own:ident| $to_word:expr, |$word:ident| $from_word:expr;
     )*) => {$(
+        impl sealed::Value for $value {}
         impl Value for $value {
             type In<N: Double> = $form;
             const WORDS: usize = 1;
@@ -160,6 +167,7 @@ impl<N: Double> Form<N> for Int<N> {
     type Value = i64;
 }
 
+impl<V, const K: usize> sealed::Value for [V; K] {}
 impl<V: Value, const K: usize> Value for [V; K] {
     type In<N: Double> = [V::In<N>; K];
     const WORDS: usize = K * V::WORDS;
@@ -189,6 +197,7 @@ impl<N: Double, F: Form<N>, const K: usize> Form<N> for [F; K] {
     type Value = [F::Value; K];
 }
 
+impl<V> sealed::Value for Option<V> {}
 impl<V: Value> Value for Option<V> {
     type In<N: Double> = In<(bool, V), N>;
     const WORDS: usize = <(bool, V)>::WORDS;
@@ -207,32 +216,34 @@ impl<V: Value> Value for Option<V> {
     }
 }
 
-/// `$Own` stands for the value's elements, of which `$form` is made in a body.
+/// A struct whose parts are values, and which becomes a `$form` of `$Element`s in a body.
 macro_rules! impl_struct {
-    ([$($generics:tt)*] $name:ident<$Own:ty $(, $K:ident)?> { $($field:tt: $part:ty),* }) => {
-        impl<$($generics)*> Value for $name<$Own $(, $K)?> {
-            type In<N: Double> = $name<In<$Own, N> $(, $K)?>;
+    ([$($generics:tt)*] $value:ty => $form:ident<$Element:ty $(, $K:ident)?> { $($field:tt: $part:ty),* }) => {
+        impl<$($generics)*> sealed::Value for $value {}
+        impl<$($generics)*> Value for $value {
+            type In<N: Double> = $form<In<$Element, N> $(, $K)?>;
             const WORDS: usize = 0 $(+ <$part>::WORDS)*;
-            const BLANK: Self = $name { $($field: <$part>::BLANK),* };
+            const BLANK: Self = Self { $($field: <$part>::BLANK),* };
 
             #[inline(always)]
             fn splat<N: Double>(self) -> Self::In<N> {
-                $name { $($field: self.$field.splat::<N>()),* }
+                $form { $($field: self.$field.splat::<N>()),* }
             }
             fn from_plain(value: Self::In<f64>) -> Self {
-                $name { $($field: <$part>::from_plain(value.$field)),* }
+                Self { $($field: <$part>::from_plain(value.$field)),* }
             }
             #[inline(always)]
             fn zip<N: Double>(a: Self::In<N>, b: Self::In<N>, make: &mut impl Zip<N>) -> Self::In<N> {
-                $name { $($field: <$part>::zip(a.$field, b.$field, make)),* }
+                $form { $($field: <$part>::zip(a.$field, b.$field, make)),* }
             }
         }
     };
 }
 
-impl_struct!([] Complex<f64> { re: f64, im: f64 });
-impl_struct!([V: Value, const K: usize] Vector<V, K> { 0: [V; K] });
-impl_struct!([V: Value, const K: usize] Matrix<V, K> { 0: [[V; K]; K] });
+impl_struct!([] Complex<f64> => Complex<f64> { re: f64, im: f64 });
+impl_struct!([] Complex64 => Complex<f64> { re: f64, im: f64 });
+impl_struct!([V: Value, const K: usize] Vector<V, K> => Vector<V, K> { 0: [V; K] });
+impl_struct!([V: Value, const K: usize] Matrix<V, K> => Matrix<V, K> { 0: [[V; K]; K] });
 
 impl<N: Double> Form<N> for Complex<N> {
     type Value = Complex<f64>;
@@ -261,6 +272,8 @@ pub(crate) use for_each_tuple;
 
 macro_rules! impl_for_tuple {
     ($($V:ident $k:tt),*) => {
+        impl<$($V),*> sealed::Value for ($($V,)*) {}
+
         #[allow(unused_variables, clippy::unused_unit, reason = "one of the tuples is empty")]
         impl<$($V: Value),*> Value for ($($V,)*) {
             type In<N: Double> = ($($V::In<N>,)*);

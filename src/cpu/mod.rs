@@ -220,4 +220,8 @@ impl Engine for Cpu {
     fn resident_address(ticket: &Infallible) -> Option<u64> {
         match *ticket {}
     }
+
+    fn fault_address(ticket: &Infallible) -> Option<u64> {
+        match *ticket {}
+    }
 }

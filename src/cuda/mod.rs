@@ -212,6 +212,10 @@ impl Engine for Cuda {
     fn resident_address(ticket: &Ticket) -> Option<u64> {
         ticket.resident_address()
     }
+
+    fn fault_address(ticket: &Ticket) -> Option<u64> {
+        ticket.fault_address()
+    }
 }
 
 /// For `map_err`: says what the driver was asked to do.

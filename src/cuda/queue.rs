@@ -178,6 +178,10 @@ impl Ticket {
         }
     }
 
+    pub(super) fn fault_address(&self) -> Option<u64> {
+        Some(self.resident_address()? + (self.finished_words? * size_of::<u64>()) as u64)
+    }
+
     pub(super) fn redeem(&self, totals: &mut Totals) -> Result<(), DriverError> {
         let mailbox = self.mailbox();
         if let Some(words) = self.finished_words {

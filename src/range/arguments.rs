@@ -9,9 +9,11 @@ use latsum_lattice::value::{self, In, Value};
 use super::call::RangeCall;
 use super::handles::{Reading, Writing};
 use super::inner::Looping;
-use super::{Inner, RangeContext, RangeError};
+use super::{Cause, Inner, RangeContext, RangeError};
 use crate::backend::Access;
-use crate::{Backend, Buffer, Complex, Deferred, Double, Element, Key, Matrix, Vector};
+use crate::{
+    Backend, Buffer, Complex, Complex64, Deferred, Double, Element, Int, Key, Matrix, Vector,
+};
 
 /// What can be listed in a [`range_fn!`](crate::range_fn) of rank `D`. Only latsum implements this.
 #[diagnostic::on_unimplemented(
@@ -122,6 +124,7 @@ impl_uniform!(
     [] i64,
     [] bool,
     [] Complex<f64>,
+    [] Complex64,
     [V: Value, const K: usize] [V; K],
     [V: Value, const K: usize] Vector<V, K>,
     [V: Value, const K: usize] Matrix<V, K>
@@ -146,15 +149,34 @@ macro_rules! impl_integer {
 
 impl_integer!(i32, usize);
 
+/// A result, and then the code of the fault of the loop that it comes from.
+#[derive(Clone, Copy)]
+pub struct Passed<V>(Uniform<(V, i64)>);
+
 impl<'a, V: Value, B: Backend, const D: usize> Argument<'a, B, D> for &'a Deferred<V, B> {
-    type Binding = Uniform<V>;
+    type Binding = Passed<V>;
 
     fn bind(self, call: &mut RangeCall<'a, B>, _: &'static str) -> Self::Binding {
-        let position = call.work.arguments.words.len();
-        let outcome = (call.backend.check_shares_memory(&self.backend))
-            .and_then(|()| call.work.arguments.pass_deferred(self));
-        call.require(outcome);
-        Uniform(position, PhantomData)
+        let (arguments, shared) =
+            (&mut call.work.arguments, call.backend.check_shares_memory(&self.backend));
+        let (position, passed) = (arguments.words.len(), arguments.pass_deferred(self));
+        match self.pending.ticket.as_ref().and_then(B::fault_address) {
+            Some(address) => arguments.pass_resident(address, 1),
+            None => arguments.words.push(0),
+        }
+        call.require(shared.and(passed));
+        Passed(Uniform(position, PhantomData))
+    }
+}
+
+impl<V: Value> Binding for Passed<V> {
+    type Value<N: Double, C: RangeContext<N>> = In<V, N>;
+
+    #[inline(always)]
+    fn value<N: Double, C: RangeContext<N>>(self, context: C) -> In<V, N> {
+        let (value, fault): (_, Int<N>) = self.0.value(context);
+        context.fail_where(!fault.equals(0), Cause::Argument, fault);
+        value
     }
 }
 

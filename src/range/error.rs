@@ -20,6 +20,11 @@ pub enum RangeError {
     #[non_exhaustive]
     Narrowing { buffer: &'static str, value: i64 },
 
+    /// A deferred result that was passed on before its own error was known.
+    #[error("a deferred argument comes from a loop that failed: its `wait` gives the cause")]
+    #[non_exhaustive]
+    FailedArgument {},
+
     /// A bound of a range or an argument.
     #[error("{value} does not fit in i64")]
     #[non_exhaustive]
@@ -45,6 +50,11 @@ pub enum RangeError {
     #[non_exhaustive]
     InPlace { values: &'static str, buffers: usize },
 
+    /// `starting_from` before `compact`.
+    #[error("a compaction takes no starting value")]
+    #[non_exhaustive]
+    CompactionStart {},
+
     /// A compaction into too short a buffer, which then holds the first elements.
     #[error("{kept} elements are kept, but the buffer has room for {room}")]
     #[non_exhaustive]
@@ -55,15 +65,24 @@ pub enum RangeError {
 #[derive(Clone, Copy)]
 pub enum Cause {
     Overflow,
-    Narrowing { buffer: usize },
-    OutOfBounds { buffer: usize, axis: usize },
+    /// A deferred result comes from a loop that failed.
+    Argument,
+    Narrowing {
+        buffer: usize,
+    },
+    OutOfBounds {
+        buffer: usize,
+        axis: usize,
+    },
 }
 
 impl Cause {
     /// What a kernel reports. It is never 0.
+    #[inline(always)]
     pub(crate) fn code(self) -> u64 {
         (match self {
             Self::Overflow => 1,
+            Self::Argument => 2,
             Self::Narrowing { buffer } => 8 * (buffer + 1) + 7,
             Self::OutOfBounds { buffer, axis } => 8 * (buffer + 1) + axis,
         }) as u64
@@ -89,13 +108,13 @@ impl Fault {
         Self { code: cause.code(), value }
     }
 
-    pub(crate) fn has_happened(self) -> bool {
-        self.code != 0
-    }
-
     pub(super) fn check(self, buffers: &[Label]) -> Result<(), RangeError> {
         let Some(buffer) = (self.code as usize / 8).checked_sub(1) else {
-            return if self.has_happened() { Err(RangeError::Overflow {}) } else { Ok(()) };
+            return match self.code {
+                0 => Ok(()),
+                1 => Err(RangeError::Overflow {}),
+                _ => Err(RangeError::FailedArgument {}),
+            };
         };
         let Label { name: buffer, extents } = buffers[buffer].clone();
         Err(match self.code as usize % 8 {

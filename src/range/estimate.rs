@@ -60,7 +60,6 @@ impl<V: Value, N: Double> Estimator<V, N> {
         Self::add_small((high, low, slack), error)
     }
 
-    /// It commutes, so all lanes of a team come to the same estimate.
     #[inline(always)]
     pub(super) fn merge(a: In<Estimate<V>, N>, b: In<Estimate<V>, N>) -> In<Estimate<V>, N> {
         let (own, other) = (a.2, b.2);

@@ -44,8 +44,8 @@ impl<P: Plan, const D: usize, B: Backend> RangeFn<'_, P, D, B> {
 
     /// Starts it, and leaves its result to be [awaited or passed on](Deferred).
     ///
-    /// On a GPU only `wait` can report what went wrong in the loop. A loop that is given the result
-    /// of a failed one sees NaN for each number.
+    /// On a GPU an error in the middle of the loop comes from `wait`. A loop that is given such a
+    /// result fails too, and an update or a site function sees NaN.
     pub fn defer(mut self) -> Result<Deferred<P::Output, B>> {
         self.call.check::<P>(self.start)?;
         self.call.start::<P>(&self.body)
@@ -158,8 +158,11 @@ impl<'a, V: Value, B: Backend> RangeFn<'a, Kept<V>, 1, B> {
     /// # Ok::<(), Error>(())
     /// ```
     pub fn compact(self, out: &'a mut Buffer<impl Element<Value = V>, 1, B>) -> Result<usize> {
-        let (room, compaction) = (out.len(), Self { start: None, ..self });
-        let kept = compaction.scan_into::<Kept<V>>(out, Prefixes::Compacted)? as usize;
+        if self.start.is_some() {
+            return Err(RangeError::CompactionStart {}.into());
+        }
+        let room = out.len();
+        let kept = self.scan_into::<Kept<V>>(out, Prefixes::Compacted)? as usize;
         if kept > room { Err(RangeError::NoRoom { kept, room }.into()) } else { Ok(kept) }
     }
 }

@@ -10,7 +10,7 @@ use crate::buffer::Kind;
 use crate::{Double, Element, Int};
 
 /// A buffer of rank `D` that a loop reads: what `&buffer` becomes in the body.
-pub trait Source<N: Double, const D: usize>: Copy {
+pub trait Source<N: Double, const D: usize>: Copy + Sealed {
     /// `N` or [`Int<N>`].
     type Element;
 
@@ -32,7 +32,7 @@ pub trait Source<N: Double, const D: usize>: Copy {
 
 /// The element of a loop's own index, in a buffer that it writes: what `&mut buffer` becomes in
 /// the body. No other element can be reached, so loops cannot race.
-pub trait Target<N: Double> {
+pub trait Target<N: Double>: Sealed {
     /// `N` or [`Int<N>`].
     type Element;
 
@@ -42,6 +42,10 @@ pub trait Target<N: Double> {
     /// Writes the element. An inner loop cannot do this.
     fn set(&mut self, value: impl Into<Self::Element>);
 }
+
+pub trait Sealed {}
+impl<T, const D: usize, C> Sealed for Reading<T, D, C> {}
+impl<T, C> Sealed for Writing<T, C> {}
 
 #[derive(Clone, Copy)]
 pub struct Reading<T, const D: usize, C> {

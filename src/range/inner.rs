@@ -8,6 +8,7 @@ use latsum_lattice::value::{self, Form, In, Value};
 use super::RangeContext;
 use super::error::Cause;
 use super::estimate::{Estimate, Estimator};
+use super::handles::Sealed;
 use crate::{Double, Int, Mask};
 
 /// Listed in [`range_fn!`](crate::range_fn), it lets the body use [`inner_fold!`](crate::inner_fold)
@@ -111,7 +112,7 @@ macro_rules! __inner {
 }
 
 /// What [`Inner`] becomes in the body. A helper takes it as `impl Loops<N>`.
-pub trait Loops<N: Double>: Copy {
+pub trait Loops<N: Double>: Copy + Sealed {
     #[doc(hidden)]
     fn fold<F: Form<N>>(self, range: Range<Int<N>>, start: F, next: impl Fn(Int<N>, F) -> F) -> F;
 
@@ -126,6 +127,8 @@ pub trait Loops<N: Double>: Copy {
 /// The context, with nothing but [`Loops`] to show.
 #[derive(Clone, Copy)]
 pub struct Looping<C>(pub(super) C);
+
+impl<C> Sealed for Looping<C> {}
 
 /// A length that would wrap is cut to one that never ends either.
 #[inline(always)]
@@ -191,13 +194,16 @@ impl<N: Double, C: RangeContext<N>> Team<N, C> {
         result
     }
 
+    /// The values of this lane and of the one whose rank differs in a bit, the lower rank's first.
+    /// So both compute the same from them.
     #[inline(always)]
-    fn exchange<V: Value>(self, own: In<V, N>, bit: usize) -> In<V, N> {
-        value::map::<V, N>(
+    fn pair<V: Value>(self, own: In<V, N>, bit: i64) -> (In<V, N>, In<V, N>) {
+        let other = value::map::<V, N>(
             own,
             #[inline(always)]
-            |_, word| self.context.exchange(word, bit),
-        )
+            |_, word| self.context.exchange(word, bit as usize),
+        );
+        value::select::<(V, V), N>((self.rank & bit).equals(0), (own, other), (other, own))
     }
 
     /// The lanes take the terms in turn. An ordered state is left as the identity.
@@ -216,10 +222,11 @@ impl<N: Double, C: RangeContext<N>> Team<N, C> {
             },
         );
         for bit in (0..bits).map(|level| 1 << level) {
-            let other = self.exchange::<Estimate<P::Sums>>(estimate, bit);
-            estimate = Estimator::<P::Sums, N>::merge(estimate, other);
+            let (left, right) = self.pair::<Estimate<P::Sums>>(estimate, bit);
+            estimate = Estimator::<P::Sums, N>::merge(left, right);
             if !P::IS_ORDERED {
-                state = P::join::<N>(state, self.exchange::<P::State>(state, bit));
+                let (left, right) = self.pair::<P::State>(state, bit);
+                state = P::join::<N>(left, right);
             }
         }
         let mut sums = Estimator::<P::Sums, N>::rounded(estimate);
@@ -251,10 +258,7 @@ impl<N: Double, C: RangeContext<N>> Team<N, C> {
             |k| parts(first + k).1,
         );
         for bit in (0..bits).map(|level| 1 << level) {
-            let (other, is_left) =
-                (self.exchange::<P::State>(state, bit as usize), (self.rank & bit).equals(0));
-            let left = value::select::<P::State, N>(is_left, state, other);
-            let right = value::select::<P::State, N>(is_left, other, state);
+            let (left, right) = self.pair::<P::State>(state, bit);
             let has_right = (((self.rank | bit) & -bit) * share).less_than(self.len);
             state = value::select::<P::State, N>(has_right, P::join::<N>(left, right), left);
         }

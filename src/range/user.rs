@@ -161,16 +161,14 @@ type Portable = <f64 as Arithmetic>::Portable;
 type Avx2 = <f64 as Arithmetic>::Avx2;
 type Avx512 = <f64 as Arithmetic>::Avx512;
 type OnLanes<'v, A, I> = <A as Binding>::Value<Floats<I>, IndexVector<'v, I>>;
+type OnRecord<'v, A> = <A as Binding>::Value<Recorded<f64>, RangeRecorder<'v>>;
 
 impl<'a, const D: usize, B: Backend, A: Binding + 'a> Bound<'a, D, B, A> {
     /// The second half of `range_fn!`. The coercion to `fn` refuses a body that captures.
     pub fn paste<P, RP, RG, F1, R1, F2, R2, F3, R3>(
         self,
         probe: P,
-        recorded: for<'v> fn(
-            [Int<Recorded<f64>>; D],
-            A::Value<Recorded<f64>, RangeRecorder<'v>>,
-        ) -> RG,
+        recorded: for<'v> fn([Int<Recorded<f64>>; D], OnRecord<'v, A>) -> RG,
         portable: F1,
         avx2: F2,
         avx512: F3,
@@ -193,13 +191,15 @@ impl<'a, const D: usize, B: Backend, A: Binding + 'a> Bound<'a, D, B, A> {
         call.work.identity = TypeId::of::<P>();
 
         let on_cpu = move |visit: &Visit<'_>| {
+            let (portable, avx2, avx512) = (&portable, &avx2, &avx512);
+            // With copies of the bindings, the compiler need not load them for each vector.
             visit.run(
                 #[inline(always)]
-                |context, indices| apply(&portable, bindings, context, indices),
+                move |context, indices| apply(portable, bindings, context, indices),
                 #[inline(always)]
-                |context, indices| apply(&avx2, bindings, context, indices),
+                move |context, indices| apply(avx2, bindings, context, indices),
                 #[inline(always)]
-                |context, indices| apply(&avx512, bindings, context, indices),
+                move |context, indices| apply(avx512, bindings, context, indices),
             );
         };
         let record = move |context: RangeRecorder<'_>| {

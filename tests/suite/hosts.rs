@@ -2,9 +2,10 @@
 
 use std::thread;
 
-use latsum::{Backend, Field, Geometry, Lattice};
+use latsum::{Backend, Field, Geometry, Lattice, range_fn, reduce};
 
 use super::line;
+use super::loops::{row, scans};
 use crate::support::numbers::assert_same_bits;
 
 pub(crate) fn threads_that_share_a_back_end_get_their_own_sums(backend: &impl Backend) {
@@ -21,6 +22,7 @@ pub(crate) fn own_sums_in_threads<B: Backend>(backend: impl Fn() -> B + Sync) {
             assert_eq!(field.sum_d().unwrap(), [sites * value, -sites]);
             assert_eq!(field.norm2().unwrap(), sites * (value * value + 1.0));
         }
+        scans::repeat_scans(field.backend(), 9 * sites as usize, 4);
         field
     };
     // Loads the kernels first: racecheck can deadlock if one is loaded while another runs.
@@ -35,12 +37,26 @@ pub(crate) fn the_floating_point_mode_of_the_host_changes_nothing(backend: &impl
     let geometry = Geometry::new([600_000]).unwrap();
     let doubles = Field::from_fn(backend, &geometry, |x| f64::from_bits(x[0] as u64)).unwrap();
     let singles = Field::from_fn(backend, &geometry, |x| f32::from_bits(x[0] as u32)).unwrap();
+    let subnormals: Vec<_> = (0..600_000).map(f32::from_bits).collect();
     let results = || {
         let gaussian =
             Field::<f32, _>::gaussian(backend, Geometry::new([999]).unwrap(), 1).unwrap();
         let widened = singles.to_precision::<f64>().unwrap();
-        let sums =
-            [doubles.sum_d(), singles.sum_d(), widened.sum_d(), singles.norm2(), gaussian.norm2()];
+        let mut x = row(backend, &subnormals);
+        let total = range_fn!(backend, [_ in 0..600_000], [x = &mut x], x.get() / 3.0)
+            .inclusive_scan_in_place();
+        let product =
+            range_fn!(backend, [i in 0..600_000], [x = &x], reduce::product(x.at([i]) * 1e28 + 1.0))
+                .run();
+        let sums = [
+            doubles.sum_d(),
+            singles.sum_d(),
+            widened.sum_d(),
+            singles.norm2(),
+            gaussian.norm2(),
+            total,
+            product,
+        ];
         (sums.map(Result::unwrap), singles.sum().unwrap())
     };
     let expected = results();

@@ -73,6 +73,7 @@ macro_rules! instantiate {
                 a_range_that_leaves_its_buffers_writes_nothing,
                 a_fault_ends_a_loop_that_would_never_end,
                 results_stay_on_the_device_and_arguments_are_not_baked_in,
+                a_failed_loop_fails_those_that_take_its_result,
             ]
             loops::buffers: [
                 buffers_are_copied_between_back_ends,

@@ -1,11 +1,10 @@
 use std::marker::PhantomData;
 
 use super::COLUMNS;
-use crate::cpu::simd::{self, opaque};
+use crate::cpu::simd::{self, CACHE_LINE, opaque};
 
 /// How far ahead each row is prefetched, in bytes.
 const AHEAD: usize = 14 * CACHE_LINE;
-const CACHE_LINE: usize = 64;
 
 /// `ROWS` runs of [`COLUMNS`] reals, a stride apart. Its bounds are checked once, not for each row.
 #[derive(Clone, Copy)]

@@ -68,7 +68,7 @@ pub(super) fn run<P: Plan>(
     body: &Body<'_>,
     work: &mut RangeWork<'_, Cpu>,
 ) -> Result<Totals> {
-    match sums_and_state(cpu, body, work, Signature::of::<P>(), Joins::of::<P>())? {
+    match sums_and_state(cpu, body, work, Signature::of::<P>(), Joins::of::<P>(cpu.simd))? {
         Ok((sums, state)) => range::finish::<P>(&sums, &state),
         Err(fault) => Signature::of::<P>().totals().map(|totals| totals.with_fault(fault)),
     }
@@ -112,7 +112,7 @@ fn sums_and_state(
     };
     let (sums, state) = work.starting_value(signature);
     let found = match work.scan {
-        Some(scan) => (sums.to_vec(), scan::run(cpu, &job, scan, state)),
+        Some(scan) => (sums.to_vec(), scan::run(cpu, &job, scan, state)?),
         None => reduce::run(cpu, &job, sums, state)?,
     };
     Ok(job.fault.into_inner().map_or(Ok(found), Err))

@@ -66,9 +66,9 @@ struct Joiner<'a> {
 
 impl Joiner<'_> {
     fn take(&mut self, terms: &mut [Column], len: usize) {
-        let Loop { simd, joins, signature, .. } = self.job;
+        let Loop { joins, signature, .. } = self.job;
         if signature.is_ordered {
-            self.tiles.push(joins, joins.rise(*simd, terms, len, TILE_HEIGHT));
+            self.tiles.push(joins, joins.rise(terms, &mut [], len, TILE_HEIGHT));
         } else if self.places_in_use == 0 {
             self.places
                 .iter_mut()
@@ -76,15 +76,14 @@ impl Joiner<'_> {
                 .for_each(|(to, from)| to.0[..len].copy_from_slice(&from.0[..len]));
             self.places_in_use = len;
         } else {
-            joins.accumulate(*simd, &mut self.places, terms, len);
+            joins.accumulate(&mut self.places, terms, len);
         }
     }
 
     fn root(&mut self) -> Option<Vec<u64>> {
-        let Loop { simd, joins, .. } = self.job;
         match std::mem::take(&mut self.places_in_use) {
-            0 => std::mem::take(&mut self.tiles).into_root(joins),
-            len => Some(joins.rise(*simd, &mut self.places, len, TILE_HEIGHT)),
+            0 => std::mem::take(&mut self.tiles).into_root(&self.job.joins),
+            len => Some(self.job.joins.rise(&mut self.places, &mut [], len, TILE_HEIGHT)),
         }
     }
 }

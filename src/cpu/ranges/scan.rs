@@ -1,23 +1,26 @@
 //! The skeleton of scans. It runs the body once, and goes through memory once.
 //!
-//! A thread builds the tree of a chunk in its cache, waits for the prefix of the chunks before,
-//! passes on that of its own, and then writes the chunk's results.
+//! A thread builds the tree of a chunk in its cache, and leaves the root of the largest subtree
+//! that ends with it. The ones in the chunk's number tell which of those roots lie before it. Then
+//! it writes the chunk's results. `kernels/scan.cu` does the same.
 
+use std::ops::Range;
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
-use std::sync::{Mutex, PoisonError};
 
 use super::staging::RawBuffer;
-use super::tree::{self, Column, Subtrees, TILE, TILE_HEIGHT};
+use super::tree::{self, Column, TILE, TILE_HEIGHT};
+use super::vector::fetch_ahead;
 use super::{Loop, Visit};
 use crate::buffer::Kind;
-use crate::cpu::simd::{self, Isa, Task};
+use crate::cpu::simd::{self, CACHE_LINE, Isa, Task};
 use crate::range::{Cause, Fault, Prefixes, Scan};
-use crate::{Cpu, Element};
+use crate::{Cpu, Element, Result, host_memory};
 
 const CHUNK_HEIGHT: usize = 4;
 const CHUNK: usize = TILE << CHUNK_HEIGHT;
 
-/// A thread whose turn does not come sooner may be in the way of the one that it waits for.
+/// A thread that waits longer than this may be in the way of the one that it waits for.
 const SPINS_BEFORE_YIELDING: usize = 1 << 10;
 
 struct Chain<'a> {
@@ -25,25 +28,17 @@ struct Chain<'a> {
     scan: Scan,
     /// Chunks are claimed in order, so a thread waits only for those that are running.
     claimed: AtomicUsize,
-    passed: AtomicUsize,
     has_panicked: AtomicBool,
-    links: Mutex<Links>,
-}
-
-/// What the chunks so far leave for the next.
-struct Links {
-    subtrees: Subtrees,
-    /// The starting value, and then the prefix that ends with each subtree.
-    prefixes: Vec<Vec<u64>>,
+    start: &'a [u64],
+    roots: Vec<OnceLock<Vec<u64>>>,
 }
 
 /// Gives the state of the total.
-pub(super) fn run(cpu: &Cpu, job: &Loop<'_>, scan: Scan, start: &[u64]) -> Vec<u64> {
-    let links = Mutex::new(Links { subtrees: Subtrees::default(), prefixes: vec![start.into()] });
-    let chain =
-        Chain { job, scan, claimed: 0.into(), passed: 0.into(), has_panicked: false.into(), links };
-    let workers = cpu.workers(job.cost(), job.bounds.len.div_ceil(CHUNK));
-    cpu.share(workers, &|| chain.work()).into_iter().flatten().next().unwrap_or(start.into())
+pub(super) fn run(cpu: &Cpu, job: &Loop<'_>, scan: Scan, start: &[u64]) -> Result<Vec<u64>> {
+    let roots = host_memory::filled(OnceLock::new(), job.bounds.len.div_ceil(CHUNK))?;
+    let chain = Chain { job, scan, claimed: 0.into(), has_panicked: false.into(), start, roots };
+    let totals = cpu.share(cpu.workers(job.cost(), chain.roots.len()), &|| chain.work());
+    Ok(totals.into_iter().flatten().next().unwrap_or_default())
 }
 
 /// Keeps the other threads from waiting for one whose body has panicked.
@@ -60,39 +55,48 @@ impl Chain<'_> {
         self.job.fault.get().is_some() || self.has_panicked.load(Ordering::Relaxed)
     }
 
-    /// Waits for a chunk's turn, and gives the prefixes before and after it.
-    fn pass(&self, chunk: usize, root: Vec<u64>) -> Option<[Vec<u64>; 2]> {
-        for spins in 0.. {
-            if self.has_failed() {
-                return None;
-            } else if self.passed.load(Ordering::Acquire) == chunk {
-                break;
-            } else if spins < SPINS_BEFORE_YIELDING {
-                std::hint::spin_loop();
-            } else {
-                std::thread::yield_now();
+    /// Waits for the root of the subtree that a one in a chunk's number stands for.
+    fn root_before(&self, chunk: usize, level: u32) -> Option<&[u64]> {
+        let mut spins = 0;
+        loop {
+            match self.roots[(chunk >> level << level) - 1].get() {
+                Some(root) => return Some(root),
+                None if self.has_failed() => return None,
+                None if spins < SPINS_BEFORE_YIELDING => std::hint::spin_loop(),
+                None => std::thread::yield_now(),
             }
+            spins += 1;
         }
-        let mut links = self.links.lock().unwrap_or_else(PoisonError::into_inner);
-        let (Links { subtrees, prefixes }, joins) = (&mut *links, &self.job.joins);
-        let before = prefixes.last()?.clone();
-        subtrees.push(joins, root);
-        prefixes.truncate(subtrees.roots.len());
-        let after = (joins.join)(prefixes.last()?, subtrees.roots.last()?);
-        prefixes.push(after.clone());
-        drop(links);
-        self.passed.store(chunk + 1, Ordering::Release);
-        Some([before, after])
+    }
+
+    /// Gives the prefixes before and after a chunk.
+    fn look_back(&self, chunk: usize, mut root: Vec<u64>) -> Option<[Vec<u64>; 2]> {
+        let (join, own_levels) = (self.job.joins.join, chunk.trailing_ones());
+        // Its own root goes out before it waits for anything further back, or all would queue.
+        for level in 0..own_levels {
+            root = join(self.root_before(chunk, level)?, &root);
+        }
+        let root = self.roots[chunk].get_or_init(|| root);
+        let extend = |prefix, levels: Range<u32>| {
+            let mut levels = levels.rev().filter(|level| chunk >> level & 1 == 1);
+            levels.try_fold(prefix, |prefix: Vec<_>, level| {
+                Some(join(&prefix, self.root_before(chunk, level)?))
+            })
+        };
+        let shared = extend(self.start.into(), own_levels..usize::BITS)?;
+        let after = join(&shared, root);
+        Some([extend(shared, 0..own_levels)?, after])
     }
 
     /// The thread that has the last chunk gives the total.
     fn work(&self) -> Option<Vec<u64>> {
         let (_alarm, job) = (Alarm(&self.has_panicked), self.job);
-        let (Loop { simd, joins, .. }, end) = (job, job.bounds.len);
+        let (joins, end) = (&job.joins, job.bounds.len);
         let (sums, state) = (job.signature.sums, job.signature.state);
-        let mut visit = Visit::new(job);
-        let mut trees = vec![tree::columns(sums + state); end.min(CHUNK).div_ceil(TILE)];
-        let [mut roots, mut starts, mut prefixes] = [(); 3].map(|()| tree::columns(state));
+        let (mut visit, mut tile) = (Visit::new(job), tree::columns(sums + state));
+        // For each tile, any values to compact, and the left halves of its tree.
+        let mut kept = vec![tile.clone(); end.min(CHUNK).div_ceil(TILE)];
+        let [mut roots, mut lefts] = [(); 2].map(|()| tree::columns(state));
         let mut results = Column([0; _]);
         loop {
             let chunk = self.claimed.fetch_add(1, Ordering::Relaxed);
@@ -102,21 +106,20 @@ impl Chain<'_> {
                 return None;
             }
             for (k, (first, len)) in tiles.clone() {
-                visit.fill(first, len, &mut trees[k]);
-                let root = joins.rise(*simd, &mut trees[k][sums..], len, TILE_HEIGHT);
+                visit.fill(first, len, &mut tile);
+                kept[k][..sums].clone_from_slice(&tile[..sums]);
+                let root = joins.rise(&mut tile[sums..], &mut kept[k][sums..], len, TILE_HEIGHT);
                 tree::set_state(&mut roots, k, &root);
             }
-            let root = joins.rise(*simd, &mut roots, tiles.len(), CHUNK_HEIGHT);
-            let [before, after] = self.pass(chunk, root)?;
-            let top = (&roots[..], tiles.len(), CHUNK_HEIGHT);
-            joins.descend(*simd, &mut starts, top, [&before, &after]);
+            let root = joins.rise(&mut roots, &mut lefts, tiles.len(), CHUNK_HEIGHT);
+            let (starts, prefixes) = (&mut roots, &mut tile[sums..]);
+            joins.descend(starts, &lefts, tiles.len(), CHUNK_HEIGHT, self.look_back(chunk, root)?);
             for (k, (first, len)) in tiles {
-                let ends = [k, k + 1].map(|k| tree::state_at(&starts, k));
-                let tile = (&trees[k][sums..], len, TILE_HEIGHT);
-                joins.descend(*simd, &mut prefixes, tile, [&ends[0], &ends[1]]);
-                self.write(first, len, &prefixes, &trees[k][0], &mut results);
+                let ends = [k, k + 1].map(|k| tree::state_at(starts, k));
+                joins.descend(prefixes, &kept[k][sums..], len, TILE_HEIGHT, ends);
+                self.write(first, len, prefixes, &kept[k][0], &mut results);
                 if first + len == end {
-                    return Some(tree::state_at(&prefixes, len));
+                    return Some(tree::state_at(prefixes, len));
                 }
             }
         }
@@ -142,7 +145,7 @@ impl Chain<'_> {
             (out.elements(start, end - start), end - start)
         } else {
             let skipped = usize::from(self.scan.prefixes == Prefixes::Inclusive);
-            if joins.finish(*simd, prefixes, skipped, results, len) {
+            if joins.finish(prefixes, skipped, results, len) {
                 fault.get_or_init(|| Fault::new(Cause::Overflow, 0));
             }
             out.run_from(first, len)
@@ -167,9 +170,20 @@ impl Narrowing<'_> {
     fn write<T: Element>(&self) {
         // SAFETY: the elements were checked to lie in the buffer, and belong to this thread's tile.
         let elements = unsafe { std::slice::from_raw_parts_mut(self.to.cast(), self.words.len()) };
-        for (element, &word) in elements.iter_mut().zip(self.words) {
-            *element = T::narrowed(word);
+        // Line by line, as a burst of prefetches would stall.
+        let line = CACHE_LINE / size_of::<T>();
+        let narrow = |elements: &mut [T], words: &[u64]| {
+            fetch_ahead(elements.as_ptr().cast());
+            elements
+                .iter_mut()
+                .zip(words)
+                .for_each(|(element, &word)| *element = T::narrowed(word));
+        };
+        let (whole, rest) = elements.split_at_mut(self.words.len() / line * line);
+        for (elements, words) in whole.chunks_exact_mut(line).zip(self.words.chunks_exact(line)) {
+            narrow(elements, words);
         }
+        narrow(rest, &self.words[whole.len()..]);
     }
 }
 

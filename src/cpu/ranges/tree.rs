@@ -4,6 +4,7 @@
 //! up as it is. A prefix joins the largest whole subtrees before it, from the left.
 
 use std::marker::PhantomData;
+use std::ops::Range;
 
 use latsum_lattice::reduce::Plan;
 use latsum_lattice::value::{self, In, Value};
@@ -49,39 +50,27 @@ pub(super) fn set_state(columns: &mut [Column], place: usize, state: &[u64]) {
 /// A pass over the columns of `len` states.
 enum Pass<'a> {
     /// Joins each term onto the state at its place.
-    Accumulate {
-        states: &'a mut [Column],
-        terms: &'a [Column],
-    },
-    Rise {
-        tree: &'a mut [Column],
-        height: usize,
-    },
+    Accumulate { states: &'a mut [Column], terms: &'a [Column] },
+    /// Keeps the left one of each pair in `lefts`, at the place of their join, unless that is empty.
+    Rise { tree: &'a mut [Column], lefts: &'a mut [Column], height: usize },
     /// The prefix of the root is in place.
-    Descend {
-        prefixes: &'a mut [Column],
-        tree: &'a [Column],
-        height: usize,
-    },
+    Descend { prefixes: &'a mut [Column], lefts: &'a [Column], height: usize },
     /// Gives the results of the states from `first` on.
-    Finish {
-        states: &'a [Column],
-        first: usize,
-        results: &'a mut [u64],
-        overflows: &'a mut bool,
-    },
+    Finish { states: &'a [Column], first: usize, results: &'a mut [u64], overflows: &'a mut bool },
 }
 
 /// What is compiled for a plan.
 pub(super) struct Joins {
-    pub(super) identity: Vec<u64>,
+    identity: Vec<u64>,
     pub(super) join: fn(&[u64], &[u64]) -> Vec<u64>,
+    simd: Simd,
     pass: fn(Simd, Pass<'_>, usize),
 }
 
 impl Joins {
-    pub(super) fn of<P: Plan>() -> Self {
+    pub(super) fn of<P: Plan>(simd: Simd) -> Self {
         Self {
+            simd,
             identity: value::to_words::<P::State>(P::identity().splat()),
             join: |left, right| {
                 let [left, right] =
@@ -97,26 +86,21 @@ impl Joins {
     }
 
     /// The join must not care about order.
-    pub(super) fn accumulate(
-        &self,
-        simd: Simd,
-        states: &mut [Column],
-        terms: &mut [Column],
-        len: usize,
-    ) {
+    pub(super) fn accumulate(&self, states: &mut [Column], terms: &mut [Column], len: usize) {
         (len..len.next_multiple_of(MAX_DOUBLES)).for_each(|k| set_state(terms, k, &self.identity));
-        (self.pass)(simd, Pass::Accumulate { states, terms }, len);
+        (self.pass)(self.simd, Pass::Accumulate { states, terms }, len);
     }
 
-    /// Builds the tree over at least one and at most 2^height states, and gives its root.
+    /// Builds the tree over at least one and at most 2^height states, and gives its root. A scan
+    /// keeps what it needs of the tree in `lefts`.
     pub(super) fn rise(
         &self,
-        simd: Simd,
         tree: &mut [Column],
+        lefts: &mut [Column],
         len: usize,
         height: usize,
     ) -> Vec<u64> {
-        (self.pass)(simd, Pass::Rise { tree, height }, len);
+        (self.pass)(self.simd, Pass::Rise { tree, lefts, height }, len);
         state_at(tree, LEVELS[height])
     }
 
@@ -124,20 +108,20 @@ impl Joins {
     /// counts only if the tree is full.
     pub(super) fn descend(
         &self,
-        simd: Simd,
         prefixes: &mut [Column],
-        (tree, len, height): (&[Column], usize, usize),
-        [before, after]: [&[u64]; 2],
+        lefts: &[Column],
+        len: usize,
+        height: usize,
+        [before, after]: [Vec<u64>; 2],
     ) {
-        set_state(prefixes, LEVELS[height], before);
-        (self.pass)(simd, Pass::Descend { prefixes, tree, height }, len);
-        set_state(prefixes, 1 << height, after);
+        set_state(prefixes, LEVELS[height], &before);
+        (self.pass)(self.simd, Pass::Descend { prefixes, lefts, height }, len);
+        set_state(prefixes, 1 << height, &after);
     }
 
     /// For results of one word. It tells whether any overflows.
     pub(super) fn finish(
         &self,
-        simd: Simd,
         states: &[Column],
         first: usize,
         results: &mut Column,
@@ -146,7 +130,7 @@ impl Joins {
         let mut overflows = false;
         let pass =
             Pass::Finish { states, first, results: &mut results.0, overflows: &mut overflows };
-        (self.pass)(simd, pass, len);
+        (self.pass)(self.simd, pass, len);
         overflows
     }
 }
@@ -155,11 +139,20 @@ struct OnVectors<'a, P>(Pass<'a>, usize, PhantomData<P>);
 
 type States<P, I> = In<<P as Plan>::State, Floats<I>>;
 
+/// Checking each place would take as long as the joins. A pass checks its length and height, and so
+/// stays within the levels, which have room for whole pairs of vectors.
+#[inline(always)]
+fn vector_at<I: Isa>(place: usize) -> Range<usize> {
+    debug_assert!(place + I::WIDTH <= LEVELS[TILE_HEIGHT + 1]);
+    place..place + I::WIDTH
+}
+
 #[inline(always)]
 fn load<P: Plan, I: Isa>(columns: &[Column], place: usize) -> States<P, I> {
     value::read::<P::State, Floats<I>>(
         #[inline(always)]
-        |k| Words::load(&columns[k].0[place..][..I::WIDTH]),
+        // SAFETY: see `vector_at`.
+        |k| Words::load(unsafe { columns[k].0.get_unchecked(vector_at::<I>(place)) }),
     )
 }
 
@@ -168,7 +161,8 @@ fn store<P: Plan, I: Isa>(columns: &mut [Column], place: usize, states: States<P
     value::write::<P::State, Floats<I>>(
         states,
         #[inline(always)]
-        |k, words| words.store(&mut columns[k].0[place..][..I::WIDTH]),
+        // SAFETY: see `vector_at`.
+        |k, words| words.store(unsafe { columns[k].0.get_unchecked_mut(vector_at::<I>(place)) }),
     );
 }
 
@@ -205,6 +199,7 @@ impl<P: Plan> Task for OnVectors<'_, P> {
     fn run<I: Isa>(self) {
         let vectors = |len: usize| (0..len.div_ceil(I::WIDTH)).map(|vector| vector * I::WIDTH);
         let Self(pass, mut len, _) = self;
+        assert!(len <= TILE);
         match pass {
             Pass::Accumulate { states, terms } if !P::IS_ORDERED => {
                 for k in vectors(len) {
@@ -212,13 +207,17 @@ impl<P: Plan> Task for OnVectors<'_, P> {
                     store::<P, I>(states, k, joined);
                 }
             }
-            Pass::Rise { tree, height } => {
+            Pass::Rise { tree, lefts, height } => {
+                assert!(height <= TILE_HEIGHT);
                 for level in 0..height {
                     let (below, above) = (LEVELS[level], LEVELS[level + 1]);
-                    for k in vectors(len / 2) {
+                    for k in vectors(len.div_ceil(2)) {
                         let left = of_pairs::<P, I>(tree, below + 2 * k, 0);
                         let right = of_pairs::<P, I>(tree, below + 2 * k, 1);
                         store::<P, I>(tree, above + k, P::join(left, right));
+                        if !lefts.is_empty() {
+                            store::<P, I>(lefts, above + k, left);
+                        }
                     }
                     for column in tree.iter_mut().filter(|_| len % 2 == 1) {
                         column.0[above + len / 2] = column.0[below + len - 1];
@@ -226,13 +225,14 @@ impl<P: Plan> Task for OnVectors<'_, P> {
                     len = len.div_ceil(2);
                 }
             }
-            Pass::Descend { prefixes, tree, height } if P::Output::WORDS == 1 => {
+            Pass::Descend { prefixes, lefts, height } if P::Output::WORDS == 1 => {
+                assert!(height <= TILE_HEIGHT);
                 let last = len.min((1 << height) - 1);
                 for level in (0..height).rev() {
                     let (below, above) = (LEVELS[level], LEVELS[level + 1]);
                     for k in vectors((last >> (level + 1)) + 1) {
                         let left = load::<P, I>(prefixes, above + k);
-                        let right = P::join(left, of_pairs::<P, I>(tree, below + 2 * k, 0));
+                        let right = P::join(left, load::<P, I>(lefts, above + k));
                         for half in 0..2 {
                             let zipped = shuffle::<P, I>(
                                 [left, right],
@@ -246,6 +246,7 @@ impl<P: Plan> Task for OnVectors<'_, P> {
                 }
             }
             Pass::Finish { states, first, results, overflows } if P::Output::WORDS == 1 => {
+                assert!(first <= 1);
                 for k in vectors(len) {
                     let mut lanes = false.splat::<Floats<I>>();
                     let states = load::<P, I>(states, first + k);
@@ -269,7 +270,7 @@ impl<P: Plan> Task for OnVectors<'_, P> {
 /// Whole subtrees that wait for their partners, the largest first.
 #[derive(Default)]
 pub(super) struct Subtrees {
-    pub(super) roots: Vec<Vec<u64>>,
+    roots: Vec<Vec<u64>>,
     pushed: usize,
 }
 

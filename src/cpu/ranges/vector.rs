@@ -16,6 +16,11 @@ use crate::{Double, Element, ExactSum, Int, Mask, Number};
 /// How far ahead a stream of elements is prefetched, in bytes.
 const AHEAD: usize = 4 << 10;
 
+#[inline(always)]
+pub(super) fn fetch_ahead(stream: *const u8) {
+    prefetch(stream.wrapping_add(AHEAD));
+}
+
 const RANKS: [u64; MAX_DOUBLES] = [0, 1, 2, 3, 4, 5, 6, 7];
 
 /// As many positions as fill a vector. It has copies of what it needs of the visit, which the
@@ -85,7 +90,7 @@ impl<'a, I: Isa> IndexVector<'a, I> {
 /// They must be readable.
 #[inline(always)]
 unsafe fn read<T: Element, I: Isa>(from: *const T) -> Words<I> {
-    prefetch(from.cast::<u8>().wrapping_add(AHEAD));
+    fetch_ahead(from.cast());
     // SAFETY: the caller's promise.
     unsafe {
         match T::KIND {
@@ -116,7 +121,7 @@ impl<I: Isa> RangeContext<Floats<I>> for IndexVector<'_, I> {
         // SAFETY: as in `load_own`, and only the binding of a `&mut` buffer writes.
         unsafe {
             let to = self.own[buffer].cast::<T>().add(self.first);
-            prefetch(to.cast::<u8>().wrapping_add(AHEAD));
+            fetch_ahead(to.cast());
             match T::KIND {
                 Kind::F32 => Floats::<I>::from_word(word).write(to.cast::<f32>()),
                 Kind::I32 => (0..I::WIDTH)
@@ -132,7 +137,7 @@ impl<I: Isa> RangeContext<Floats<I>> for IndexVector<'_, I> {
         let (data, len, offsets) =
             (buffer.data.cast::<T>(), buffer.len, offset.to_word().to_array());
         let first = offsets[0] as usize;
-        let are_in_a_row = (offset - Self::ranks() - first as i64).to_word().is_zero();
+        let are_in_a_row = !(!offset.equals(Self::ranks() + first as i64)).any();
         if are_in_a_row && first < len && len - first >= I::WIDTH {
             // SAFETY: they lie in the buffer, which nothing writes.
             return unsafe { read(data.add(first)) };
@@ -153,7 +158,7 @@ impl<I: Isa> RangeContext<Floats<I>> for IndexVector<'_, I> {
             std::hint::cold_path();
             let lanes = (mask & self.active()).select_int(1, 0).to_word();
             if !lanes.is_zero() {
-                fail(self.visit, cause, lanes.to_array(), value.to_word().to_array());
+                fail(self.visit, cause.code(), lanes.to_array(), value.to_word().to_array());
             }
         }
     }
@@ -187,11 +192,12 @@ impl<I: Isa> RangeContext<Floats<I>> for IndexVector<'_, I> {
         count: Integers<I>,
         state: impl Fn(Integers<I>) -> In<P::State, Floats<I>>,
     ) -> In<P::State, Floats<I>> {
-        // Whole subtrees, each with the lanes that have any term in it.
+        /// Whole subtrees, each with the lanes that have any term in it.
+        type Subtrees<S, I> = Vec<(In<S, Floats<I>>, LaneMask<I>)>;
         let mut subtrees = Vec::new();
         let join_last_two = std::convert::identity(
             #[inline(always)]
-            |subtrees: &mut Vec<(In<P::State, Floats<I>>, LaneMask<I>)>| {
+            |subtrees: &mut Subtrees<P::State, I>| {
                 if let (Some((right, lanes)), Some((left, _))) =
                     (subtrees.pop(), subtrees.last_mut())
                 {
@@ -269,9 +275,9 @@ impl<I: Isa> RangeContext<Floats<I>> for IndexVector<'_, I> {
 }
 
 #[inline(never)]
-fn fail(visit: &Visit<'_>, cause: Cause, lanes: [u64; MAX_DOUBLES], values: [u64; MAX_DOUBLES]) {
+fn fail(visit: &Visit<'_>, code: u64, lanes: [u64; MAX_DOUBLES], values: [u64; MAX_DOUBLES]) {
     let lane = lanes.iter().position(|&lane| lane != 0).unwrap_or(0);
-    visit.job.fault.get_or_init(|| Fault::new(cause, values[lane] as i64));
+    visit.job.fault.get_or_init(|| Fault { code, value: values[lane] as i64 });
 }
 
 /// Long accumulators for some sums, of each team in a vector.

@@ -110,15 +110,15 @@ impl<'a> Visit<'a> {
     fn run_vectors<I: Isa, const D: usize>(&self, body: impl Body<I, D>) {
         I::enter(
             #[inline(always)]
-            || {
+            move || {
                 // The compiler drops the odometer from a body that needs only its own elements.
                 let (mut odometer, mut indices) = (Odometer::<I, D>::new(self), [0.into(); D]);
                 let (own, terms, columns, lanes) =
                     (&*self.own, self.terms, self.columns, self.lanes);
                 let mut first = 0;
                 while first < lanes {
-                    for axis in 0..D {
-                        indices[axis] = odometer.lower[axis] + odometer.digits[axis];
+                    for (axis, index) in indices.iter_mut().enumerate() {
+                        *index = odometer.lower[axis] + odometer.digits[axis];
                     }
                     // SAFETY: `apply` has made room for whole vectors.
                     let vector =

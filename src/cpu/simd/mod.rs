@@ -201,6 +201,8 @@ pub trait Isa: Lanewise<Real = f64, Tier = Self> {
     fn max_u32(a: Self::U, b: Self::U) -> Self::U;
 }
 
+pub(super) const CACHE_LINE: usize = 64;
+
 /// Hints that a cache line will be read soon. The address need not be valid.
 #[inline(always)]
 pub(super) fn prefetch(_address: *const u8) {

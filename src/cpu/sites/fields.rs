@@ -5,11 +5,9 @@ use latsum_lattice::addressing::{Addressing, Axis};
 use super::interior::Interior;
 use super::route::Route;
 use crate::cpu::columns::COLUMNS;
-use crate::cpu::simd::{opaque, prefetch};
+use crate::cpu::simd::{CACHE_LINE, opaque, prefetch};
 use crate::site_function::SiteWork;
 use crate::{Cpu, Precision};
-
-pub(super) const CACHE_LINE: usize = 64;
 
 /// Fields that are smaller than this in all are likely to be in a cache already.
 const LEAST_PREFETCHED_BYTES: usize = 2 << 20;

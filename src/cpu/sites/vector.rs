@@ -6,10 +6,10 @@ use std::ops::Range;
 use latsum_lattice::addressing::Shift;
 use latsum_lattice::primitives::Word;
 
-use super::fields::{CACHE_LINE, RawField};
+use super::fields::RawField;
 use super::route::SITES_PER_STEP;
 use super::step::{Sites, Step};
-use crate::cpu::simd::{Floats, Isa, Lanewise, MAX_WIDTH, Words, prefetch};
+use crate::cpu::simd::{CACHE_LINE, Floats, Isa, Lanewise, MAX_WIDTH, Words, prefetch};
 use crate::site_function::{Context, WordContext};
 use crate::{FixedSite, Geometry, Number, Precision, Real};
 

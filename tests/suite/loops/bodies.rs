@@ -4,7 +4,8 @@ use std::ops::Range;
 
 use latsum::range::Inner;
 use latsum::{
-    Backend, Buffer, Int, Key, Lattice, LatticeMut, deferred, inner_fold, range_fn, reduce,
+    Backend, Buffer, Complex64, Int, Key, Lattice, LatticeMut, deferred, inner_fold, range_fn,
+    reduce,
 };
 
 use super::{LENGTHS, assert_same, exact, row};
@@ -230,4 +231,19 @@ pub(crate) fn results_stay_on_the_device_and_arguments_are_not_baked_in(backend:
     }
     assert_same(field.to_sites().unwrap(), [0.0, 0.0]);
     assert_eq!(field.norm2().unwrap(), 0.0);
+}
+
+pub(crate) fn a_failed_loop_fails_those_that_take_its_result(backend: &impl Backend) {
+    let (x, z) = (row(backend, &[1_i64, 2]), line(backend, &[Complex64::new(3.0, 4.0)]));
+    let chain = |end: i64| {
+        let n = range_fn!(backend, [i in 0..end], [x = &x], x.at([i + 1])).defer()?;
+        let product = deferred::inner_product(&z, &z)?;
+        range_fn!(backend, [_ in 0..1], [n = &n, product = &product, inner = Inner], {
+            inner_fold!(inner, _ in 0..n, sum = product.im, sum + product.re)
+        })
+        .run()
+    };
+    assert_eq!(chain(1).unwrap(), 50.0);
+    let message = chain(2).unwrap_err().to_string();
+    assert!(message.contains("outside `x`") || message.contains("a loop that failed"), "{message}");
 }

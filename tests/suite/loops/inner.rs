@@ -58,6 +58,9 @@ pub(crate) fn segment_sums_round_once(backend: &impl Backend) {
         ([huge, huge, -huge], huge),
         ([huge, 2_f64.powi(970), -1.0], huge),
         ([huge, 2_f64.powi(970), 0.0], f64::INFINITY),
+        // The error of the rounded sum overflows, in one order.
+        ([-1.5 * 2_f64.powi(971), huge, 0.0], huge.next_down()),
+        ([huge, -1.5 * 2_f64.powi(971), 0.0], huge.next_down()),
         ([-0.0; 3], 0.0),
         ([-f64::INFINITY, 1.0, huge], -f64::INFINITY),
         ([-f64::INFINITY, 1.0, f64::INFINITY], f64::NAN),

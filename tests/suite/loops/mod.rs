@@ -34,7 +34,7 @@ impl Reducer for Difference {
     }
 }
 
-fn row<T: Element, B: Backend>(backend: &B, elements: &[T]) -> Buffer<T, 1, B> {
+pub(super) fn row<T: Element, B: Backend>(backend: &B, elements: &[T]) -> Buffer<T, 1, B> {
     Buffer::from_slice(backend, [elements.len()], elements).unwrap()
 }
 

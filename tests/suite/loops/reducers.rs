@@ -46,6 +46,7 @@ pub(crate) fn sums_of_ranges_round_once(backend: &impl Backend) {
     assert_eq!(sum(&[1.5, tiny(53)]), 1.5);
     assert_eq!(sum(&[&[1.5, tiny(53)], &[0.0; 9000][..], &[tiny(200)]].concat()), 1.5 + tiny(52));
     assert_eq!(sum(&[huge, huge, -huge]), huge);
+    assert_eq!(sum(&[-1.5 * 2_f64.powi(971), huge]), huge.next_down());
     let edges = [sum(&[-0.0]), sum(&[-f64::INFINITY, 1.0]), sum(&[f64::INFINITY, -f64::INFINITY])];
     assert_same_bits(&edges, &[0.0, -f64::INFINITY, f64::from_bits(0x7ff8 << 48)], backend);
     for len in [1, 31, 32, 33, 64, 65, 1025] {
@@ -199,7 +200,7 @@ pub(crate) fn results_may_be_arrays_of_any_length(backend: &impl Backend) {
     let (sums, maxima) = range_fn!(backend, [i in 0..7, j in 0..9], [], {
         let mut terms = [Number::constant(0.0); 256];
         for (k, term) in (0..).zip(&mut terms) {
-            *term = (i * 0 + k).to_number();
+            *term = (i.min(0) + k).to_number();
         }
         (terms, [reduce::max(i), reduce::max(j), reduce::max(i * j)])
     })
@@ -218,7 +219,8 @@ pub(crate) fn results_may_be_arrays_of_any_length(backend: &impl Backend) {
     }
 }
 
-/// It takes seconds on a CPU, so it is not in the list that every back end runs.
+/// It is too slow for the emulator, so each of the other back ends has a test that calls it.
+#[allow(dead_code)]
 pub(crate) fn count(backend: &impl Backend, len: i64) {
     let found = range_fn!(backend, [i in 0..len], [], (Int::from(1), reduce::max(i))).run();
     assert_eq!(found.unwrap(), (len, len - 1));

@@ -147,4 +147,8 @@ pub(crate) fn compaction_keeps_the_order(backend: &impl Backend) {
     assert_error(outcome, "9000 elements are kept, but the buffer has room for 10");
     assert_eq!(out, [0.5; 10]);
     assert_error(compact(&[0.5; 9000], 1 << 32, 0.0, 0).0, "is outside `x`");
+
+    let all = range_fn!(backend, [i in 0..1], [], reduce::keep(i.equals(i), i));
+    let outcome = all.starting_from(Some(1)).compact(&mut row(backend, &[0_i64; 2]));
+    assert_error(outcome, "a compaction takes no starting value");
 }
