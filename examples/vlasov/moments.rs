@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use latsum::range::{Inner, Source};
-use latsum::{Algebra, Backend, Buffer, Double, Int, Result, Vector, inner_reduce, range_fn};
+use latsum::{Backend, Buffer, Double, Int, Result, Vector, inner_reduce, range_fn};
 
 use crate::distribution::{Distribution, SPACING, WIDTH};
 

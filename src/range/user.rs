@@ -161,14 +161,17 @@ type Portable = <f64 as Arithmetic>::Portable;
 type Avx2 = <f64 as Arithmetic>::Avx2;
 type Avx512 = <f64 as Arithmetic>::Avx512;
 type OnLanes<'v, A, I> = <A as Binding>::Value<Floats<I>, IndexVector<'v, I>>;
-type OnRecord<'v, A> = <A as Binding>::Value<Recorded<f64>, RangeRecorder<'v>>;
+type Recording<A, R, const D: usize> = for<'v> fn(
+    [Int<Recorded<f64>>; D],
+    <A as Binding>::Value<Recorded<f64>, RangeRecorder<'v>>,
+) -> R;
 
 impl<'a, const D: usize, B: Backend, A: Binding + 'a> Bound<'a, D, B, A> {
     /// The second half of `range_fn!`. The coercion to `fn` refuses a body that captures.
     pub fn paste<P, RP, RG, F1, R1, F2, R2, F3, R3>(
         self,
         probe: P,
-        recorded: for<'v> fn([Int<Recorded<f64>>; D], OnRecord<'v, A>) -> RG,
+        recorded: Recording<A, RG, D>,
         portable: F1,
         avx2: F2,
         avx512: F3,
