@@ -69,11 +69,23 @@ struct Addressing {
         for (u32 d = 0; d < DIMENSIONS; ++d) parity ^= point.coordinates[d] & axes[d].counts_in_parity;
         return parity;
     }
+};
+
+// The box that this rank has of the lattice.
+struct Part {
+    u64 origin[DIMENSIONS];
+    u64 extents[DIMENSIONS];
+
+    DEVICE Point global(Point point) const {
+#pragma unroll
+        for (u32 d = 0; d < DIMENSIONS; ++d) point.coordinates[d] += (Index)origin[d];
+        return point;
+    }
 
     DEVICE u64 global_index(const Point& point) const {
         u64 index = 0;
 #pragma unroll
-        for (int d = DIMENSIONS - 1; d >= 0; --d) index = index * axes[d].extent + point.coordinates[d];
+        for (int d = DIMENSIONS - 1; d >= 0; --d) index = index * extents[d] + global(point).coordinates[d];
         return index;
     }
 };

@@ -38,6 +38,10 @@ struct Arguments {
 #endif
     // The first is that of the visited sites.
     Addressing layouts[LAYOUTS];
+    Part part;
+#if HALOS
+    Halo halos[HALOS];
+#endif
     Field fields[FIELDS + 1];
 #if INLINE_WORDS
     u64 words[INLINE_WORDS];
@@ -58,8 +62,9 @@ struct Site {
     DEVICE u64 argument(u64 position) const { return arguments.words[position]; }
     DEVICE double resident(u64 position) const { return __ldg((const double*)argument(position)); }
     DEVICE u64 reals(u32 field) const { return arguments.fields[field].reals; }
-    DEVICE u32 parity() const { return arguments.layouts[0].parity_of(point); }
-    DEVICE u64 index() const { return arguments.layouts[0].global_index(point); }
+    DEVICE Point global() const { return arguments.part.global(point); }
+    DEVICE u32 parity() const { return arguments.layouts[0].parity_of(global()); }
+    DEVICE u64 index() const { return arguments.part.global_index(point); }
 
     DEVICE Index slot_in(u32 layout, const i64 (&shift)[DIMENSIONS]) const {
         return arguments.layouts[layout].slot(point, shift);
@@ -70,6 +75,20 @@ struct Site {
     DEVICE Real* address(u64 field, Index at, u64 reals, u64 component) const {
         return (Real*)arguments.fields[field].data + (at / LANES * reals + component) * LANES + at % LANES;
     }
+
+#if HALOS
+    DEVICE Index slot_near(u32 halo, u32 layout, const i64 (&shift)[DIMENSIONS]) const {
+        return arguments.halos[halo].slot(arguments.layouts[layout], point, shift);
+    }
+
+    // The same for a slot that may be a ghost's.
+    template <typename Real, u32 LANES>
+    DEVICE Real* address(u32 halo, u64 field, Index at, u64 reals, u64 component) const {
+        const Index first = arguments.halos[halo].first_slot, within = at < first ? at : at - first;
+        Real* data = (Real*)(at < first ? arguments.fields[field].data : arguments.halos[halo].ghosts);
+        return data + (within / LANES * reals + component) * LANES + within % LANES;
+    }
+#endif
 };
 
 template <typename Real>

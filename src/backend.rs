@@ -10,9 +10,10 @@ use crate::cpu::{Step, Visit};
 use crate::cuda::{RangeRecorder, Recorder};
 use crate::host_memory::HostBuffer;
 use crate::range::RangeWork;
+use crate::ranks::{Ghosts, Selection};
 use crate::site_function::{SiteFunction, SiteWork};
 use crate::totals::{Pending, Totals};
-use crate::{Geometry, Layout, Precision, Real, Result, Site};
+use crate::{Geometry, Layout, Precision, Ranks, Real, Result, Site};
 
 /// Where fields live and are reduced: [`Cpu`](crate::Cpu) or [`Cuda`](crate::Cuda).
 ///
@@ -24,6 +25,13 @@ pub trait Backend: Engine + Clone + fmt::Debug + Send + Sync + 'static {
 
     /// Waits for all the work that is queued. Only a timer needs this, as work keeps its order.
     fn synchronize(&self) -> Result<()>;
+
+    /// The same back end, on which new fields are shared by these ranks.
+    #[must_use]
+    fn with_ranks(self, ranks: &Ranks) -> Self;
+
+    /// The ranks that share its fields. At first, that is this process alone.
+    fn ranks(&self) -> &Ranks;
 }
 
 pub(crate) trait Engine: Sized + 'static {
@@ -68,6 +76,11 @@ pub(crate) trait Engine: Sized + 'static {
     ) -> Result<R>;
 
     fn overwrite(&self, memory: &mut Self::Memory, offset: usize, bytes: &[u8]) -> Result<()>;
+
+    /// Copies a selection to the start of a message, which is aligned for it.
+    fn gather(&self, memory: &Self::Memory, selection: &Selection, to: &mut [u8]) -> Result<()>;
+
+    fn scatter(&self, memory: &mut Self::Memory, selection: &Selection, from: &[u8]) -> Result<()>;
 
     /// Queues a copy between memory of one size, as do the next two.
     fn copy(&self, to: &mut Self::Memory, from: &Self::Memory) -> Result<()>;
@@ -136,6 +149,8 @@ pub(crate) struct Operand<'a, B: Engine> {
     pub(crate) is_fixed: bool,
     /// Narrows the field down to one coordinate of its last direction.
     pub(crate) time: Option<usize>,
+    /// The sites of other ranks that are read. The field is then not written.
+    pub(crate) ghosts: Option<Box<Ghosts<B>>>,
 }
 
 pub(crate) enum Access<'a, Memory: ?Sized> {
@@ -172,8 +187,8 @@ impl<'a, B: Engine> Operand<'a, B> {
         layout: &'a Layout,
         reals: usize,
     ) -> Self {
-        let precision = S::Real::PRECISION;
-        let operand = Self { access, layout, precision, reals, is_fixed: S::FIXED, time: None };
+        let (precision, is_fixed) = (S::Real::PRECISION, S::FIXED);
+        let operand = Self { access, layout, precision, reals, is_fixed, time: None, ghosts: None };
         // The skeletons index through raw pointers, and rely on this for their bounds.
         let slots = layout.outer_sites() * layout.lanes();
         assert_eq!(B::bytes(operand.access.memory()), slots * operand.site_bytes());

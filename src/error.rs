@@ -2,7 +2,7 @@ use std::path::PathBuf;
 
 use crate::io::FileError;
 use crate::range::RangeError;
-use crate::{Cpu, Geometry, ShapeError, Simd};
+use crate::{Cpu, Geometry, RankError, ShapeError, Simd};
 
 /// The result of a call to latsum.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -19,6 +19,10 @@ pub enum Error {
     /// A fault of a loop or of its buffers.
     #[error(transparent)]
     Range(#[from] RangeError),
+
+    /// A failure on another rank, or of the ranks together.
+    #[error(transparent)]
+    Ranks(#[from] RankError),
 
     /// The host has too little memory.
     #[error("{bytes} bytes do not fit in host memory, of which {available} are available")]

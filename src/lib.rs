@@ -1,7 +1,7 @@
 //! Exact reductions over lattice fields, at memory bandwidth on CPUs and GPUs.
 //!
 //! A sum is the true sum of the stored numbers, rounded once. So its bits do not depend on the
-//! back end, the thread count, the SIMD width or the layout.
+//! back end, the thread count, the SIMD width, the layout or the number of ranks.
 //!
 //! ```
 //! use latsum::{Cpu, Cuda, Field, Geometry, Lattice, Spinor};
@@ -21,6 +21,7 @@
 //! - [`site_fn!`] writes an operation of your own, once for all back ends.
 //! - [`range_fn!`] writes a loop, a reduction or a scan over indices, on [`Buffer`]s.
 //! - [`deferred`] has reductions that do not wait, and [`ExactSum`] is a sum not yet rounded.
+//! - [`Ranks`] spreads lattices over MPI ranks.
 //! - [`qcd`] has gauge observables and HMC diagnostics, and [`io`] reads and writes files.
 //!
 //! [The guide](guide) leads from a first sum to a solver with a fused kernel.
@@ -46,6 +47,7 @@ mod lattice;
 mod ops;
 pub mod qcd;
 pub mod range;
+mod ranks;
 pub mod reduce;
 mod site_function;
 mod totals;
@@ -57,6 +59,8 @@ pub use latsum_lattice::{
     Projector, Propagator, Real, Scalar, Sequence, ShapeError, Site, Spinor, Vector, site_helper,
     site_struct,
 };
+#[cfg(feature = "mpi")]
+pub use mpi;
 pub use num_complex::{Complex32, Complex64};
 
 pub use backend::Backend;
@@ -71,6 +75,7 @@ pub use lattice::{Lattice, LatticeMut, Like};
 pub use ops::block::{block_inner_product, gram_matrix};
 pub use ops::factor::Factor;
 pub use ops::update::cg_update;
+pub use ranks::{RankError, Ranks};
 #[doc(hidden)]
 pub use site_function::bind;
 pub use site_function::{

@@ -5,7 +5,7 @@
 //! ```
 //! # use latsum::*;
 //! # let cpu = Cpu::new();
-//! let x = Buffer::from_slice(&cpu, [4], &[2.0, -1.0, 4.0, -1.0])?;
+//! let x = Buffer::from_slice(&cpu, [4], &[2.0_f64, -1.0, 4.0, -1.0])?;
 //! let (product, least, last_positive) = range_fn!(&cpu, [i in 0..4], [x = &x], {
 //!     let x = x.at([i]);
 //!     (reduce::product(x), reduce::min_at(x, [i]), reduce::last(x.greater_than(0.0), [i]))

@@ -55,6 +55,14 @@ impl Totals {
         self.rounded_bits[sum] = bits;
     }
 
+    /// Takes a sum of totals that are rounded alike.
+    pub(crate) fn copy(&mut self, sum: usize, from: &Self, their_sum: usize) {
+        match self.rounding {
+            Some(_) => self.rounded_bits[sum] = from.rounded_bits[their_sum],
+            None => self.exact[sum] = from.exact[their_sum].clone(),
+        }
+    }
+
     /// The bits of the rounded sums.
     pub(crate) fn words(&self) -> &[u64] {
         &self.rounded_bits

@@ -1,4 +1,4 @@
 //! What the examples share.
 
-pub(crate) mod backend;
+pub(crate) mod job;
 pub(crate) mod unitary;

@@ -1,6 +1,6 @@
 //! Hybrid Monte Carlo for SU(3) gauge theory with the Wilson action.
 //!
-//! One seed gives one chain, bit for bit: on any back end, and however often it is resumed.
+//! One seed gives one chain, bit for bit: on any back end and ranks, and however often it is resumed.
 
 mod chain;
 mod checkpoint;
@@ -12,17 +12,18 @@ mod su3;
 #[cfg(test)]
 mod tests;
 
+use std::fs;
 use std::io::Write;
 use std::num::NonZero;
 use std::path::PathBuf;
-use std::{fs, io};
+use std::process::ExitCode;
 
 use anyhow::{Context, Result, bail};
 use clap::Parser;
-use latsum::{Backend, Cpu, Geometry};
+use latsum::{Backend, Geometry};
 
 use crate::chain::Trajectory;
-use crate::common::backend::Choice;
+use crate::common::job::{self, Hardware, Opened};
 
 /// Quenched SU(3) Hybrid Monte Carlo, with trajectories of length 1
 #[derive(Parser)]
@@ -63,9 +64,8 @@ struct Options {
     #[arg(long, value_name = "FILE")]
     resume: Option<PathBuf>,
 
-    /// Where to run; `auto` takes the GPU if one is usable
-    #[arg(long, value_enum, default_value_t = Choice::Auto)]
-    backend: Choice,
+    #[command(flatten)]
+    hardware: Hardware,
 
     /// Print a JSON object on a line for each trajectory, and no averages
     #[arg(long)]
@@ -104,11 +104,12 @@ fn run(options: &Options, backend: &impl Backend, out: &mut impl Write) -> Resul
     Ok(log)
 }
 
-fn main() -> Result<()> {
-    let (options, out) = (Options::parse(), &mut io::stdout());
-    let log = match options.backend.gpu()? {
-        Some(gpu) => run(&options, &gpu, out)?,
-        None => run(&options, &Cpu::new(), out)?,
-    };
-    if options.json { Ok(()) } else { log::write_averages(out, &log) }
+fn main() -> Result<ExitCode> {
+    job::main(|options: Options, ranks, mut out| {
+        let log = match options.hardware.open(ranks)? {
+            Opened::Cpu(cpu) => run(&options, &cpu, &mut out)?,
+            Opened::Gpu(gpu) => run(&options, &gpu, &mut out)?,
+        };
+        if options.json { Ok(()) } else { log::write_averages(&mut out, &log) }
+    })
 }

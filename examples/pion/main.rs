@@ -1,6 +1,6 @@
 //! The pion correlator of Wilson fermions, C(t) = Σ_xyz tr S S†, from a point source.
 //!
-//! Every iterate has the same bits on any back end, thread count and layout.
+//! Every iterate has the same bits on any back end, thread count, layout and rank count.
 
 #[path = "../common/mod.rs"]
 mod common;
@@ -13,14 +13,15 @@ mod tests;
 
 use std::io::Write;
 use std::path::PathBuf;
+use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::Parser;
 use latsum::io::{ReadOptions, Reader};
-use latsum::{Backend, Cpu, Geometry, Lanes, Lattice, Shape, Spinor};
+use latsum::{Backend, Geometry, Lanes, Lattice, Shape, Spinor};
 use serde::Serialize;
 
-use crate::common::backend::Choice;
+use crate::common::job::{self, Hardware, Opened};
 use crate::dirac::Wilson;
 use crate::solver::{History, Solver};
 
@@ -42,9 +43,8 @@ struct Options {
     #[arg(long)]
     mixed: bool,
 
-    /// Where to solve; `auto` takes the GPU if one is usable
-    #[arg(long, value_enum, default_value_t = Choice::Auto)]
-    backend: Choice,
+    #[command(flatten)]
+    hardware: Hardware,
 
     /// SIMD lanes of the layout [default: what suits the back end]
     #[arg(long)]
@@ -100,16 +100,19 @@ fn measure<B: Backend>(options: &Options, backend: &B) -> Result<Measurement> {
     Ok(result)
 }
 
-fn main() -> Result<()> {
-    let options = Options::parse();
-    let result = match options.backend.gpu()? {
-        Some(gpu) => measure(&options, &gpu)?,
-        None => measure(&options, &Cpu::new())?,
-    };
+fn main() -> Result<ExitCode> {
+    job::main(|options: Options, ranks, out| {
+        let result = match options.hardware.open(ranks)? {
+            Opened::Cpu(cpu) => measure(&options, &cpu)?,
+            Opened::Gpu(gpu) => measure(&options, &gpu)?,
+        };
+        print(&options, &result, out)
+    })
+}
 
-    let mut out = std::io::stdout();
+fn print(options: &Options, result: &Measurement, out: &mut dyn Write) -> Result<()> {
     if options.json {
-        return Ok(writeln!(out, "{}", serde_json::to_string(&result)?)?);
+        return Ok(writeln!(out, "{}", serde_json::to_string(result)?)?);
     }
     writeln!(out, "cg_iterations  {:?}\n\n  t  pion_correlator", result.cg_iterations)?;
     for (t, value) in result.pion_correlator.iter().enumerate() {

@@ -13,7 +13,7 @@ pub type Shift = [isize; Geometry::MAX_DIMENSIONS];
 /// How one coordinate moves the slot.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Axis {
-    /// The length of the direction on the whole lattice.
+    /// The length of the direction, counting the sites of both parities.
     pub extent: usize,
     /// The stored sites along it in one virtual node.
     pub block: usize,
@@ -125,11 +125,7 @@ impl Addressing {
     pub fn slot(&self, point: &Point, shift: &Shift) -> usize {
         let mut slot = self.origin;
         for (direction, axis) in self.axes().iter().enumerate() {
-            let mut coordinate = point[direction].wrapping_add_signed(shift[direction]);
-            if coordinate >= axis.extent {
-                let steps = shift[direction].rem_euclid(axis.extent as isize) as usize;
-                coordinate = (point[direction] + steps) % axis.extent;
-            }
+            let coordinate = wrapped(point[direction], shift[direction], axis.extent);
             slot += axis.offset(coordinate >> u32::from(self.halved() == Some(direction)));
         }
         slot
@@ -148,12 +144,6 @@ impl Addressing {
             restore_x(&mut point[self.x_direction..], parity);
         }
         point
-    }
-
-    /// The index of a site on the whole lattice, whatever the parity of this one.
-    #[inline]
-    pub fn global_index(&self, point: &Point) -> usize {
-        self.axes().iter().zip(point).rev().fold(0, |index, (axis, c)| index * axis.extent + c)
     }
 
     /// Whether stored coordinates have the same slots in both.
@@ -178,6 +168,15 @@ impl Addressing {
         (lanes.map(|(_, axis)| axis.lane_digit()))
             .chain(outer.map(|(_, axis)| axis.outer_digit()))
             .collect()
+    }
+}
+
+/// A coordinate after some steps, with periodic wrap.
+#[inline]
+pub(crate) fn wrapped(coordinate: usize, steps: isize, extent: usize) -> usize {
+    match coordinate.wrapping_add_signed(steps) {
+        moved if moved < extent => moved,
+        _ => (coordinate + steps.rem_euclid(extent as isize) as usize) % extent,
     }
 }
 

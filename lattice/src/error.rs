@@ -90,6 +90,17 @@ pub enum ShapeError {
     #[non_exhaustive]
     NeighbourParity { shift: Vec<isize>, sites: Box<Geometry>, field: Box<Geometry> },
 
+    /// A lattice that some ranks cannot share: each needs a site along each direction, or two on a
+    /// checkerboard. `possible` has the best grids of these ranks, or else of the most that have any.
+    #[error("{}", crate::grid::refusal(geometry, *ranks, grid, possible))]
+    #[non_exhaustive]
+    Split {
+        geometry: Box<Geometry>,
+        ranks: usize,
+        grid: Option<Vec<usize>>,
+        possible: Vec<Vec<usize>>,
+    },
+
     /// Borrowed memory with something in the slots that hold no site.
     #[error("real {index} of the packed memory is padding, and must be zero")]
     #[non_exhaustive]

@@ -165,7 +165,17 @@ impl Geometry {
         (0..self.dimensions).map(|d| self.extents[d] >> self.halving(d))
     }
 
-    fn halving(&self, direction: usize) -> u32 {
+    /// Ones stand for the directions that the lattice does not have.
+    pub(crate) fn padded_extents(&self) -> &[usize; Self::MAX_DIMENSIONS] {
+        &self.extents
+    }
+
+    /// For extents that are no larger, and even on a checkerboard.
+    pub(crate) fn with_extents(&self, extents: [usize; Self::MAX_DIMENSIONS]) -> Self {
+        Self { extents, ..self.clone() }
+    }
+
+    pub(crate) fn halving(&self, direction: usize) -> u32 {
         (self.parity.is_some() && direction == self.x_direction()).into()
     }
 

@@ -4,6 +4,7 @@
 //! and any slots above it are padding.
 
 use crate::addressing::{Addressing, Axis};
+use crate::part::Part;
 use crate::strides::{Digit, Strides};
 use crate::{Geometry, ShapeError};
 
@@ -29,6 +30,9 @@ pub enum Lanes {
 /// a run of consecutive sites, and the last one is padded with zeros. A checkerboard is laid out
 /// as a lattice whose x extent and x coordinates are halved.
 ///
+/// Across ranks, a layout is that of this rank's box, and counts coordinates from its
+/// [`origin`](Self::origin).
+///
 /// ```
 /// # use latsum_lattice::*;
 /// # let layout = Layout::new(&Geometry::new([4, 4, 4, 8])?, &Lanes::Count(4), 1)?;
@@ -39,6 +43,7 @@ pub enum Lanes {
 /// ```
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Layout {
+    part: Part,
     geometry: Geometry,
     lanes: usize,
     split: Option<Vec<usize>>,
@@ -62,7 +67,7 @@ impl Layout {
         if !is_lane_count(lanes) {
             return Err(ShapeError::LaneCount { lanes });
         }
-        Ok(Self { geometry: geometry.clone(), lanes, split: halve(geometry, lanes) })
+        Ok(Self::with(geometry, lanes, halve(geometry, lanes)))
     }
 
     fn with_split(geometry: &Geometry, split: &[usize]) -> Result<Self, ShapeError> {
@@ -72,12 +77,21 @@ impl Layout {
         if split.len() != extents.len() || !is_lane_count(lanes) || !divides {
             return Err(ShapeError::LaneSplit { split: split.to_vec(), extents });
         }
-        Ok(Self { geometry: geometry.clone(), lanes, split: Some(split.to_vec()) })
+        Ok(Self::with(geometry, lanes, Some(split.to_vec())))
     }
 
-    /// The lattice that is laid out.
+    fn with(geometry: &Geometry, lanes: usize, split: Option<Vec<usize>>) -> Self {
+        Self { part: Part::whole(geometry), geometry: geometry.clone(), lanes, split }
+    }
+
+    /// The sites that are laid out: the lattice, or this rank's box of it.
     pub fn geometry(&self) -> &Geometry {
         &self.geometry
+    }
+
+    /// Where on the lattice those sites start. On a single rank, these are zeros.
+    pub fn origin(&self) -> &[usize] {
+        &self.part.origin()[..self.geometry.extents().len()]
     }
 
     /// The number of lanes.
@@ -110,6 +124,20 @@ impl Layout {
 // What back ends need, and users do not.
 #[doc(hidden)]
 impl Layout {
+    pub fn of_part(part: Part, lanes: &Lanes, preferred: usize) -> Result<Self, ShapeError> {
+        Self::new(&part.sites(), lanes, preferred).map(|layout| Self { part, ..layout })
+    }
+
+    pub fn part(&self) -> &Part {
+        &self.part
+    }
+
+    /// The same memory, with the box taken for a whole lattice.
+    #[must_use]
+    pub fn detached(&self) -> Self {
+        Self { part: Part::whole(&self.geometry), ..self.clone() }
+    }
+
     /// The slot of a lane that holds a site.
     pub fn slot(&self, outer: usize, lane: usize) -> Result<usize, ShapeError> {
         let (lanes, volume) = (self.lanes, self.geometry.volume());

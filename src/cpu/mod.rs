@@ -3,6 +3,7 @@
 mod columns;
 mod float_mode;
 mod ranges;
+mod selections;
 mod simd;
 mod sites;
 mod sum;
@@ -25,9 +26,10 @@ use crate::backend::{Engine, Operand};
 use crate::cuda::{RangeRecorder, Recorder};
 use crate::host_memory::HostBuffer;
 use crate::range::RangeWork;
+use crate::ranks::Selection;
 use crate::site_function::{SiteFunction, SiteWork};
 use crate::totals::{Pending, Totals};
-use crate::{Backend, Error, Layout, Precision, Result};
+use crate::{Backend, Error, Layout, Precision, Ranks, Result};
 
 /// The CPU back end.
 ///
@@ -43,6 +45,7 @@ pub struct Cpu {
     /// Always a tier that the processor has.
     simd: Simd,
     pool: Option<Arc<ThreadPool>>,
+    ranks: Ranks,
 }
 
 impl Cpu {
@@ -51,7 +54,8 @@ impl Cpu {
 
     /// Uses the widest SIMD tier that the processor has, and the rayon pool of whoever calls.
     pub fn new() -> Self {
-        Self { simd: Simd::available().last().unwrap_or(Simd::Portable), pool: None }
+        let simd = Simd::available().last().unwrap_or(Simd::Portable);
+        Self { simd, pool: None, ranks: Ranks::single() }
     }
 
     /// Uses a pool of its own, with this many threads.
@@ -98,6 +102,14 @@ impl Backend for Cpu {
 
     fn synchronize(&self) -> Result<()> {
         Ok(())
+    }
+
+    fn with_ranks(self, ranks: &Ranks) -> Self {
+        Self { ranks: ranks.clone(), ..self }
+    }
+
+    fn ranks(&self) -> &Ranks {
+        &self.ranks
     }
 }
 
@@ -148,6 +160,16 @@ impl Engine for Cpu {
 
     fn overwrite(&self, memory: &mut [u8], offset: usize, bytes: &[u8]) -> Result<()> {
         memory[offset..][..bytes.len()].copy_from_slice(bytes);
+        Ok(())
+    }
+
+    fn gather(&self, memory: &[u8], selection: &Selection, to: &mut [u8]) -> Result<()> {
+        selections::gather(self, memory, selection, to);
+        Ok(())
+    }
+
+    fn scatter(&self, memory: &mut [u8], selection: &Selection, from: &[u8]) -> Result<()> {
+        selections::scatter(memory, selection, from);
         Ok(())
     }
 

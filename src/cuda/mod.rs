@@ -10,6 +10,7 @@ mod queue;
 mod range_variant;
 mod ranges;
 mod recorder;
+mod selections;
 mod sites;
 mod source;
 mod sum;
@@ -33,9 +34,10 @@ use crate::backend::{Engine, Operand};
 use crate::cpu::{Step, Visit};
 use crate::host_memory::HostBuffer;
 use crate::range::RangeWork;
+use crate::ranks::Selection;
 use crate::site_function::{SiteFunction, SiteWork};
 use crate::totals::{Pending, Totals};
-use crate::{Backend, Error, Result};
+use crate::{Backend, Error, Ranks, Result};
 
 /// The GPU back end: one CUDA stream on one device.
 ///
@@ -47,12 +49,13 @@ use crate::{Backend, Error, Result};
 #[derive(Clone)]
 pub struct Cuda {
     queue: Arc<Queue>,
+    ranks: Ranks,
 }
 
 impl Cuda {
     /// Opens a new stream on the GPU with this ordinal, or says why there is no such GPU.
     pub fn new(ordinal: usize) -> Result<Self> {
-        Ok(Self { queue: Arc::new(Queue::new(Device::get(ordinal)?)?) })
+        Ok(Self { queue: Arc::new(Queue::new(Device::get(ordinal)?)?), ranks: Ranks::single() })
     }
 
     /// The number of GPUs, or the reason why none is usable.
@@ -94,6 +97,14 @@ impl Backend for Cuda {
 
     fn synchronize(&self) -> Result<()> {
         self.queue.synchronize()
+    }
+
+    fn with_ranks(self, ranks: &Ranks) -> Self {
+        Self { ranks: ranks.clone(), ..self }
+    }
+
+    fn ranks(&self) -> &Ranks {
+        &self.ranks
     }
 }
 
@@ -146,6 +157,14 @@ impl Engine for Cuda {
 
     fn overwrite(&self, buffer: &mut DeviceBuffer, offset: usize, bytes: &[u8]) -> Result<()> {
         buffer.write(offset, bytes)
+    }
+
+    fn gather(&self, buffer: &DeviceBuffer, selection: &Selection, to: &mut [u8]) -> Result<()> {
+        selections::gather(&self.queue, buffer, selection, to)
+    }
+
+    fn scatter(&self, buffer: &mut DeviceBuffer, selection: &Selection, from: &[u8]) -> Result<()> {
+        selections::scatter(&self.queue, buffer, selection, from)
     }
 
     fn copy(&self, to: &mut DeviceBuffer, from: &DeviceBuffer) -> Result<()> {

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use latsum_lattice::addressing::{Addressing, Axis};
+use latsum_lattice::halo::Reach;
 use latsum_lattice::strides::{Digit, Strides};
 
 use super::memory::DeviceBuffer;
@@ -12,6 +13,7 @@ use super::source::{MAX_TERMS_PER_BLOCK, SPILL_BYTES, SUMS_PER_BLOCK, SUMS_PER_L
 use super::teams::Teams;
 use super::variant::Variant;
 use super::word_list::WordList;
+use crate::ranks::Ghosts;
 use crate::site_function::{Signature, SiteWork};
 use crate::totals::Pending;
 use crate::{Cuda, Result};
@@ -111,6 +113,17 @@ fn operand_words(
     for layout in layouts {
         words.extend((0..variant.dimensions).flat_map(|direction| axis_words(layout, direction)));
         words.push(layout.origin as u64);
+    }
+    let (part, directions) = (work.layout.part(), 0..variant.dimensions);
+    words.extend(directions.clone().map(|direction| part.origin()[direction] as u64));
+    words.extend(directions.map(|d| part.lattice().extents().get(d).map_or(1, |&n| n as u64)));
+    for Ghosts { halo, buffer } in work.fields.iter().filter_map(|field| field.ghosts.as_deref()) {
+        for &Reach { extent, own, near, gap, stride, own_stride } in
+            &halo.reaches[..variant.dimensions]
+        {
+            words.extend([extent, own, near, gap, stride, own_stride].map(|word| word as u64));
+        }
+        words.extend([halo.slots.start as u64, halo.slots.len() as u64 - 1, buffer.address()]);
     }
     words.extend(
         work.fields.iter().flat_map(|field| [field.access.memory().address(), field.reals as u64]),

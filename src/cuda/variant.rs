@@ -7,6 +7,7 @@ use super::recorder::{self, Recorder};
 use super::source::{self, define};
 use super::teams::Teams;
 use super::word_list;
+use crate::backend::Operand;
 use crate::site_function::{Signature, SiteWork};
 use crate::{Cuda, Precision};
 
@@ -38,12 +39,15 @@ pub(super) struct FieldVariant {
     pub(super) is_written: bool,
     /// Its place among the call's layouts. 0 is that of the visited sites.
     pub(super) layout: usize,
+    /// Its place among the call's halos.
+    pub(super) halo: Option<usize>,
 }
 
 impl Variant {
     /// Also gives the distinct layouts of the call.
     pub(super) fn of(signature: Signature, work: &SiteWork<'_, Cuda>) -> (Self, Vec<Addressing>) {
         let (sites, mut layouts) = (work.layout.geometry(), vec![work.layout.addressing()]);
+        let mut halos = 0..;
         let fields = work.fields.iter().map(|field| {
             let addressing = field.addressing(sites);
             let known = layouts.iter().position(|known| known.has_slots_of(&addressing));
@@ -55,6 +59,7 @@ impl Variant {
                 lanes: field.layout.lanes(),
                 is_written: field.access.is_written(),
                 layout,
+                halo: field.ghosts.as_ref().and_then(|_| halos.next()),
             }
         });
         let variant = Self {
@@ -65,12 +70,7 @@ impl Variant {
             inline_words: word_list::inline_words(work.arguments.words.len()),
             teams: Teams::of(signature, work, &layouts[0], REDUCING_THREADS),
             is_sliced: work.axis.is_some(),
-            has_wide_slots: (work
-                .fields
-                .iter()
-                .map(|field| field.layout.geometry())
-                .chain([sites]))
-            .any(|lattice| lattice.whole().volume() >= 1 << 31),
+            has_wide_slots: work.fields.iter().any(|field| largest_index(field) >= 1 << 31),
             layouts: layouts.len(),
         };
         (variant, layouts)
@@ -108,6 +108,7 @@ impl Variant {
         key.extend([self.teams.count, self.fields.len(), self.resident.len()]);
         for field in &self.fields {
             key.extend([field.reals.unwrap_or(usize::MAX), field.lanes, field.layout]);
+            key.push(field.halo.is_some().into());
         }
         key.extend(
             self.resident.iter().copied().chain(listed_keys.iter().map(|&byte| byte.into())),
@@ -120,6 +121,7 @@ impl Variant {
             ("Index", &if self.has_wide_slots { "u64" } else { "u32" }),
             ("DIMENSIONS", &self.dimensions),
             ("LAYOUTS", &self.layouts),
+            ("HALOS", &self.fields.iter().filter_map(|field| field.halo).count()),
             ("FIELDS", &self.fields.len()),
             ("INLINE_WORDS", &self.inline_words),
             ("SUMS", &self.signature.sums),
@@ -131,6 +133,7 @@ impl Variant {
         ]);
         let skeleton = concat!(
             include_str!("../../kernels/addressing.cuh"),
+            include_str!("../../kernels/halo.cuh"),
             include_str!("../../kernels/maxima.cuh"),
             include_str!("../../kernels/sites.cu"),
         );
@@ -140,4 +143,11 @@ impl Variant {
             "{library}{definitions}{skeleton}\nDEVICE void site_function(Site& site) {{\n{body}}}\n"
         )
     }
+}
+
+/// A bound on the slots and the coordinates of a field.
+fn largest_index(field: &Operand<'_, Cuda>) -> usize {
+    let slots = field.ghosts.as_ref().map_or(0, |ghosts| ghosts.halo.slots.end);
+    let extents = field.layout.part().lattice().extents().iter().copied();
+    extents.fold(slots.max(field.layout.geometry().whole().volume()), usize::max)
 }

@@ -65,9 +65,12 @@ impl ExactSum {
     }
 
     pub(crate) fn window(&self) -> Window<'_> {
-        let end = self.words.iter().rposition(|&word| word != 0).map_or(0, |last| last + 1);
-        let first = self.words[..end].iter().position(|&word| word != 0).unwrap_or(0);
-        Window { first, words: &self.words[first..end] }
+        Window::of(&self.words)
+    }
+
+    /// The same value, with a last limb that is no larger than a carried one.
+    pub(crate) fn bounded(self) -> Self {
+        if i32::try_from(self.words[LIMBS - 1]).is_ok() { self } else { self.normalised() }
     }
 
     /// Adds one column of some rows, for one check of the room left.

@@ -1,5 +1,7 @@
 //! The one rounding. `kernels/round.cuh` is its twin on the GPU.
 
+use std::ops::Range;
+
 use super::{LIMBS, MINUS_INFINITY, NAN, PLUS_INFINITY};
 use crate::{Precision, Real};
 
@@ -23,7 +25,18 @@ struct Format {
 const BINARY64: Format = Format { fraction_bits: 52, exponent_bits: 11, least_bit: 0 };
 const BINARY32: Format = Format { fraction_bits: 23, exponent_bits: 8, least_bit: 1074 - 149 };
 
-impl Window<'_> {
+impl<'a> Window<'a> {
+    /// That of all the words of an accumulator.
+    pub(crate) fn of(words: &'a [i64]) -> Self {
+        let end = words.iter().rposition(|&word| word != 0).map_or(0, |last| last + 1);
+        let first = words[..end].iter().position(|&word| word != 0).unwrap_or(0);
+        Self { first, words: &words[first..end] }
+    }
+
+    pub(crate) fn occupied(self) -> Range<usize> {
+        self.first..self.first + self.words.len()
+    }
+
     /// Rounds to nearest, ties to even.
     pub(crate) fn round<T: Real>(self) -> T {
         from_bits(self.rounded_bits(T::PRECISION))

@@ -25,7 +25,7 @@ impl<S: Site, B: Backend> Field<S, B> {
         site: impl Fn(&[usize]) -> S + Sync,
     ) -> Result<Self> {
         Self::packed_on_host(backend, shape.into(), |packing, packed| {
-            let geometry = packing.layout.geometry();
+            let geometry = packing.layout.part().lattice();
             pack(packing, packed, |index, lane| {
                 lane.set(&site(&geometry.split_index(index)[..geometry.extents().len()]))
             })
@@ -33,10 +33,16 @@ impl<S: Site, B: Backend> Field<S, B> {
     }
 
     /// A field from its sites, with x running fastest. `Vec` sites give their own length.
+    ///
+    /// Here and in the next three, each rank has all the sites, so they are for small lattices.
     pub fn from_sites(backend: &B, shape: impl Into<Shape>, sites: &[S]) -> Result<Self> {
         let site_len = sites.first().map_or(0, |site| site.elements().len());
         Self::packed_on_host(backend, shape.into().or_site_len(site_len), |packing, packed| {
-            ShapeError::check_length("sites", packing.layout.geometry().volume(), sites.len())?;
+            ShapeError::check_length(
+                "sites",
+                packing.layout.part().lattice().volume(),
+                sites.len(),
+            )?;
             pack(packing, packed, |index, lane| lane.set(&sites[index]))
         })
     }
@@ -44,7 +50,7 @@ impl<S: Site, B: Backend> Field<S, B> {
     /// A field from site-major reals: the reals of site 0, then those of site 1, and so on.
     pub fn from_reals(backend: &B, shape: impl Into<Shape>, reals: &[S::Real]) -> Result<Self> {
         Self::packed_on_host(backend, shape.into(), |packing, packed| {
-            let expected = packing.layout.geometry().volume() * packing.reals;
+            let expected = packing.layout.part().lattice().volume().saturating_mul(packing.reals);
             ShapeError::check_length("reals", expected, reals.len())?;
             pack(packing, packed, |index, lane| {
                 lane.set_reals(reals[index * packing.reals..].iter().copied());
@@ -56,6 +62,14 @@ impl<S: Site, B: Backend> Field<S, B> {
     /// The sites, with x running fastest.
     pub fn to_sites(&self) -> Result<Vec<S>> {
         let volume = self.geometry().volume();
+        if !self.layout().part().is_whole() {
+            let (reals, len) = (self.to_reals()?, self.packing.reals);
+            let site = |index| S::from_reals(reals[index * len..][..len].iter().copied());
+            let room = host_memory::check_room(size_of_val(&reals[..]));
+            let mut sites = self.backend.ranks().agree(room.and(host_memory::reserve(volume)))?;
+            sites.extend((0..volume).map(site));
+            return Ok(sites);
+        }
         // The contents of `Vec` sites lie outside the vector that is reserved.
         host_memory::check_room(self.packing.bytes::<S::Real>())?;
         let mut sites = host_memory::reserve(volume)?;
@@ -68,9 +82,24 @@ impl<S: Site, B: Backend> Field<S, B> {
 
     /// The site-major reals, as [`from_reals`](Self::from_reals) takes them.
     pub fn to_reals(&self) -> Result<Vec<S::Real>> {
-        let len = self.geometry().volume() * self.packing.reals;
-        let mut reals = host_memory::reserve(len)?;
-        reals.resize(len, S::Real::default());
+        if self.layout().part().is_whole() {
+            return self.box_reals();
+        }
+        let (len, indices) = (self.packing.reals, self.layout().part().indices());
+        let spread = |own: Vec<S::Real>| {
+            let all = self.geometry().volume().saturating_mul(len);
+            let mut all = host_memory::filled(S::Real::default(), all)?;
+            for (index, site) in own.chunks_exact(len.max(1)).enumerate() {
+                all[indices.map(index) * len..][..len].copy_from_slice(site);
+            }
+            Ok(all)
+        };
+        self.backend.ranks().unite(self.geometry(), self.box_reals().and_then(spread))
+    }
+
+    fn box_reals(&self) -> Result<Vec<S::Real>> {
+        let len = self.layout().geometry().volume() * self.packing.reals;
+        let mut reals = host_memory::filled(S::Real::default(), len)?;
         self.with_reader(|reader| {
             let sites = reals.par_chunks_mut(self.packing.reals.max(1)).enumerate();
             sites.with_min_len(sites_per_task(&self.packing)).for_each(|(index, site)| {
@@ -81,7 +110,13 @@ impl<S: Site, B: Backend> Field<S, B> {
     }
 
     /// A copy on another back end, in the lanes that suit it. It goes through host memory.
+    ///
+    /// If that has other ranks or another grid, each rank holds the whole field on the way.
     pub fn to<Other: Backend>(&self, backend: &Other) -> Result<Field<S, Other>> {
+        if backend.ranks() != self.backend.ranks() {
+            let shape = self.shape().with_lanes(Lanes::Auto);
+            return Field::from_reals(backend, shape, &self.to_reals()?);
+        }
         self.repacked(backend, Lanes::Auto)
     }
 
@@ -91,14 +126,15 @@ impl<S: Site, B: Backend> Field<S, B> {
     }
 
     fn repacked<Other: Backend>(&self, backend: &Other, lanes: Lanes) -> Result<Field<S, Other>> {
-        self.with_reader(|reader| {
-            Field::packed_on_host(backend, self.shape().with_lanes(lanes), |packing, packed| {
-                pack(packing, packed, |index, lane| {
+        let outcome = self.with_reader(|reader| {
+            Field::<S, _>::pack_box(backend, self.shape().with_lanes(lanes), |packing, packed| {
+                pack_own(packing, packed, |index, lane| {
                     lane.set_reals(reader.site(index));
                     Ok(())
                 })
             })
-        })?
+        });
+        Field::agreed(backend, outcome.flatten())
     }
 
     fn with_reader<R: Send>(&self, read: impl FnOnce(Reader<S::Real>) -> R + Send) -> Result<R> {
@@ -151,8 +187,18 @@ impl<T: Real> LaneWriter<'_, T> {
     }
 }
 
-/// Calls `write` with the index and the places of every site.
+/// Calls `write` for each site of this rank, with its index on the lattice and its places.
 fn pack<T: Real>(
+    packing: &Packing,
+    packed: &mut [T],
+    write: impl Fn(usize, LaneWriter<'_, T>) -> Result<(), ShapeError> + Sync,
+) -> Result<()> {
+    let indices = packing.layout.part().indices();
+    pack_own(packing, packed, |index, lane| write(indices.map(index), lane))
+}
+
+/// The same with the index in the rank's box.
+fn pack_own<T: Real>(
     packing: &Packing,
     packed: &mut [T],
     write: impl Fn(usize, LaneWriter<'_, T>) -> Result<(), ShapeError> + Sync,

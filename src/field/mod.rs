@@ -39,23 +39,39 @@ pub struct Field<S: Site, B: Backend> {
 impl<S: Site, B: Backend> Field<S, B> {
     /// A field of zeros.
     pub fn zeros(backend: &B, shape: impl Into<Shape>) -> Result<Self> {
-        let packing = shape.into().resolve::<S>(backend)?;
-        let buffer = backend.zeroed(packing.bytes::<S::Real>())?;
-        Ok(Self { backend: backend.clone(), packing, buffer, site: PhantomData })
+        let allocate = |packing: Packing| {
+            backend.zeroed(packing.bytes::<S::Real>()).map(|buffer| (packing, buffer))
+        };
+        Self::agreed(
+            backend,
+            shape.into().resolve::<S>(backend).map_err(Into::into).and_then(allocate),
+        )
     }
 
-    /// Lets `fill` write the packed reals, which start as zeros, and then hands them over.
+    /// Lets `fill` write this rank's packed reals, which start as zeros, and then hands them over.
     pub(crate) fn packed_on_host(
         backend: &B,
         shape: Shape,
         fill: impl FnOnce(&Packing, &mut [S::Real]) -> Result<()> + Send,
     ) -> Result<Self> {
+        Self::agreed(backend, Self::pack_box(backend, shape, fill))
+    }
+
+    fn pack_box(
+        backend: &B,
+        shape: Shape,
+        fill: impl FnOnce(&Packing, &mut [S::Real]) -> Result<()> + Send,
+    ) -> Result<(Packing, B::Buffer)> {
         let packing = shape.resolve::<S>(backend)?;
         let host = backend.on_host(|| {
             let mut host = HostBuffer::zeroed(packing.bytes::<S::Real>())?;
             fill(&packing, bytemuck::cast_slice_mut(&mut host)).map(|()| host)
         })?;
-        let buffer = backend.upload(host)?;
+        Ok((packing, backend.upload(host)?))
+    }
+
+    fn agreed(backend: &B, outcome: Result<(Packing, B::Buffer)>) -> Result<Self> {
+        let (packing, buffer) = Packing::agreed::<S, _>(backend.ranks(), outcome)?;
         Ok(Self { backend: backend.clone(), packing, buffer, site: PhantomData })
     }
 }
@@ -80,7 +96,7 @@ impl<S: Site, B: Backend> Lattice for Field<S, B> {
 impl<S: Site, B: Backend> LatticeMut for Field<S, B> {}
 
 impl<S: Site> Field<S, Cpu> {
-    /// The field's memory, in the order that its [`Layout`](crate::Layout) describes.
+    /// This rank's memory, in the order that its [`Layout`](crate::Layout) describes.
     pub fn packed(&self) -> &[S::Real] {
         bytemuck::cast_slice(&self.buffer)
     }

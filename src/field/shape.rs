@@ -1,4 +1,4 @@
-use crate::{Backend, FixedSite, Geometry, Lanes, Layout, Real, ShapeError, Site};
+use crate::{Backend, FixedSite, Geometry, Lanes, Layout, Ranks, Real, Result, ShapeError, Site};
 
 /// What a new field looks like: its geometry, its lanes, and the length of a `Vec` site.
 ///
@@ -20,7 +20,7 @@ pub struct Shape {
 }
 
 impl Shape {
-    /// Chooses the lanes.
+    /// Chooses the lanes. Across ranks, they are those of this rank's box.
     #[must_use]
     pub fn with_lanes(self, lanes: Lanes) -> Self {
         Self { lanes, ..self }
@@ -38,7 +38,8 @@ impl Shape {
 
     /// Settles what was left open, for sites `S` on this back end.
     pub(crate) fn resolve<S: Site>(&self, backend: &impl Backend) -> Result<Packing, ShapeError> {
-        let layout = Layout::new(&self.geometry, &self.lanes, backend.preferred_lanes())?;
+        let part = backend.ranks().part_of(&self.geometry)?;
+        let layout = Layout::of_part(part, &self.lanes, backend.preferred_lanes())?;
         let len = if S::FIXED { 1 } else { self.site_len.ok_or(ShapeError::MissingSiteLength)? };
         let reals = len as u128 * S::Element::REALS as u128;
         let slots = layout.outer_sites().max(1) as u128 * layout.lanes() as u128;
@@ -46,7 +47,7 @@ impl Shape {
         if bytes > isize::MAX as u128 {
             return Err(ShapeError::size_overflow(&self.geometry, reals));
         }
-        Ok(Packing { layout, site_len: len, reals: reals as usize })
+        Ok(Packing { layout, site_len: len, reals: reals as usize, is_local: false })
     }
 }
 
@@ -68,6 +69,8 @@ pub(crate) struct Packing {
     pub(crate) layout: Layout,
     pub(crate) site_len: usize,
     pub(crate) reals: usize,
+    /// Whether reductions count only this rank's sites.
+    pub(crate) is_local: bool,
 }
 
 impl Packing {
@@ -78,6 +81,18 @@ impl Packing {
 
     pub(crate) fn bytes<T: Real>(&self) -> usize {
         self.layout.outer_sites() * self.row_len() * size_of::<T>()
+    }
+
+    /// Makes a new field, or the failure to make it, that of all ranks.
+    pub(crate) fn agreed<S: Site, T>(
+        ranks: &Ranks,
+        outcome: Result<(Self, T)>,
+    ) -> Result<(Self, T)> {
+        let purpose = outcome.as_ref().ok().map(|(packing, _)| {
+            let part = packing.layout.part();
+            (part.lattice().clone(), *part.grid(), packing.reals, size_of::<S::Real>())
+        });
+        ranks.meet(("field", purpose), outcome, &mut []).map(|(field, _)| field)
     }
 
     /// Checks that these reals could be those of a field with this packing.
@@ -93,12 +108,12 @@ impl Packing {
             .map_or(Ok(self), |k| Err(ShapeError::padding(k)))
     }
 
-    /// A shape that resolves to this packing on any back end.
+    /// A shape that resolves to this packing on any back end with the same ranks.
     pub(crate) fn shape(&self) -> Shape {
         let lanes = match self.layout.split() {
             Some(split) => Lanes::Split(split.to_vec()),
             None => Lanes::Count(self.layout.lanes()),
         };
-        Shape::from(self.layout.geometry()).with_lanes(lanes).with_site_len(self.site_len)
+        Shape::from(self.layout.part().lattice()).with_lanes(lanes).with_site_len(self.site_len)
     }
 }

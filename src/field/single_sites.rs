@@ -3,22 +3,37 @@
 use std::ops::Range;
 
 use super::host_copies::LaneWriter;
-use crate::{Backend, Field, Lattice, Result, Site};
+use crate::{Backend, Field, Lattice, Result, ShapeError, Site};
 
 impl<S: Site, B: Backend> Field<S, B> {
-    /// The site at `coordinates`, x first.
+    /// The site at `coordinates`, x first. Every rank gets it.
     pub fn peek(&self, coordinates: impl AsRef<[usize]>) -> Result<S> {
-        let (outer, lane) = self.layout().locate(coordinates)?;
-        self.extract_lane(outer, lane)
+        let reals = match self.find(coordinates.as_ref())? {
+            Some((outer, lane)) => self.extract_lane(outer, lane).map(|site| site.to_reals()),
+            None => Ok(vec![S::Real::default(); self.packing.reals]),
+        };
+        Ok(S::from_reals(self.backend.ranks().unite(coordinates.as_ref(), reals)?.into_iter()))
     }
 
-    /// Sets the site at `coordinates`, x first.
+    /// Sets the site at `coordinates`, x first. Only the rank that has it needs to make the call.
     pub fn poke(&mut self, coordinates: impl AsRef<[usize]>, site: &S) -> Result<()> {
-        let (outer, lane) = self.layout().locate(coordinates)?;
-        self.insert_lane(outer, lane, site)
+        let place = self.find(coordinates.as_ref())?;
+        ShapeError::check_length("elements a site", self.packing.site_len, site.elements().len())?;
+        place.map_or(Ok(()), |(outer, lane)| self.insert_lane(outer, lane, site))
     }
 
-    /// The site in one lane of an outer site: Grid's `extractLane`.
+    /// The outer site and the lane of a site of the lattice, if this rank has it.
+    fn find(&self, coordinates: &[usize]) -> Result<Option<(usize, usize)>> {
+        self.geometry().index(coordinates)?;
+        Ok(self
+            .layout()
+            .part()
+            .own(coordinates)
+            .map(|own| self.layout().locate(own))
+            .transpose()?)
+    }
+
+    /// The site in one lane of an outer site of this rank: Grid's `extractLane`.
     pub fn extract_lane(&self, outer: usize, lane: usize) -> Result<S> {
         let lanes = self.layout().lanes();
         self.backend.inspect(&self.buffer, self.row_bytes(outer, lane)?, |row| {

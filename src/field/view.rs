@@ -37,6 +37,22 @@ impl<'a, S: Site, B: Backend> View<'a, S, B> {
     pub(crate) fn of((backend, packing, memory): (&'a B, &'a Packing, &'a B::Memory)) -> Self {
         Self { backend, packing: Cow::Borrowed(packing), memory, site: PhantomData }
     }
+
+    pub(crate) fn with_packing(self, packing: Packing) -> Self {
+        Self { packing: Cow::Owned(packing), ..self }
+    }
+
+    /// Counts the sites of all ranks, even if this view is local.
+    pub(crate) fn global(self) -> Self {
+        let packing = Packing { is_local: false, ..self.packing().clone() };
+        self.with_packing(packing)
+    }
+
+    /// This rank's box as a lattice of its own, on a clone of the back end that has no other ranks.
+    pub(crate) fn detached(self, backend: &'a B) -> Self {
+        let packing = Packing { layout: self.layout().detached(), ..self.packing().clone() };
+        Self { backend, ..self.with_packing(packing) }
+    }
 }
 
 impl<'a, S: Site, B: Backend> ViewMut<'a, S, B> {
@@ -48,12 +64,14 @@ impl<'a, S: Site, B: Backend> ViewMut<'a, S, B> {
 impl<'a, S: Site> View<'a, S, Cpu> {
     /// Borrows reals in the order that [`Layout`](crate::Layout) describes, with zeros in any
     /// padding. Give the shape its lanes: what `Lanes::Auto` chooses may change.
+    ///
+    /// Across ranks, the reals are those of this rank's box.
     pub fn from_packed(
         cpu: &'a Cpu,
         shape: impl Into<Shape>,
         reals: &'a [S::Real],
     ) -> Result<Self> {
-        let packing = Cow::Owned(shape.into().resolve::<S>(cpu)?.checked_against(reals)?);
+        let packing = Cow::Owned(borrowed::<S>(cpu, shape.into(), reals)?);
         Ok(Self { backend: cpu, packing, memory: bytemuck::cast_slice(reals), site: PhantomData })
     }
 }
@@ -65,7 +83,7 @@ impl<'a, S: Site> ViewMut<'a, S, Cpu> {
         shape: impl Into<Shape>,
         reals: &'a mut [S::Real],
     ) -> Result<Self> {
-        let packing = Cow::Owned(shape.into().resolve::<S>(cpu)?.checked_against(reals)?);
+        let packing = Cow::Owned(borrowed::<S>(cpu, shape.into(), reals)?);
         let memory = bytemuck::cast_slice_mut(reals);
         Ok(Self { backend: cpu, packing, memory, site: PhantomData })
     }
@@ -75,6 +93,12 @@ impl<S: Site, B: Backend> Clone for View<'_, S, B> {
     fn clone(&self) -> Self {
         Self { packing: self.packing.clone(), ..*self }
     }
+}
+
+fn borrowed<S: Site>(cpu: &Cpu, shape: Shape, reals: &[S::Real]) -> Result<Packing> {
+    let packing = shape.resolve::<S>(cpu).and_then(|packing| packing.checked_against(reals));
+    let outcome = packing.map(|packing| (packing, ())).map_err(Into::into);
+    Ok(Packing::agreed::<S, _>(cpu.ranks(), outcome)?.0)
 }
 
 macro_rules! impl_lattice {

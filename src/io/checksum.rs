@@ -4,6 +4,7 @@ use std::fmt;
 
 use super::FileError;
 use super::payload::ByteOrder;
+use crate::{Error, Ranks, Result};
 
 /// What is known of the checksum of a file that has been read. A wrong one is an error instead.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -31,7 +32,7 @@ impl fmt::Display for Checksum {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(super) enum Rule {
     Nersc,
     /// For a header that gives no byte order. The rival is the sum of the little-endian words.
@@ -87,10 +88,33 @@ impl Rule {
     }
 
     pub(super) fn merge(self, a: Digest, b: Digest) -> Digest {
-        let is_sum = matches!(self, Self::Nersc | Self::NerscInEitherOrder);
-        let join = |a: u32, b: u32| if is_sum { a.wrapping_add(b) } else { a ^ b };
+        let join = |a: u32, b: u32| if self.is_sum() { a.wrapping_add(b) } else { a ^ b };
         let pair = |a: [u32; 2], b: [u32; 2]| [join(a[0], b[0]), join(a[1], b[1])];
         Digest { words: pair(a.words, b.words), rival: pair(a.rival, b.rival) }
+    }
+
+    /// Merges those of all ranks. They count each bit, which gives both the sum and the XOR.
+    pub(super) fn merge_ranks(self, ranks: &Ranks, own: Digest) -> Result<Digest> {
+        let bits = |word: u32| std::array::from_fn(|bit| i64::from(word >> bit & 1));
+        let mut counts: [[[i64; 32]; 2]; 2] = [own.words, own.rival].map(|pair| pair.map(bits));
+        ranks.meet(
+            ("digest", self),
+            Ok::<_, Error>(()),
+            counts.as_flattened_mut().as_flattened_mut(),
+        )?;
+        let word = |counts: [i64; 32]| {
+            let kept =
+                counts.map(|count| if self.is_sum() { count as u32 } else { count as u32 & 1 });
+            kept.into_iter()
+                .zip(0..)
+                .fold(0, |word: u32, (count, bit)| word.wrapping_add(count << bit))
+        };
+        let [words, rival] = counts.map(|pair| pair.map(word));
+        Ok(Digest { words, rival })
+    }
+
+    fn is_sum(self) -> bool {
+        matches!(self, Self::Nersc | Self::NerscInEitherOrder)
     }
 }
 

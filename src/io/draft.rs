@@ -1,48 +1,59 @@
 //! A file that takes its name only once it is whole.
+//!
+//! Rank 0 makes it, writes all but the sites, and renames it. Each rank writes its own sites.
 
-use std::fs::{self, Permissions};
+use std::ffi::OsStr;
+use std::fs::{self, File, Permissions};
 use std::io;
+use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::{FileExt, PermissionsExt};
 use std::path::{Path, PathBuf};
 
-use tempfile::NamedTempFile;
+use tempfile::TempPath;
 
 use super::FileError;
-use super::checksum::Rule;
+use super::checksum::{Digest, Rule};
 use super::payload::{ByteOrder, Payload};
 use super::site_order::Transfer;
 use crate::backend::Engine;
 use crate::lattice::RealOf;
-use crate::{Error, Lattice, Real, Result};
+use crate::{Error, Lattice, Ranks, Real, Result};
+
+const PREFIX: &str = ".latsum";
+const RANDOM_LETTERS: usize = 6;
 
 /// It is removed if it is dropped.
 pub(super) struct Draft<'a> {
+    ranks: &'a Ranks,
     path: &'a Path,
     /// Where `path` leads, if it is a link.
     target: PathBuf,
-    file: NamedTempFile,
+    file: File,
+    /// Only rank 0 has it.
+    name: Option<TempPath>,
 }
 
 impl<'a> Draft<'a> {
-    pub(super) fn new(path: &'a Path) -> Result<Self> {
+    pub(super) fn new(path: &'a Path, ranks: &'a Ranks) -> Result<Self> {
         let target = fs::canonicalize(path).unwrap_or_else(|_| path.into());
-        let old = fs::metadata(&target).ok();
-        if old.as_ref().is_some_and(|old| !old.is_file()) {
-            return Err(FileError::NotAFile.at(path));
-        }
-        // A rename is atomic only within a file system. The umask applies to a new file.
-        let file = (tempfile::Builder::new().prefix(".latsum"))
-            .permissions(Permissions::from_mode(0o666))
-            .tempfile_in(target.parent().unwrap_or(&target))
-            .map_err(failure(path))?;
-        if let Some(old) = old {
-            file.as_file().set_permissions(old.permissions()).map_err(failure(path))?;
-        }
-        Ok(Self { path, target, file })
+        let folder = target.parent().unwrap_or(&target);
+        let made =
+            ranks.agree((ranks.rank() == 0).then(|| create(path, &target, folder)).transpose())?;
+
+        let own = made.as_ref().and_then(|(_, name)| name.file_name());
+        let letters =
+            own.map_or(vec![0; PREFIX.len() + RANDOM_LETTERS], |own| own.as_bytes().into());
+        let shared = folder.join(OsStr::from_bytes(&ranks.unite("draft", Ok(letters))?));
+        let (file, name) = match made {
+            Some((file, name)) => (Ok(file), Some(name)),
+            None => (File::options().write(true).open(shared).map_err(failure(path)), None),
+        };
+        Ok(Self { ranks, path, file: ranks.agree(file)?, target, name })
     }
 
     pub(super) fn put(&self, position: usize, bytes: &[u8]) -> Result<()> {
-        self.file.as_file().write_all_at(bytes, position as u64).map_err(failure(self.path))
+        let bytes = if self.name.is_some() { bytes } else { &[] };
+        self.ranks.agree(self.file.write_all_at(bytes, position as u64).map_err(failure(self.path)))
     }
 
     /// Writes the sites with x running fastest, and gives their checksum.
@@ -59,17 +70,38 @@ impl<'a> Draft<'a> {
             return Ok([0; 2]);
         }
         let payload = Payload { start: position as u64, precision: RealOf::<L>::PRECISION, order };
-        let transfer = Transfer { file: self.file.as_file(), payload, packing, rule };
-        let digest = backend.inspect(memory, 0..bytes, |packed| {
+        let transfer = Transfer { file: &self.file, payload, packing, rule };
+        let written = backend.inspect(memory, 0..bytes, |packed| {
             backend.on_host(|| transfer.write::<RealOf<L>>(bytemuck::cast_slice(packed)))
-        })?;
-        Ok(digest.map_err(failure(self.path))?.words)
+        });
+        let own =
+            self.ranks.agree(written.and_then(|digest| digest.map_err(failure(self.path))))?;
+        Ok(rule.map_or(Ok(Digest::default()), |rule| rule.merge_ranks(self.ranks, own))?.words)
     }
 
     pub(super) fn commit(self) -> Result<()> {
-        self.file.as_file().sync_all().map_err(failure(self.path))?;
-        self.file.persist(&self.target).map(drop).map_err(|error| failure(self.path)(error.error))
+        let Self { ranks, path, target, file, name } = self;
+        let old = fs::metadata(&target).ok().filter(|_| name.is_some());
+        // Not sooner, as the other ranks could not have opened a read-only file.
+        let kept = old.map_or(Ok(()), |old| file.set_permissions(old.permissions()));
+        ranks.agree(kept.and_then(|()| file.sync_all()).map_err(failure(path)))?;
+        let renamed = name.map_or(Ok(()), |name| name.persist(&target));
+        ranks.agree(renamed.map_err(|error| failure(path)(error.error)))
     }
+}
+
+fn create(path: &Path, target: &Path, folder: &Path) -> Result<(File, TempPath)> {
+    let old = fs::metadata(target).ok();
+    if old.as_ref().is_some_and(|old| !old.is_file()) {
+        return Err(FileError::NotAFile.at(path));
+    }
+    // The umask applies to a new file. One that replaces another is private until it is whole.
+    let mode = if old.is_some() { 0o600 } else { 0o666 };
+    // A rename is atomic only within a file system.
+    let file = (tempfile::Builder::new().prefix(PREFIX).rand_bytes(RANDOM_LETTERS))
+        .permissions(Permissions::from_mode(mode))
+        .tempfile_in(folder);
+    Ok(file.map_err(failure(path))?.into_parts())
 }
 
 fn failure(path: &Path) -> impl Fn(io::Error) -> Error {

@@ -8,6 +8,7 @@ use std::io;
 use std::ops::RangeInclusive;
 
 use latsum_lattice::addressing::{Addressing, Point, Shift};
+use latsum_lattice::part::Part;
 use rayon::prelude::*;
 
 use super::contents::{Arrangement, Contents};
@@ -17,7 +18,7 @@ use super::site_order::spread;
 use super::{FileError, Format};
 use crate::cpu::with_default_float_mode;
 use crate::field::Packing;
-use crate::{Geometry, Precision, Real};
+use crate::{Geometry, Layout, Precision, Real};
 
 const HEADER_BYTES: usize = 24;
 const TIME: usize = 3;
@@ -67,47 +68,68 @@ pub(super) fn read<T: Real>(
     packed: &mut [T],
 ) -> io::Result<()> {
     let (layout, sites) = (&packing.layout, &packing.layout.addressing());
-    let (volume, times) = (layout.geometry().volume(), layout.geometry().extents()[TIME]);
+    let (part, volume) = (layout.part(), layout.geometry().volume());
+    let times = part.lattice().extents()[TIME];
     let block_slots = layout.outer_sites().div_ceil(sites.axes()[TIME].block) * layout.lanes();
-    let slice_reals = volume / times * SITE_REALS;
 
     packed.par_chunks_mut(block_slots * SITE_REALS).enumerate().try_for_each(|(number, block)| {
         let slots = number * block_slots..volume.min((number + 1) * block_slots);
         let mut is_needed = vec![false; times];
-        for time in slots.clone().map(|slot| sites.point(slot)[TIME]) {
+        for time in slots.clone().map(|slot| part.global(&sites.point(slot))[TIME]) {
             (is_needed[time], is_needed[(time + 1) % times]) = (true, true);
         }
         (0..times).filter(|&time| is_needed[time]).try_for_each(|time| {
-            let mut homes = odd_sites(layout.geometry(), time).flat_map(|odd| homes(sites, odd));
-            let take = |links: &[f64]| {
+            let mut homes = odd_sites(part, time).flat_map(|odd| homes(layout, sites, odd));
+            let mut take = |links: &[f64]| {
                 for (link, (slot, direction)) in links.chunks_exact(LINK_REALS).zip(&mut homes) {
-                    if slots.contains(&slot) {
+                    if let Some(slot) = slot.filter(|slot| slots.contains(slot)) {
                         let site = layout.offset(slot - slots.start, SITE_REALS);
                         let first = site + direction * LINK_REALS * layout.lanes();
                         spread(link, &mut block[first..], layout.lanes());
                     }
                 }
             };
-            let reals = time * slice_reals..(time + 1) * slice_reals;
-            with_default_float_mode(|| payload.for_each_piece(file, reals, LINK_REALS, take))
+            let numbers: Vec<_> = odd_sites(part, time).map(|odd| number_of(part, odd)).collect();
+            numbers.chunk_by(|a, b| a + 1 == *b).try_for_each(|run| {
+                let reals = run[0] * 2 * SITE_REALS..(run[0] + run.len()) * 2 * SITE_REALS;
+                with_default_float_mode(|| {
+                    payload.for_each_piece(file, reals, LINK_REALS, &mut take)
+                })
+            })
         })
     })
 }
 
-/// Those of one time slice, in the order of the file.
-fn odd_sites(geometry: &Geometry, t: usize) -> impl Iterator<Item = Point> {
-    let [nx, ny, nz] = [0, 1, 2].map(|direction| geometry.extents()[direction]);
-    let rows = (0..nx).flat_map(move |x| (0..ny).map(move |y| (x, y)));
+/// Those of one time slice that may hold links of a part, in the order of the file: the part's own,
+/// and those one step further.
+fn odd_sites(part: &Part, t: usize) -> impl Iterator<Item = Point> {
+    let along = move |direction: usize| {
+        let (own, extent) = (part.range(direction), part.lattice().extents()[direction]);
+        let wraps = own.end == extent && own.start > 0;
+        wraps.then_some(0).into_iter().chain(own.start..extent.min(own.end + 1))
+    };
+    let rows = along(0).flat_map(move |x| along(1).map(move |y| (x, y)));
     rows.flat_map(move |(x, y)| {
-        ((x + y + t + 1) % 2..nz).step_by(2).map(move |z| [x, y, z, t, 0, 0])
+        along(2).filter(move |z| (x + y + z + t) % 2 == 1).map(move |z| [x, y, z, t, 0, 0])
     })
 }
 
-/// The slot and the direction of each of an odd site's eight links.
-fn homes(sites: &Addressing, odd: Point) -> [(usize, usize); 8] {
+/// How many odd sites come before one in the file.
+fn number_of(part: &Part, odd: Point) -> usize {
+    DIRECTIONS.into_iter().fold(0, |index, d| index * part.lattice().extents()[d] + odd[d]) / 2
+}
+
+/// For each of an odd site's eight links, its slot if it is on this rank, and its direction.
+fn homes(layout: &Layout, sites: &Addressing, odd: Point) -> [(Option<usize>, usize); 8] {
+    let (part, own) = (layout.part(), layout.geometry().extents());
     std::array::from_fn(|link| {
-        let (direction, mut shift) = (DIRECTIONS[link / 2], Shift::default());
-        shift[direction] = -isize::from(link % 2 == 1);
-        (sites.slot(&odd, &shift), direction)
+        let (direction, mut home) = (DIRECTIONS[link / 2], odd);
+        if link % 2 == 1 {
+            home[direction] =
+                odd[direction].checked_sub(1).unwrap_or(part.lattice().extents()[direction] - 1);
+        }
+        let home: Point = std::array::from_fn(|d| home[d].wrapping_sub(part.origin()[d]));
+        let is_own = home.iter().zip(own).all(|(coordinate, extent)| coordinate < extent);
+        (is_own.then(|| sites.slot(&home, &Shift::default())), direction)
     })
 }

@@ -24,6 +24,8 @@ pub struct Reader {
 
 impl Reader {
     /// Opens a file, and recognises its format by its content.
+    ///
+    /// This is not collective. If a rank may lack the file, use [`Ranks::agree`](crate::Ranks::agree).
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
         Self::open_with(path, &ReadOptions::new())
     }
@@ -89,34 +91,47 @@ impl Reader {
         let Self { path, contents, options, .. } = self;
         let site_len = site_len::<S>(contents.reals).map_err(|cause| cause.at(path))?;
         let shape = Shape::from(&contents.geometry).with_lanes(options.lanes.clone());
+        let shape = shape.with_site_len(site_len);
 
-        let mut checksum = Checksum::Unchecked;
-        let field =
-            Field::packed_on_host(backend, shape.with_site_len(site_len), |packing, to| {
-                checksum = self.fill(packing, to).map_err(|cause| cause.at(path))?;
-                Ok(())
-            })?;
-        if contents.is_gauge && !options.is_unverified {
+        let (mut field, mut digest) = self.fill(backend, &shape, contents.payload)?;
+        if contents.checksum.is_some_and(|stated| stated.needs_little_endian(digest)) {
+            drop(field);
+            let payload = Payload { order: ByteOrder::Little, ..contents.payload };
+            (field, digest) = self.fill(backend, &shape, payload)?;
+        }
+        if options.is_unverified {
+            return Ok((field, Checksum::Unchecked));
+        }
+        let checksum =
+            contents.checksum.map_or(Ok(Checksum::Absent), |stated| stated.verify(digest));
+        let checksum = checksum.map_err(|cause| cause.at(path))?;
+        if contents.is_gauge {
             gauge::verify::<S::Real, B>(path, contents, &View::of(field.parts()))?;
         }
         Ok((field, checksum))
     }
 
-    fn fill<T: Real>(&self, packing: &Packing, packed: &mut [T]) -> Result<Checksum, FileError> {
-        let Contents { payload, checksum, .. } = self.contents;
-        let mut pass = |payload: Payload| match payload.precision {
-            _ if packed.is_empty() => Ok(Digest::default()),
-            Precision::F32 => self.pass::<f32, T>(payload, packing, packed),
-            _ => self.pass::<f64, T>(payload, packing, packed),
-        };
-        let mut digest = pass(payload)?;
-        if checksum.is_some_and(|stated| stated.needs_little_endian(digest)) {
-            digest = pass(Payload { order: ByteOrder::Little, ..payload })?;
-        }
-        match checksum {
-            _ if self.options.is_unverified => Ok(Checksum::Unchecked),
-            Some(stated) => stated.verify(digest),
-            None => Ok(Checksum::Absent),
+    /// Each rank reads its own box. The digest is that of the whole file.
+    fn fill<S: Site, B: Backend>(
+        &self,
+        backend: &B,
+        shape: &Shape,
+        payload: Payload,
+    ) -> Result<(Field<S, B>, Digest)> {
+        let mut digest = Digest::default();
+        let field =
+            Field::packed_on_host(backend, shape.clone(), |packing, packed: &mut [S::Real]| {
+                let outcome = match payload.precision {
+                    _ if packed.is_empty() => return Ok(()),
+                    Precision::F32 => self.pass::<f32, _>(payload, packing, packed),
+                    _ => self.pass::<f64, _>(payload, packing, packed),
+                };
+                digest = outcome.map_err(|error| FileError::Io(error).at(&self.path))?;
+                Ok(())
+            })?;
+        match self.contents.checksum {
+            Some(stated) => Ok((field, stated.rule.merge_ranks(backend.ranks(), digest)?)),
+            None => Ok((field, digest)),
         }
     }
 
@@ -126,9 +141,8 @@ impl Reader {
         packing: &Packing,
         packed: &mut [T],
     ) -> io::Result<Digest> {
-        let (file, Contents { arrangement, checksum, geometry, reals, .. }) =
-            (&self.file, &self.contents);
-        let mut scatter = match arrangement {
+        let (file, Contents { arrangement, checksum, reals, .. }) = (&self.file, &self.contents);
+        let scatter = match arrangement {
             Arrangement::OpenQcd => {
                 return openqcd::read(file, payload, packing, packed).map(|()| Digest::default());
             }
@@ -145,10 +159,7 @@ impl Reader {
                 return transfer.read::<Stored, T>(arrangement, packed);
             }
         };
-        let all = 0..geometry.volume() * reals;
-        with_default_float_mode(|| {
-            payload.for_each_piece(file, all, 1, |piece: &[Stored]| scatter.extend(piece))
-        })?;
+        with_default_float_mode(|| scatter.read::<Stored>(file, payload))?;
         Ok(Digest::default())
     }
 }

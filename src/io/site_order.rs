@@ -22,7 +22,7 @@ const BYTES_PER_BLOCK: usize = 2 << 20;
 /// This bounds the list of a block's sites, where sites are small.
 const SITES_PER_BLOCK: usize = 1 << 15;
 
-/// A field that is not empty, and its place in a file.
+/// A rank's box of a field that is not empty, and the field's place in a file.
 pub(super) struct Transfer<'a> {
     pub(super) file: &'a File,
     pub(super) payload: Payload,
@@ -30,7 +30,7 @@ pub(super) struct Transfer<'a> {
     pub(super) rule: Option<Rule>,
 }
 
-/// A site's index, and where its first component lies in its block.
+/// A site's index on the lattice, and where its first component lies in its block.
 type Place = (usize, usize);
 
 impl Transfer<'_> {
@@ -119,6 +119,8 @@ impl Transfer<'_> {
         }
         // Each lane is in order already, which the stable sort makes use of.
         places.sort();
+        let indices = layout.part().indices();
+        places.iter_mut().for_each(|(index, _)| *index = indices.map(*index));
         places
     }
 

@@ -5,6 +5,7 @@ mod updates;
 
 pub(crate) use self::storage::{Stored, StoredMut};
 pub use self::updates::LatticeMut;
+use crate::field::Packing;
 use crate::ops::{copy, extrema, inner_product, momenta, norm, sum};
 use crate::{
     Backend, Complex, Complex64, ExactSum, Extremum, Field, Geometry, Layout, Parity, Real, Result,
@@ -15,7 +16,7 @@ use crate::{
 /// Only latsum implements this.
 ///
 /// Every sum over sites is exact and rounded once, to nearest with ties to even. So no result
-/// depends on the back end, threads, lanes or floating-point mode. A zero sum is +0, partial sums
+/// depends on the back end, threads, lanes, ranks or floating-point mode. A zero sum is +0, partial sums
 /// never overflow, subnormals count, infinities follow IEEE 754, and there is only one NaN.
 ///
 /// ```
@@ -196,12 +197,20 @@ pub trait Lattice: Stored<<Self as Lattice>::Site, <Self as Lattice>::Backend> +
         View::of(self.parts())
     }
 
-    /// The lattice that the field lives on.
-    fn geometry(&self) -> &Geometry {
-        self.layout().geometry()
+    /// A view whose reductions count only this rank's sites, and wait for no other rank. Slices and
+    /// locations are still those of the whole lattice, and a stencil still exchanges its halos.
+    ///
+    /// A call is local if any of its fields is. On a single rank, this changes nothing.
+    fn local(&self) -> View<'_, Self::Site, Self::Backend> {
+        self.view().with_packing(Packing { is_local: true, ..self.packing().clone() })
     }
 
-    /// Where each site lies in memory.
+    /// The lattice that the field lives on, with the sites of all ranks.
+    fn geometry(&self) -> &Geometry {
+        self.layout().part().lattice()
+    }
+
+    /// Where each of this rank's sites lies in memory.
     fn layout(&self) -> &Layout {
         &self.packing().layout
     }

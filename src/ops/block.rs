@@ -10,7 +10,9 @@ use latsum_lattice::primitives::Double;
 
 use super::units;
 use crate::lattice::{RealOf, UnitOf};
+use crate::ranks::Demand;
 use crate::site_function::{Operation, SiteCall, WordContext};
+use crate::totals::{Pending, Totals};
 use crate::{Algebra, Complex64, FixedSite, Lattice, Like, Real, Result, host_memory};
 
 const FIELDS_PER_SIDE: usize = 8;
@@ -53,22 +55,33 @@ fn products<L: Lattice, R: Like<L>>(
     right: &[R],
     is_wanted: fn(usize, usize) -> bool,
 ) -> Result<Vec<Vec<Complex64>>> {
-    host_memory::check_room(left.len().saturating_mul(size_of::<Complex64>() * right.len()))?;
-    let mut matrix = vec![vec![Complex64::ZERO; right.len()]; left.len()];
-    for (top, rows) in passes(left) {
-        for (first, columns) in passes(right) {
-            let corners = (0..rows.len()).step_by(TILE_ROWS).flat_map(|row| {
-                (0..columns.len()).step_by(TILE_COLUMNS).map(move |column| (row, column))
-            });
-            let tiles: Vec<_> = corners
-                .filter(|(row, column)| is_wanted(top + row, first + column + TILE_COLUMNS - 1))
-                .collect();
-            pass(rows, columns, &tiles, |row, column, product| {
-                matrix[top + row][first + column] = product;
-            })?;
-        }
+    let entries = left.len().saturating_mul(right.len());
+    host_memory::check_room(entries.saturating_mul(size_of::<Complex64>()))?;
+    if entries == 0 {
+        return Ok(vec![Vec::new(); left.len()]);
     }
-    Ok(matrix)
+    let packings = left.iter().map(L::packing).chain(right.iter().map(R::packing));
+    let is_local = { packings }.any(|packing| packing.is_local);
+    // The ranks merge once, after all the passes.
+    let pending = Demand { is_local, ..Demand::of(&left[0], 2 * entries) }.satisfy(|mut totals| {
+        for (top, rows) in passes(left) {
+            for (first, columns) in passes(right) {
+                let corners = (0..rows.len()).step_by(TILE_ROWS).flat_map(|row| {
+                    (0..columns.len()).step_by(TILE_COLUMNS).map(move |column| (row, column))
+                });
+                let tiles: Vec<_> = corners
+                    .filter(|(row, column)| is_wanted(top + row, first + column + TILE_COLUMNS - 1))
+                    .collect();
+                let entry = |row, column| (top + row) * right.len() + first + column;
+                pass(rows, columns, &tiles, &mut totals, entry)?;
+            }
+        }
+        Ok(Pending::<L::Backend>::from(totals))
+    });
+    let totals = pending?.wait()?;
+    let row =
+        |row: usize| (0..right.len()).map(|k| totals.complex(row * right.len() + k)).collect();
+    Ok((0..left.len()).map(row).collect())
 }
 
 /// Runs of fields that are laid out alike, each with the number of its first.
@@ -80,15 +93,16 @@ fn passes<L: Lattice>(fields: &[L]) -> impl Iterator<Item = (usize, &[L])> {
     })
 }
 
-/// `tiles` are given by their first row and column.
+/// `tiles` are given by their first row and column, and `entry` finds those in the matrix.
 fn pass<L: Lattice, R: Like<L>>(
     rows: &[L],
     columns: &[R],
     tiles: &[(usize, usize)],
-    mut take: impl FnMut(usize, usize, Complex64),
+    matrix: &mut Totals,
+    entry: impl Fn(usize, usize) -> usize,
 ) -> Result<()> {
     // The last field fills up each side, so that one kernel serves every shape.
-    let mut call = SiteCall::new().in_batches(tiles.len());
+    let mut call = SiteCall::new().local(matrix.rounding()).in_batches(tiles.len());
     (0..FIELDS_PER_SIDE).for_each(|k| _ = call.read(&rows[k.min(rows.len() - 1)]));
     (0..FIELDS_PER_SIDE).for_each(|k| _ = call.read(&columns[k.min(columns.len() - 1)]));
     let corners = tiles.iter().flat_map(|&(row, column)| [row, FIELDS_PER_SIDE + column]);
@@ -102,7 +116,8 @@ fn pass<L: Lattice, R: Like<L>>(
     });
     for (k, (row, column)) in entries.enumerate() {
         if row < rows.len() && column < columns.len() {
-            take(row, column, totals.complex(k));
+            (0..2)
+                .for_each(|part| matrix.copy(2 * entry(row, column) + part, &totals, 2 * k + part));
         }
     }
     Ok(())

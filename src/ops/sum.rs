@@ -6,8 +6,9 @@ use latsum_lattice::primitives::Double;
 
 use crate::backend::Engine;
 use crate::lattice::RealOf;
+use crate::ranks::Demand;
 use crate::site_function::{Operation, SiteCall, WordContext};
-use crate::totals::{Pending, Totals};
+use crate::totals::Pending;
 use crate::{Lattice, Layout, Precision, Real, Result, Site, host_memory};
 
 /// With an axis, the back end must be able to slice it.
@@ -16,12 +17,11 @@ pub(crate) fn start<L: Lattice>(
     axis: Option<usize>,
     rounding: Option<Precision>,
 ) -> Result<Pending<L::Backend>> {
-    let slices = axis.map_or(1, |axis| x.geometry().extents()[axis]);
-    let totals = Totals::new(rounding, slices.saturating_mul(x.reals_per_site()), 0)?;
+    let demand = Demand { axis, rounding, ..Demand::of(x, x.reals_per_site()) };
     if x.geometry().volume() == 0 || x.reals_per_site() == 0 {
-        return Ok(totals.into());
+        return demand.zeros().map(Pending::from);
     }
-    x.backend().sum(&x.operand(), axis, totals)
+    demand.satisfy(|totals| x.backend().sum(&x.operand(), axis, totals))
 }
 
 pub(crate) fn by_slice<L: Lattice, S: Site<Real = f64>>(x: &L, axis: usize) -> Result<Vec<S>> {

@@ -2,7 +2,7 @@
 //!
 //! The functions take [`Links`] of any precision and any number N of colours, on a whole lattice in
 //! x, y, z and t with periodic wrap. V is its volume. Like all of latsum's results, theirs have the
-//! same bits on any back end and in any layout.
+//! same bits on any back end, in any layout and on any ranks.
 //!
 //! ```
 //! use latsum::{ColourMatrix, Cpu, Field, Geometry, Links, Vector, qcd};

@@ -81,7 +81,7 @@ impl<'a, P: Scannable, B: Backend> RangeFn<'a, P, 1, B> {
     /// ```
     /// # use latsum::*;
     /// # let cpu = Cpu::new();
-    /// let x = Buffer::from_slice(&cpu, [4], &[3, 1, 4, 1])?;
+    /// let x = Buffer::from_slice(&cpu, [4], &[3_i32, 1, 4, 1])?;
     /// let mut out = Buffer::<i32, 1, _>::zeros(&cpu, [4])?;
     /// range_fn!(&cpu, [i in 0..4], [x = &x], reduce::max(x.at([i]))).inclusive_scan(&mut out)?;
     /// assert_eq!(out.as_slice(), [3, 3, 4, 4]);
@@ -115,7 +115,7 @@ impl<'a, P: Scannable, B: Backend> RangeFn<'a, P, 1, B> {
     /// ```
     /// # use latsum::*;
     /// # let cpu = Cpu::new();
-    /// let mut counts = Buffer::from_slice(&cpu, [4], &[3, 1, 4, 1])?;
+    /// let mut counts = Buffer::from_slice(&cpu, [4], &[3_i32, 1, 4, 1])?;
     /// let total = range_fn!(&cpu, [_ in 0..4], [counts = &mut counts], counts.get())
     ///     .exclusive_scan_in_place()?;
     /// assert_eq!((counts.as_slice(), total), (&[0, 3, 4, 8][..], 9));

@@ -50,8 +50,8 @@ macro_rules! inner_fold {
 /// ```
 /// # use latsum::{*, range::Inner};
 /// # let cpu = Cpu::new();
-/// let values = Buffer::from_slice(&cpu, [5], &[1e16, 1.0, -1e16, 2.0, 3.0])?;
-/// let starts = Buffer::from_slice(&cpu, [4], &[0, 3, 3, 5])?;
+/// let values = Buffer::from_slice(&cpu, [5], &[1e16_f64, 1.0, -1e16, 2.0, 3.0])?;
+/// let starts = Buffer::from_slice(&cpu, [4], &[0_i32, 3, 3, 5])?;
 /// let mut sums = Buffer::<f64, 1, _>::zeros(&cpu, [3])?;
 ///
 /// let greatest = range_fn!(

@@ -1,16 +1,22 @@
 //! Gathers what a site function works on, checks that it fits together, and starts the work.
 
+use std::cell::{OnceCell, RefCell};
 use std::hash::Hash;
 use std::sync::LazyLock;
 
+use latsum_lattice::halo::Read;
+
+use super::probe::Probe;
 use super::{Operation, Signature, SiteFunction};
 use crate::arguments::Arguments;
 use crate::backend::{Engine, Operand};
-use crate::cpu::Step;
+use crate::cpu::{Step, with_default_float_mode};
 use crate::cuda::Recorder;
-use crate::totals::{Pending, Totals};
+use crate::ranks::{Demand, exchange_halos};
+use crate::totals::Pending;
 use crate::{
-    Backend, Deferred, Geometry, Lanes, Lattice, LatticeMut, Layout, Precision, Result, ShapeError,
+    Backend, Deferred, Geometry, Lanes, Lattice, LatticeMut, Layout, Precision, Ranks, Result,
+    ShapeError,
 };
 
 /// Where a function runs that has no field.
@@ -38,6 +44,12 @@ pub(crate) struct SiteWork<'a, B: Engine> {
 pub struct SiteCall<'a, B: Backend> {
     work: SiteWork<'a, B>,
     backend: Option<&'a B>,
+    /// Those of its fields.
+    ranks: Option<&'a Ranks>,
+    /// Whether only this rank's sites count.
+    is_local: bool,
+    /// What the function reads of each field, if that may be on other ranks.
+    reads: Vec<Vec<Read>>,
     rounding: Option<Precision>,
     /// Whether the function names directions, which a dry run has to check.
     pub(super) needs_probe: bool,
@@ -58,6 +70,9 @@ impl<'a, B: Backend> SiteCall<'a, B> {
         Self {
             work,
             backend: None,
+            ranks: None,
+            is_local: false,
+            reads: Vec::new(),
             rounding: Some(Precision::F64),
             needs_probe: false,
             fault: Ok(()),
@@ -72,6 +87,7 @@ impl<'a, B: Backend> SiteCall<'a, B> {
 
     /// Gives the field's number, as do the next two.
     pub(crate) fn read(&mut self, field: &'a impl Lattice<Backend = B>) -> usize {
+        self.is_local |= field.packing().is_local;
         self.add_field(field.backend(), field.operand())
     }
 
@@ -82,6 +98,8 @@ impl<'a, B: Backend> SiteCall<'a, B> {
 
     fn add_field(&mut self, backend: &'a B, operand: Operand<'a, B>) -> usize {
         self.meet(backend);
+        let shared = self.ranks.get_or_insert(backend.ranks()).check_same(backend.ranks());
+        self.require(shared);
         self.work.fields.push(operand);
         self.work.fields.len() - 1
     }
@@ -140,8 +158,23 @@ impl<'a, B: Backend> SiteCall<'a, B> {
         Self { rounding: None, ..self }
     }
 
-    pub(super) fn geometry_of(&self, field: usize) -> &'a Geometry {
-        self.work.fields[field].layout.geometry()
+    /// Makes it one step of a larger call, which merges the ranks' results itself.
+    pub(crate) fn local(self, rounding: Option<Precision>) -> Self {
+        Self { is_local: true, rounding, ..self }
+    }
+
+    /// Makes the dry run.
+    pub(super) fn probe(&mut self, function: &dyn Fn(Probe<'_>)) -> Result<()> {
+        let ((_, sites), fault) = (self.check()?, OnceCell::new());
+        let SiteWork { layout, fields, .. } = &self.work;
+        let noted = if layout.part().is_whole() { 0 } else { fields.len() };
+        let reads = RefCell::new(vec![Vec::new(); noted]);
+        let geometry_of = &|field: usize| fields[field].layout.part().lattice();
+        with_default_float_mode(|| {
+            function(Probe { sites, geometry_of, fault: &fault, reads: &reads })
+        });
+        self.reads = reads.into_inner();
+        Ok(fault.into_inner().map_or(Ok(()), Err)?)
     }
 
     /// Settles which sites are visited: those of the fields that are not stencils.
@@ -152,9 +185,9 @@ impl<'a, B: Backend> SiteCall<'a, B> {
         if let Some(first) = (0..fields.len()).min_by_key(rank) {
             *layout = fields[first].layout;
         }
-        let sites = layout.geometry();
+        let sites = layout.part().lattice();
         for (k, field) in fields.iter().enumerate() {
-            let own = field.layout.geometry();
+            let own = field.layout.part().lattice();
             let fits = match (stencils.contains(&k), field.access.is_written()) {
                 (false, _) => own == sites,
                 _ if field.time.is_some() => {
@@ -176,33 +209,44 @@ impl<'a, B: Backend> SiteCall<'a, B> {
         function: SiteFunction<impl Fn(&Step<'_>) + Sync, impl Fn(Recorder<'_>)>,
     ) -> Result<Pending<B>> {
         let (backend, sites) = self.check()?;
-        let totals = self.totals(sites, function.signature)?;
+        let demand = self.demand(function.signature);
         if sites.volume() == 0 || self.work.batches == 0 {
-            return Ok(totals.into());
+            return demand.zeros().map(Pending::from);
         }
-        backend.for_each_site(function, self.work, totals)
+        let fifth_dimension = (sites.x_direction() > 0).then(|| sites.extents()[0]);
+        let mut work = self.work;
+        let arrivals =
+            exchange_halos(backend, demand.ranks, &mut work.fields, &self.reads, fifth_dimension)?;
+        demand.satisfy(|totals| {
+            arrivals.unpack(backend, &mut work.fields)?;
+            backend.for_each_site(function, work, totals)
+        })
     }
 
-    fn totals(
-        &self,
-        sites: &Geometry,
-        Signature { sums, maxima, .. }: Signature,
-    ) -> Result<Totals> {
-        let slices = self.work.axis.map_or(1, |axis| sites.extents()[axis]);
-        let groups = slices.saturating_mul(self.work.batches);
-        Totals::new(self.rounding, groups.saturating_mul(sums), groups.saturating_mul(maxima))
+    fn demand(&self, Signature { sums, maxima, .. }: Signature) -> Demand<'a> {
+        static SINGLE: Ranks = Ranks::single();
+        let SiteWork { layout, axis, batches, .. } = self.work;
+        Demand {
+            ranks: self.ranks.unwrap_or(&SINGLE),
+            part: layout.part(),
+            is_local: self.is_local,
+            axis,
+            rounding: self.rounding,
+            sums: batches.saturating_mul(sums),
+            maxima: batches.saturating_mul(maxima),
+        }
     }
 
     /// Starts an operation on fields whose sites are all of one size.
     pub(crate) fn start<O: Operation>(mut self) -> Result<Pending<B>> {
-        let (_, sites) = self.check()?;
+        self.check()?;
         let reals = self.work.fields[0].reals;
         for field in &self.work.fields {
             ShapeError::check_length("reals a site", reals, field.reals)?;
         }
         // Sites of no size take no memory, so there can be too many to visit.
         if reals == 0 {
-            return self.totals(sites, O::function().signature).map(Pending::from);
+            return self.demand(O::function().signature).zeros().map(Pending::from);
         }
         self.start_function(O::function())
     }

@@ -1,10 +1,11 @@
 //! A dry run of a user's site function, which finds a wrong direction or parity before anything is
-//! written. The code cannot depend on values, so one run on zeros shows all that it reads.
+//! written, and tells which halos to fetch. The code cannot depend on values, so one run on zeros shows all that it reads.
 
-use std::cell::OnceCell;
+use std::cell::{OnceCell, RefCell};
 use std::ops::Range;
 
 use latsum_lattice::addressing::Shift;
+use latsum_lattice::halo::Read;
 
 use super::Context;
 use crate::{FixedSite, Geometry, Real, ShapeError};
@@ -14,6 +15,8 @@ pub struct Probe<'a> {
     pub(super) sites: &'a Geometry,
     pub(super) geometry_of: &'a dyn Fn(usize) -> &'a Geometry,
     pub(super) fault: &'a OnceCell<ShapeError>,
+    /// What is read of each field, or nothing if that is not wanted.
+    pub(super) reads: &'a RefCell<Vec<Vec<Read>>>,
 }
 
 impl Probe<'_> {
@@ -36,9 +39,16 @@ impl Context<f64> for Probe<'_> {
         self,
         field: usize,
         shift: &Shift,
-        _: usize,
+        first: usize,
     ) -> S {
-        self.require(self.sites.check_shift(shift, (self.geometry_of)(field)));
+        let own = (self.geometry_of)(field);
+        self.require(self.sites.check_shift(shift, own));
+        if let Some(reads) = self.reads.borrow_mut().get_mut(field) {
+            let dropped = self.sites.x_direction() - own.x_direction();
+            let shift = std::array::from_fn(|d| shift.get(d + dropped).copied().unwrap_or(0));
+            let read = Read { shift, components: first..first + S::REALS };
+            reads.extend((!reads.contains(&read)).then_some(read));
+        }
         S::filled(0.0)
     }
 

@@ -3,7 +3,6 @@
 //! Rust has no generic closures, so the macro pastes the body once for each context.
 
 use std::any::TypeId;
-use std::cell::OnceCell;
 use std::marker::PhantomData;
 
 use latsum_lattice::terms::{Results, TermSink, Terms};
@@ -11,7 +10,7 @@ use latsum_lattice::terms::{Results, TermSink, Terms};
 use super::arguments::Binding;
 use super::probe::Probe;
 use super::{Argument, Context, Signature, SiteCall, SiteFunction};
-use crate::cpu::{Arithmetic, Floats, SiteVector, Step, with_default_float_mode};
+use crate::cpu::{Arithmetic, Floats, SiteVector, Step};
 use crate::cuda::{Recorded, Recorder};
 use crate::totals::{Pending, Totals};
 use crate::{Backend, Deferred, ExactSum, Extremum, Geometry, Number, Result, host_memory};
@@ -245,10 +244,7 @@ impl<'a, T: Arithmetic, B: Backend, A: Binding + 'a> Bound<'a, T, B, A> {
         let Self { call, bindings, .. } = self;
         let start = move |mut call: SiteCall<'a, B>| {
             if call.needs_probe {
-                let ((_, sites), fault) = (call.check()?, OnceCell::new());
-                let site = Probe { sites, geometry_of: &|k| call.geometry_of(k), fault: &fault };
-                with_default_float_mode(|| drop(probe(bindings.value(site))));
-                fault.into_inner().map_or(Ok(()), Err)?;
+                call.probe(&|site| drop(probe(bindings.value(site))))?;
             }
             let on_cpu = |step: &Step<'_>| {
                 step.visit::<T>(

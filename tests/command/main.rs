@@ -7,6 +7,7 @@ mod emulator;
 mod measure;
 mod sum;
 #[path = "../files/writers.rs"]
+#[expect(dead_code, reason = "only some formats are written here")]
 mod writers;
 
 use std::process::Command;
@@ -37,4 +38,15 @@ fn assert_fails(command: &mut Command, cause: &str) {
     let message = String::from_utf8_lossy(&output.stderr);
     assert!(matches!(output.status.code(), Some(1 | 2)) && output.stdout.is_empty(), "{output:?}");
     assert!(message.contains(cause), "{message}");
+}
+
+#[test]
+#[cfg(not(feature = "mpi"))]
+fn under_a_launcher_a_build_without_mpi_says_so() {
+    for variable in ["OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"] {
+        let cause = "started on 4 ranks, but latsum was built without MPI";
+        assert_fails(latsum(&["sum"]).env(variable, "4"), cause);
+        assert!(output(latsum(&["info"]).env(variable, "1")).contains("1 (built without MPI)"));
+    }
+    assert_fails(&mut latsum(&["sum", "--mpi", "1.1.1.2"]), "must multiply to 1");
 }

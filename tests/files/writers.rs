@@ -1,8 +1,9 @@
-//! Writes files by the formats' definitions, with no help from latsum.
+//! Writes files by the formats' definitions, with no help from latsum's writers.
 
 use std::fs;
 use std::path::PathBuf;
 
+use latsum::{Cpu, Field, Lattice, Links, qcd};
 use tempfile::TempDir;
 
 /// A file that lasts as long as this value.
@@ -56,6 +57,26 @@ pub(crate) fn lime(records: &[(&str, Vec<u8>)]) -> Vec<u8> {
         bytes.extend((content.len() as u64).to_be_bytes());
         bytes.extend(format!("{kind:\0<128}").bytes().chain(content.iter().copied()));
         bytes.resize(bytes.len().next_multiple_of(8), 0);
+    }
+    bytes
+}
+
+pub(crate) fn openqcd(u: &Field<Links<f64>, Cpu>) -> Vec<u8> {
+    let (geometry, extents, links) = (u.geometry(), u.geometry().extents(), u.to_reals().unwrap());
+    let header = [3, 0, 1, 2].into_iter().flat_map(|mu| (extents[mu] as u32).to_le_bytes());
+    let mut bytes: Vec<_> =
+        header.chain((3.0 * qcd::plaquette(u).unwrap().all).to_le_bytes()).collect();
+    let mut odd: Vec<_> =
+        (0..geometry.volume()).map(|n| geometry.coordinates(n).unwrap()).collect();
+    odd.retain(|x| x.iter().sum::<usize>() % 2 == 1);
+    odd.sort_by_key(|x| [x[3], x[0], x[1], x[2]]);
+    for (x, mu) in odd.iter().flat_map(|x| [3, 0, 1, 2].map(|mu| (x, mu))) {
+        let mut behind = x.clone();
+        behind[mu] = (x[mu] + extents[mu] - 1) % extents[mu];
+        for start in [x, &behind] {
+            let first = geometry.index(start).unwrap() * 72 + mu * 18;
+            bytes.extend(encode(&links[first..first + 18], 8, false));
+        }
     }
     bytes
 }

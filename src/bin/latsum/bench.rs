@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use anyhow::{Result, ensure};
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use latsum::Simd;
+use latsum::{Ranks, Simd};
 use serde::Serialize;
 
 use crate::options::Hardware;
@@ -66,7 +66,7 @@ struct Measurement {
 }
 
 pub(crate) fn run(arguments: &Arguments, out: &mut impl Write) -> Result<()> {
-    let backends = arguments.hardware.open()?;
+    let backends = arguments.hardware.open(&Ranks::single())?;
     let gpu_peers = (backends.gpu.as_ref())
         .map(|gpu| suite::GpuPeers::new(gpu, arguments.cub.as_deref()))
         .transpose()?;
@@ -134,7 +134,7 @@ fn measure(mut row: Row<'_>) -> Result<Measurement> {
 }
 
 /// The median wall time of each call, once it is warm.
-pub(crate) fn median_seconds(calls: &mut [&mut Call<'_>]) -> Result<Vec<f64>> {
+fn median_seconds(calls: &mut [&mut Call<'_>]) -> Result<Vec<f64>> {
     calls.iter_mut().try_for_each(|call| call())?;
     let mut samples = vec![Vec::new(); calls.len()];
     for _ in 0..TURNS {

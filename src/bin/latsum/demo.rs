@@ -2,11 +2,11 @@
 
 use std::hint::black_box;
 use std::io::Write;
+use std::time::Instant;
 
 use anyhow::{Result, ensure};
-use latsum::{Backend, Field, FixedSite, Geometry, Lanes, Lattice, Shape, Spinor};
+use latsum::{Backend, Field, FixedSite, Geometry, Lanes, Lattice, Shape, Spinor, site_fn};
 
-use crate::bench::median_seconds;
 use crate::options::Backends;
 use crate::output::{write_json_line, write_table};
 use crate::slices::Slices;
@@ -14,6 +14,9 @@ use crate::sum::Sums;
 
 const EXTENTS: [usize; 4] = [32; 4];
 const SEED: u64 = 42;
+
+/// A count, not a time: all ranks must make the same calls.
+const TIMED_SUMS: usize = 15;
 
 type Site = Spinor<f64>;
 
@@ -27,7 +30,7 @@ struct Run {
 }
 
 impl Run {
-    /// Also fills `naive` if that is still empty: it takes a copy of the field, so once is enough.
+    /// Also fills `naive` if that is still empty.
     fn on(
         backend: &impl Backend,
         hardware: String,
@@ -37,12 +40,20 @@ impl Run {
     ) -> Result<Self> {
         let field = Field::<Site, _>::gaussian(backend, shape.clone(), SEED)?;
         let sums = Sums::of(&field, axis)?;
-        let seconds = median_seconds(&mut [&mut || Ok(black_box(field.sum_d()).map(drop)?)])?[0];
+        let time = |_| {
+            let start = Instant::now();
+            black_box(field.sum_d()).map(|_| start.elapsed())
+        };
+        let mut times = (0..TIMED_SUMS).map(time).collect::<Result<Vec<_>, _>>()?;
+        let seconds = times.select_nth_unstable(TIMED_SUMS / 2).1.as_secs_f64();
         if naive.is_none() {
-            let sites = field.to_sites()?;
-            let terms = sites.iter().map(|site| site[0][0].re);
-            *naive = Some([terms.clone().sum(), terms.rev().sum()]);
+            let mut first = Field::<f64, _>::zeros(backend, field.shape())?;
+            site_fn!([first = &mut first, field = &field], first.set(field[0][0].re)).run()?;
+            let terms = first.to_reals()?;
+            *naive = Some([terms.iter().sum(), terms.iter().rev().sum()]);
         }
+        let ranks = backend.ranks().size();
+        let hardware = if ranks > 1 { format!("{hardware}, rank 0 of {ranks}") } else { hardware };
         let bytes = field.geometry().volume() * size_of::<Site>();
         Ok(Self { sums, hardware, bytes_per_second: bytes as f64 / seconds })
     }

@@ -3,18 +3,20 @@
 use std::io::Write;
 
 use anyhow::{Context, Result};
-use latsum::{Cpu, Cuda, Simd};
+use latsum::{Cpu, Cuda, Ranks, Simd};
 
 use crate::output::write_table;
 
-pub(crate) fn run(out: &mut impl Write) -> Result<()> {
+pub(crate) fn run(ranks: &Ranks, out: &mut impl Write) -> Result<()> {
     rayon::ThreadPoolBuilder::new().build_global().context("cannot start the threads")?;
     let cpu = Cpu::new();
     let tiers: Vec<_> = Simd::available().map(|tier| tier.to_string()).collect();
+    let built = if cfg!(feature = "mpi") { "" } else { " (built without MPI)" };
     let mut rows = vec![
         ["latsum".into(), env!("CARGO_PKG_VERSION").into()],
         ["SIMD".into(), format!("{} (available: {})", cpu.simd(), tiers.join(", "))],
         ["threads".into(), cpu.threads().to_string()],
+        ["ranks".into(), format!("{}{built}", ranks.size())],
     ];
     match Cuda::device_count() {
         Ok(count) => rows.extend((0..count).map(|n| [format!("GPU {n}"), describe_gpu(n)])),

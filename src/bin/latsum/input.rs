@@ -3,9 +3,9 @@
 use std::path::Path;
 
 use anyhow::{Result, anyhow};
-use clap::{Args, ValueEnum};
+use clap::{ArgAction, Args, ValueEnum};
 use latsum::io::{Checksum, FileError, Format, ReadOptions, Reader};
-use latsum::{Error, Geometry, Lanes, Layout, Precision};
+use latsum::{Error, Geometry, Lanes, Layout, Precision, Ranks};
 
 use crate::output::warn;
 
@@ -14,6 +14,10 @@ pub(crate) struct Input {
     /// SIMD lanes of the layout: a power of two up to 64 [default: what suits the back end]
     #[arg(long, value_name = "N", value_parser = lane_count)]
     lanes: Option<usize>,
+
+    /// Under mpirun, the ranks along each direction [default: the smallest surface]
+    #[arg(long, value_name = "X.Y.Z.T", value_delimiter = '.', action = ArgAction::Set)]
+    mpi: Option<Vec<usize>>,
 
     /// The extents of a LIME file that states none, such as 16x16x16x32
     #[arg(long, value_name = "XxYxZxT", value_parser = lattice, requires = "file")]
@@ -55,6 +59,10 @@ fn lattice(text: &str) -> Result<Geometry> {
 impl Input {
     pub(crate) fn lanes(&self) -> Lanes {
         self.lanes.map_or(Lanes::Auto, Lanes::Count)
+    }
+
+    pub(crate) fn ranks(&self, world: &Ranks) -> Result<Ranks> {
+        Ok(self.mpi.iter().try_fold(world.clone(), Ranks::with_grid)?)
     }
 
     pub(crate) fn options(&self) -> ReadOptions {

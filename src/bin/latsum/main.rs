@@ -15,7 +15,9 @@ mod sum;
 use std::io::{self, Write};
 use std::process::ExitCode;
 
+use anyhow::{Error, Result};
 use clap::{Parser, Subcommand};
+use latsum::Ranks;
 
 /// Exact sums over lattice fields, with the same bits on any CPU or GPU.
 #[derive(Parser)]
@@ -38,24 +40,42 @@ enum Command {
 }
 
 fn main() -> ExitCode {
-    let command = Arguments::parse().command;
-    let out = &mut io::BufWriter::new(io::stdout());
-    let outcome = match command {
-        Command::Sum(arguments) => sum::run(&arguments, out),
-        Command::Measure(arguments) => measure::run(&arguments, out),
-        Command::Info => info::run(out),
-        Command::Bench(arguments) => bench::run(&arguments, out),
-    };
-    match outcome.and(out.flush().map_err(Into::into)) {
-        Err(error) if !is_closed_pipe(&error) => {
-            output::report(&error);
-            ExitCode::FAILURE
-        }
-        _ => ExitCode::SUCCESS,
+    // MPI ends when the ranks are dropped, and mpirun may then stop a rank that has not yet printed.
+    match Ranks::world() {
+        Ok(ranks) => status(run(&ranks), ranks.rank() == 0),
+        Err(error) => status(Err(error.into()), true),
     }
 }
 
+/// Rank 0 prints for all, and so has to learn of the others' errors.
+fn run(ranks: &Ranks) -> Result<()> {
+    let is_first = ranks.rank() == 0;
+    let out: &mut dyn Write = if is_first { &mut io::stdout() } else { &mut io::sink() };
+    let out = &mut io::BufWriter::new(out);
+    let outcome = match ranks.agree(Arguments::try_parse().map_err(Error::from))?.command {
+        Command::Sum(arguments) => sum::run(&arguments, ranks, out),
+        Command::Measure(arguments) => measure::run(&arguments, ranks, out),
+        Command::Info | Command::Bench(_) if !is_first => Ok(()),
+        Command::Info => info::run(ranks, out),
+        Command::Bench(arguments) => bench::run(&arguments, out),
+    };
+    ranks.agree(outcome.and(out.flush().map_err(Into::into)))
+}
+
+fn status(outcome: Result<()>, prints: bool) -> ExitCode {
+    let Some(error) = outcome.err().filter(|error| !is_closed_pipe(error)) else {
+        return ExitCode::SUCCESS;
+    };
+    let usage = error.downcast_ref::<clap::Error>();
+    match usage {
+        Some(usage) if prints => _ = usage.print(),
+        None if prints => output::report(&error),
+        _ => {}
+    }
+    ExitCode::from(usage.map_or(1, |usage| usage.exit_code() as u8))
+}
+
 /// As in `latsum sum big.npy | head`.
-fn is_closed_pipe(error: &anyhow::Error) -> bool {
+fn is_closed_pipe(error: &Error) -> bool {
     error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe)
 }

@@ -3,7 +3,7 @@
 use anyhow::{Context, Result};
 use clap::builder::RangedU64ValueParser;
 use clap::{Args, ValueEnum};
-use latsum::{Cpu, Cuda};
+use latsum::{Backend, Cpu, Cuda, Ranks};
 
 #[derive(Args)]
 pub(crate) struct Hardware {
@@ -11,7 +11,7 @@ pub(crate) struct Hardware {
     #[arg(long, value_enum, default_value_t = Choice::Auto)]
     backend: Choice,
 
-    /// CPU threads [default: all]
+    /// CPU threads [default: all, or under mpirun a share of them]
     #[arg(long, value_name = "N", value_parser = thread_count())]
     threads: Option<usize>,
 }
@@ -22,7 +22,7 @@ enum Choice {
     Auto,
     /// The CPU
     Cpu,
-    /// The first GPU; it is an error if that is not usable
+    /// A GPU; it is an error if that is not usable
     Cuda,
 }
 
@@ -37,15 +37,18 @@ pub(crate) struct Backends {
 }
 
 impl Hardware {
-    pub(crate) fn open(&self) -> Result<Backends> {
+    pub(crate) fn open(&self, ranks: &Ranks) -> Result<Backends> {
+        let threads = self.threads.or((ranks.size() > 1).then(|| ranks.cores()));
         // The global pool, so that packing for the GPU and the benchmarks' peers obey too.
-        (rayon::ThreadPoolBuilder::new().num_threads(self.threads.unwrap_or(0)).build_global())
+        (rayon::ThreadPoolBuilder::new().num_threads(threads.unwrap_or(0)).build_global())
             .context("cannot start the threads; ask for fewer with --threads")?;
         let gpu = match self.backend {
-            Choice::Auto => Cuda::new(0).ok(),
+            Choice::Auto => ranks.gpu().ok(),
             Choice::Cpu => None,
-            Choice::Cuda => Some(Cuda::new(0)?),
+            Choice::Cuda => Some(ranks.gpu()?),
         };
-        Ok(Backends { cpu: (self.backend != Choice::Cuda).then(Cpu::new), gpu })
+        // Every rank must do the same work, whatever it has.
+        let has_cpu = gpu.is_none() || (self.backend == Choice::Auto && ranks.size() == 1);
+        Ok(Backends { cpu: has_cpu.then(|| Cpu::new().with_ranks(ranks)), gpu })
     }
 }

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use anyhow::Result;
 use clap::Args;
 use latsum::io::{Checksum, Reader};
-use latsum::{Backend, Complex32, Complex64, Lattice, Precision, Site};
+use latsum::{Backend, Complex32, Complex64, Lattice, Precision, Ranks, Site};
 use serde::Serialize;
 
 use crate::demo;
@@ -68,22 +68,25 @@ impl Sums {
     }
 }
 
-pub(crate) fn run(arguments: &Arguments, out: &mut impl Write) -> Result<()> {
+pub(crate) fn run(arguments: &Arguments, world: &Ranks, out: &mut impl Write) -> Result<()> {
     let Arguments { hardware, input, slices, json, .. } = arguments;
+    let ranks = &input.ranks(world)?;
     let Some(path) = &arguments.file else {
-        return demo::run(&hardware.open()?, input.lanes(), *slices, *json, out);
+        return demo::run(&hardware.open(ranks)?, input.lanes(), *slices, *json, out);
     };
     let mut options = input.options();
     if let Some(axes) = arguments.site_axes {
         options = options.with_site_axes(axes);
     }
-    let reader = Reader::open_with(path, &options).map_err(with_advice)?;
-    let backends = hardware.open()?;
+    let reader = ranks.agree(Reader::open_with(path, &options).map_err(with_advice))?;
+    let backends = hardware.open(ranks)?;
     let (sums, checksum) = match backends.gpu {
         Some(gpu) => sum_file(&reader, &gpu, *slices)?,
         None => sum_file(&reader, &backends.cpu.unwrap_or_default(), *slices)?,
     };
-    input.warn_of(path, &reader, checksum);
+    if ranks.rank() == 0 {
+        input.warn_of(path, &reader, checksum);
+    }
     if *json {
         write_json_line(out, &sums)
     } else {

@@ -1,6 +1,7 @@
 //! The fields of a call, as raw memory that all its threads share.
 
-use latsum_lattice::addressing::{Addressing, Axis};
+use latsum_lattice::addressing::{Addressing, Axis, Point, Shift};
+use latsum_lattice::halo::Halo;
 
 use super::interior::Interior;
 use super::route::Route;
@@ -45,6 +46,8 @@ pub(super) struct RawField {
     /// Whether the lanes of a visited outer site are the lanes of one outer site here.
     pub(super) has_same_nodes: bool,
     pub(super) interior: Interior,
+    /// With the memory of its slots.
+    halo: Option<(Halo, *const u8)>,
 }
 
 impl Fields {
@@ -65,6 +68,8 @@ impl Fields {
                         && addressing.axes().iter().zip(sites.axes()).all(same_nodes),
                     interior: Interior::new(&addressing, field.reals),
                     addressing,
+                    halo: (field.ghosts.as_ref())
+                        .map(|ghosts| (ghosts.halo.clone(), ghosts.buffer.as_ptr())),
                 }
             })
             .collect();
@@ -116,5 +121,32 @@ impl RawField {
     pub(super) fn offset(&self, slot: usize) -> usize {
         let lane = slot & (self.addressing.lanes - 1);
         (slot - lane) * self.reals + lane
+    }
+
+    /// The same as an address.
+    #[inline(always)]
+    pub(super) fn address(&self, slot: usize) -> *mut u8 {
+        self.data.wrapping_add(self.offset(slot) * self.precision.bytes())
+    }
+
+    /// Whether a shift leads from every site to one of this rank.
+    #[inline]
+    pub(super) fn keeps(&self, shift: &Shift) -> bool {
+        self.halo.as_ref().is_none_or(|(halo, _)| !halo.may_cross(shift))
+    }
+
+    /// The address of the site at `shift` from a point, which may be a ghost's.
+    #[inline]
+    pub(super) fn neighbour(&self, point: &Point, shift: &Shift) -> *mut u8 {
+        let Some((halo, ghosts)) = &self.halo else {
+            return self.address(self.addressing.slot(point, shift));
+        };
+        let slot = halo.slot(&self.addressing, point, shift);
+        match slot.checked_sub(halo.slots.start) {
+            Some(ghost) => {
+                ghosts.cast_mut().wrapping_add(self.offset(ghost) * self.precision.bytes())
+            }
+            None => self.address(slot),
+        }
     }
 }

@@ -81,11 +81,11 @@ impl SiteLoop<'_> {
 
     /// Lets the step's terms compete for each node's maximum.
     fn compete(&self, step: &Step<'_>, candidates: &[f64], leaders: &mut [Candidate]) {
-        let sites = &self.route.sites;
+        let Route { sites, part, .. } = &self.route;
         for (k, (&value, &slot)) in candidates.iter().zip(step.slots()).enumerate() {
             let (leader, rank) = (&mut leaders[self.route.node(k)], Candidate::rank(value));
             if rank >= leader.rank {
-                let priority = !(sites.global_index(&sites.point(slot)) as u64);
+                let priority = !(part.global_index(&sites.point(slot)) as u64);
                 *leader = Candidate { rank, priority }.max(*leader);
             }
         }

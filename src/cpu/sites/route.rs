@@ -4,6 +4,7 @@
 //! or, where whole outer sites can be kept together, one slice in each virtual node.
 
 use latsum_lattice::addressing::{Addressing, Axis};
+use latsum_lattice::part::Part;
 use latsum_lattice::strides::{Digit, Strides};
 
 use crate::Layout;
@@ -14,6 +15,7 @@ pub(super) const SITES_PER_STEP: usize = DOUBLE_ROWS * COLUMNS;
 
 pub(super) struct Route {
     pub(super) sites: Addressing,
+    pub(super) part: Part,
     pub(super) legs: usize,
     /// The slots of the first leg.
     slots: Strides,
@@ -28,11 +30,12 @@ pub(super) struct Route {
 impl Route {
     pub(super) fn new(layout: &Layout, direction: Option<usize>) -> Self {
         let (sites, volume) = (layout.addressing(), layout.geometry().volume());
-        let run = sites.lanes.min(COLUMNS);
+        let (part, run) = (layout.part().clone(), sites.lanes.min(COLUMNS));
         let Some(sliced) = direction else {
             let (slots, nodes) =
                 (Strides::from_iter([Digit { count: volume, stride: 1 }]), Axis::ABSENT);
-            return Self { sites, legs: 1, slots, sites_per_leg: volume, nodes, direction, run };
+            let sites_per_leg = volume;
+            return Self { sites, part, legs: 1, slots, sites_per_leg, nodes, direction, run };
         };
         let (axis, is_halved) = (sites.axes()[sliced], sites.halved() == direction);
         let all_nodes = sites.has_nodes && sites.lanes <= COLUMNS && !is_halved;
@@ -44,7 +47,7 @@ impl Route {
         };
         let (legs, nodes) =
             if all_nodes { (axis.block, axis) } else { (axis.extent, Axis::ABSENT) };
-        Self { sites, legs, slots, sites_per_leg, nodes, direction, run }
+        Self { sites, part, legs, slots, sites_per_leg, nodes, direction, run }
     }
 
     pub(super) fn steps_per_leg(&self) -> usize {

@@ -6,7 +6,6 @@ use std::ops::Range;
 
 use latsum_lattice::addressing::{Point, Shift};
 
-use super::fields::RawField;
 use super::route::SITES_PER_STEP;
 use super::{SiteLoop, SiteVector};
 use crate::cpu::columns::{COLUMNS, DOUBLE_ROWS};
@@ -54,9 +53,9 @@ pub(crate) struct Step<'a> {
 
 #[derive(Clone, Copy)]
 struct Scattered {
-    /// The first visited slot and the shift that the offsets are for.
+    /// The first visited slot and the shift that the addresses are for.
     source: (usize, Shift),
-    offsets: [usize; MAX_WIDTH],
+    addresses: [*mut u8; MAX_WIDTH],
 }
 
 impl<'a> Step<'a> {
@@ -216,7 +215,7 @@ impl<'a> Step<'a> {
     #[inline(never)]
     pub(super) fn locate(&self, number: usize, sites: Sites, shift: &Shift) -> Option<usize> {
         let field = &self.job.fields.all[number];
-        if sites.are_whole && field.has_same_nodes {
+        if sites.are_whole && field.has_same_nodes && field.keeps(shift) {
             let slot = field.addressing.slot(&self.point_of_slot(sites.slot), shift);
             // Lanes only rotate, so if the first stays first, then all keep their order.
             if slot & (sites.live - 1) == 0 {
@@ -224,18 +223,19 @@ impl<'a> Step<'a> {
             }
         }
         let mut all = self.scattered.borrow_mut();
-        let nowhere = Scattered { source: (usize::MAX, *shift), offsets: [0; _] };
+        let nowhere =
+            Scattered { source: (usize::MAX, *shift), addresses: [std::ptr::null_mut(); _] };
         all.resize(self.job.fields.all.len(), nowhere);
-        let Scattered { source, offsets } = &mut all[number];
+        let Scattered { source, addresses } = &mut all[number];
         if std::mem::replace(source, (sites.slot, *shift)) == (sites.slot, *shift) {
             return None;
         }
         if field.has_same_slots && *shift == Shift::default() {
             let slots = &self.slots[sites.first..][..sites.live];
-            offsets.iter_mut().zip(slots).for_each(|(offset, &slot)| *offset = field.offset(slot));
+            addresses.iter_mut().zip(slots).for_each(|(site, &slot)| *site = field.address(slot));
         } else {
             self.for_each_point(sites, |lane, point| {
-                offsets[lane] = field.offset(field.addressing.slot(point, shift));
+                addresses[lane] = field.neighbour(point, shift)
             });
         }
         None
@@ -262,15 +262,15 @@ impl<'a> Step<'a> {
         live: usize,
         components: Range<usize>,
     ) -> *mut T {
-        let RawField { data, addressing, .. } = &self.job.fields.all[number];
+        let lanes = self.job.fields.all[number].addressing.lanes;
         let staging = self.staging(components.len()).cast::<T>();
-        let offsets =
-            RefMut::map(self.scattered.borrow_mut(), |all| &mut all[number].offsets[..live]);
+        let addresses =
+            RefMut::map(self.scattered.borrow_mut(), |all| &mut all[number].addresses[..live]);
         for (k, component) in components.enumerate() {
-            for (lane, offset) in offsets.iter().enumerate() {
-                // SAFETY: the offset is that of a site, which only this thread visits.
+            for (lane, address) in addresses.iter().enumerate() {
+                // SAFETY: the address is that of a site. If it is written, only this thread visits it.
                 unsafe {
-                    let stored = data.cast::<T>().add(offset + component * addressing.lanes);
+                    let stored = address.cast::<T>().add(component * lanes);
                     let staged = staging.add(k * MAX_WIDTH + lane);
                     if WRITES { *stored = *staged } else { *staged = *stored }
                 }

@@ -232,14 +232,15 @@ impl<I: Isa> WordContext<Floats<I>> for SiteVector<'_, I> {
 
 fn coordinates(step: &Step<'_>, sites: Sites, direction: usize) -> [f64; MAX_WIDTH] {
     assert!(direction < Geometry::MAX_DIMENSIONS);
-    step.of_points(sites, |point| point[direction] as f64)
+    let origin = step.job.route.part.origin()[direction];
+    step.of_points(sites, |point| (origin + point[direction]) as f64)
 }
 
 fn parities(step: &Step<'_>, sites: Sites) -> [f64; MAX_WIDTH] {
-    let x = step.job.route.sites.x_direction;
-    step.of_points(sites, |point| (point[x..].iter().sum::<usize>() % 2) as f64)
+    let (x, part) = (step.job.route.sites.x_direction, &step.job.route.part);
+    step.of_points(sites, |point| (part.global(point)[x..].iter().sum::<usize>() % 2) as f64)
 }
 
 fn global_indices(step: &Step<'_>, sites: Sites) -> [usize; MAX_WIDTH] {
-    step.of_points(sites, |point| step.job.route.sites.global_index(point))
+    step.of_points(sites, |point| step.job.route.part.global_index(point))
 }

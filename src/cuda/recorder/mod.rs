@@ -46,14 +46,17 @@ pub struct Place {
 
 impl Recorder<'_> {
     fn shifted(self, number: Index, model: usize, shift: &Shift) -> Place {
-        let field = self.0.fields[model];
-        let slot = if field.layout == 0 && *shift == Shift::default() {
-            Integer::of(format_args!("site.slot"))
-        } else {
-            // The least integer has no literal in C++.
-            let steps = shift.map(|steps| format!("(i64){steps:#x}ull"));
-            let steps = steps[..self.0.dimensions].join(", ");
-            Integer::of(format_args!("site.slot_in({}, {{{steps}}})", field.layout))
+        let (mut field, is_shifted) = (self.0.fields[model], *shift != Shift::default());
+        field.halo = field.halo.filter(|_| is_shifted);
+        // The least integer has no literal in C++.
+        let steps =
+            shift.map(|steps| format!("(i64){steps:#x}ull"))[..self.0.dimensions].join(", ");
+        let slot = match (field.halo, field.layout) {
+            (Some(halo), layout) => {
+                Integer::of(format_args!("site.slot_near({halo}, {layout}, {{{steps}}})"))
+            }
+            (None, 0) if !is_shifted => Integer::of(format_args!("site.slot")),
+            (None, layout) => Integer::of(format_args!("site.slot_in({layout}, {{{steps}}})")),
         };
         Place { number, field, slot }
     }
@@ -73,8 +76,9 @@ impl Place {
             assert!(first + S::REALS <= reals);
         }
         let (real, lanes, reals) = (real_type(T::PRECISION), field.lanes, self.reals());
+        let halo = field.halo.map_or(String::new(), |halo| format!("{halo}, "));
         let address =
-            format_args!("site.address<{real}, {lanes}>({number}, {slot}, {reals}, {first})");
+            format_args!("site.address<{real}, {lanes}>({halo}{number}, {slot}, {reals}, {first})");
         let (pointer, mut component) = (tape::declare("auto", address), 0);
         move || {
             component += 1;
@@ -109,7 +113,7 @@ impl<A: Real> Context<Recorded<A>> for Recorder<'_> {
 
     fn coordinate(self, direction: usize) -> Recorded<A> {
         assert!(direction < self.0.dimensions);
-        Recorded::of(format_args!("site.point.coordinates[{direction}]"))
+        Recorded::of(format_args!("site.global().coordinates[{direction}]"))
     }
 
     fn parity(self) -> Recorded<A> {

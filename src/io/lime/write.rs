@@ -6,7 +6,7 @@ use crate::io::checksum::Rule;
 use crate::io::draft::Draft;
 use crate::io::gauge::{DIRECTIONS, LINK_REALS, SITE_REALS, check_finite};
 use crate::io::payload::ByteOrder;
-use crate::{Geometry, Lattice, Links, Precision, Real, Result};
+use crate::{Backend, Geometry, Lattice, Links, Precision, Real, Result};
 
 const DECLARATION: &str = r#"<?xml version="1.0" encoding="UTF-8"?>"#;
 
@@ -19,7 +19,7 @@ pub fn write_ildg<T: Real>(
     u: &impl Lattice<Site = Links<T>>,
     logical_name: &str,
 ) -> Result<()> {
-    let (path, u) = (path.as_ref(), &u.view());
+    let (path, u) = (path.as_ref(), &u.view().global());
     check_finite(path, u)?;
 
     let mut head = description(u.geometry(), T::PRECISION);
@@ -29,7 +29,7 @@ pub fn write_ildg<T: Real>(
     let len = u.geometry().volume() * SITE_REALS * size_of::<T>();
     head.extend(records::header(ILDG_DATA, 0, len));
 
-    let draft = Draft::new(path)?;
+    let draft = Draft::new(path, u.backend().ranks())?;
     draft.put(0, &head)?;
     let [a, b] = draft.put_field(head.len(), u, ByteOrder::Big, Some(Rule::Scidac))?;
     let checksum = format!(

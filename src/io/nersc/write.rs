@@ -7,7 +7,7 @@ use crate::io::draft::Draft;
 use crate::io::error::quoted;
 use crate::io::gauge::check_finite;
 use crate::io::payload::ByteOrder;
-use crate::{Lattice, Links, Real, Result, qcd};
+use crate::{Backend, Lattice, Links, Real, Result, qcd};
 
 /// The keys that describe the data, without their numbers.
 const OWN_KEYS: [&str; 8] = [
@@ -51,7 +51,7 @@ pub fn write_nersc<T: Real>(
     u: &impl Lattice<Site = Links<T>>,
     entries: &[(&str, &str)],
 ) -> Result<()> {
-    let (path, u) = (path.as_ref(), &u.view());
+    let (path, u) = (path.as_ref(), &u.view().global());
     let unwritable = |problem| FileError::Unwritable { problem }.at(path);
     entries.iter().try_for_each(check_entry).map_err(unwritable)?;
     check_finite(path, u)?;
@@ -77,7 +77,7 @@ pub fn write_nersc<T: Real>(
         return Err(unwritable(format!("a header of {len} bytes is over {MAX_HEADER_BYTES}")));
     }
 
-    let draft = Draft::new(path)?;
+    let draft = Draft::new(path, u.backend().ranks())?;
     let [checksum, _] = draft.put_field(len, u, ByteOrder::Big, Some(Rule::Nersc))?;
     draft.put(0, finished(checksum).as_bytes())?;
     draft.commit()

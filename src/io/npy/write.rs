@@ -7,7 +7,7 @@ use crate::io::FileError;
 use crate::io::draft::Draft;
 use crate::io::payload::ByteOrder;
 use crate::lattice::{RealOf, UnitOf};
-use crate::{Complex, FixedSite, Lattice, Result, Site};
+use crate::{Backend, Complex, FixedSite, Lattice, Result, Site};
 
 /// Writes a field on a whole lattice as a NumPy array, little-endian and in C order.
 ///
@@ -30,7 +30,7 @@ pub fn write_npy<L: Lattice>(path: impl AsRef<Path>, field: &L) -> Result<()> {
     let header = Header { type_descriptor, layout: Layout::Standard, shape };
     let header = header.to_bytes().map_err(|error| unwritable(error.to_string()))?;
 
-    let draft = Draft::new(path)?;
+    let draft = Draft::new(path, field.backend().ranks())?;
     draft.put(0, &header)?;
     draft.put_field(header.len(), field, ByteOrder::Little, None)?;
     draft.commit()

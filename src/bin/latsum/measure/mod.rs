@@ -12,8 +12,8 @@ use anyhow::{Result, ensure};
 use clap::Args;
 use clap::builder::{PathBufValueParser, TypedValueParser};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
-use latsum::Backend;
 use latsum::io::Reader;
+use latsum::{Backend, Ranks};
 
 use self::row::Row;
 use crate::input::{Input, with_advice};
@@ -56,8 +56,8 @@ fn svg_path() -> impl TypedValueParser<Value = PathBuf> {
     })
 }
 
-pub(crate) fn run(arguments: &Arguments, out: &mut impl Write) -> Result<()> {
-    let backends = arguments.hardware.open()?;
+pub(crate) fn run(arguments: &Arguments, world: &Ranks, out: &mut impl Write) -> Result<()> {
+    let backends = arguments.hardware.open(&arguments.input.ranks(world)?)?;
     let Outcome { rows, failures, mut printed } = match backends.gpu {
         Some(gpu) => measure_all(arguments, &gpu, out)?,
         None => measure_all(arguments, &backends.cpu.unwrap_or_default(), out)?,
@@ -86,13 +86,16 @@ fn measure_all(
 ) -> Result<Outcome> {
     let Arguments { files, input, plot, .. } = arguments;
     let style = ProgressStyle::with_template("{bar:30} {pos}/{len}, {eta} left  {wide_msg}")?;
-    let bar = ProgressBar::new(files.len() as u64).with_style(style);
-    let bar = bar.with_finish(ProgressFinish::AndClear);
+    let (ranks, is_first) = (backend.ranks(), backend.ranks().rank() == 0);
+    let bar = if is_first { ProgressBar::new(files.len() as u64) } else { ProgressBar::hidden() };
+    let bar = bar.with_style(style).with_finish(ProgressFinish::AndClear);
     let (mut rows, mut failures, mut printed) = (Vec::new(), 0, Ok(()));
     for path in files {
         bar.set_message(printable(path.display()));
-        let reader = Reader::open_with(path, &input.options()).map_err(with_advice);
+        let reader = ranks.agree(Reader::open_with(path, &input.options()).map_err(with_advice));
         match reader.and_then(|reader| Ok((Row::measure(path, &reader, backend)?, reader))) {
+            // Rank 0 keeps the rows, and reports for all.
+            Ok(_) if !is_first => {}
             Ok((row, reader)) => bar.suspend(|| {
                 row.warn_of_doubts(path, &reader, input);
                 if printed.is_ok() {
@@ -102,7 +105,9 @@ fn measure_all(
             }),
             Err(error) if files.len() == 1 => return Err(error),
             Err(error) => {
-                bar.suspend(|| report(&error));
+                if is_first {
+                    bar.suspend(|| report(&error));
+                }
                 failures += 1;
             }
         }

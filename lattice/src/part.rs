@@ -1,0 +1,170 @@
+//! The box of a lattice that one rank holds.
+//!
+//! How a lattice is cut depends only on its extents and on the grid. So a rank has the same box of a
+//! lattice, of its checkerboards, and of both with a fifth dimension, which is never cut.
+
+use std::ops::Range;
+
+use crate::addressing::Point;
+use crate::strides::{Digit, Strides};
+use crate::{Geometry, ShapeError, grid};
+
+/// One rank's box of a lattice.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Part {
+    lattice: Geometry,
+    /// The ranks along each direction. Ranks are numbered with x running fastest.
+    grid: Point,
+    place: Point,
+    origin: Point,
+    /// Every cut is at a multiple of this. It is 2 if the boxes can be checkerboards.
+    grain: usize,
+}
+
+impl Part {
+    /// All of a lattice.
+    pub fn whole(lattice: &Geometry) -> Self {
+        Self { lattice: lattice.clone(), grid: [1; _], place: [0; _], origin: [0; _], grain: 1 }
+    }
+
+    /// That of one of some ranks. `asked` has the ranks along each direction but s. An empty
+    /// lattice is whole on every rank.
+    pub fn new(
+        lattice: &Geometry,
+        ranks: usize,
+        asked: Option<&[usize]>,
+        rank: usize,
+    ) -> Result<Self, ShapeError> {
+        if ranks == 1 || lattice.volume() == 0 {
+            return Ok(Self::whole(lattice));
+        }
+        let (cuts, mut part) = (grid::choose(lattice, ranks, asked)?, Self::whole(lattice));
+        let x = lattice.x_direction();
+        part.grid[x..][..cuts.len()].copy_from_slice(&cuts);
+        part.grain = grid::grain(&lattice.extents()[x..], &cuts);
+        Ok(part.at(Strides::digits_of(rank, &part.grid)))
+    }
+
+    fn at(&self, place: Point) -> Self {
+        let origin = std::array::from_fn(|direction| self.start(direction, place[direction]));
+        Self { place, origin, ..self.clone() }
+    }
+
+    /// The part that is some ranks further on along each direction, with periodic wrap.
+    #[must_use]
+    pub fn after(&self, hops: impl Fn(usize) -> isize) -> Self {
+        let moved = |d: usize| (self.place[d] as isize + hops(d)).rem_euclid(self.grid[d] as isize);
+        self.at(std::array::from_fn(|direction| moved(direction) as usize))
+    }
+
+    /// The lattice that is cut.
+    pub fn lattice(&self) -> &Geometry {
+        &self.lattice
+    }
+
+    /// The ranks along each direction.
+    pub fn grid(&self) -> &Point {
+        &self.grid
+    }
+
+    /// Where this part's rank lies in the grid.
+    pub fn place(&self) -> &Point {
+        &self.place
+    }
+
+    /// The number of that rank.
+    pub fn rank(&self) -> usize {
+        self.grid.iter().zip(self.place).rev().fold(0, |rank, (ranks, k)| rank * ranks + k)
+    }
+
+    /// Whether no other rank has any of the lattice.
+    pub fn is_whole(&self) -> bool {
+        self.grid == [1; _]
+    }
+
+    /// The coordinates of the box's first corner.
+    #[inline]
+    pub fn origin(&self) -> &Point {
+        &self.origin
+    }
+
+    /// The coordinates that the box has along a direction of the lattice.
+    pub fn range(&self, direction: usize) -> Range<usize> {
+        self.origin[direction]..self.start(direction, self.place[direction] + 1)
+    }
+
+    /// The first coordinate of the rank at a place along a direction. Longer boxes come first.
+    pub(crate) fn start(&self, direction: usize, place: usize) -> usize {
+        let (extent, ranks) = (self.lattice.padded_extents()[direction], self.grid[direction]);
+        let grain = if ranks == 1 { 1 } else { self.grain };
+        let grains = extent / grain;
+        (grains / ranks * place + place.min(grains % ranks)) * grain
+    }
+
+    /// The box as a lattice of its own.
+    pub fn sites(&self) -> Geometry {
+        self.lattice.with_extents(std::array::from_fn(|direction| self.range(direction).len()))
+    }
+
+    /// The coordinates in the box of a site of the lattice, if the box has it.
+    pub fn own(&self, site: &[usize]) -> Option<Vec<usize>> {
+        let inside =
+            |(d, c): (usize, &usize)| self.range(d).contains(c).then(|| c - self.origin[d]);
+        site.iter().enumerate().map(inside).collect()
+    }
+
+    /// The coordinates on the lattice of a site of the box.
+    #[inline]
+    pub fn global(&self, point: &Point) -> Point {
+        std::array::from_fn(|direction| self.origin[direction] + point[direction])
+    }
+
+    /// The index of a site of the box on the lattice of both parities.
+    #[inline]
+    pub fn global_index(&self, point: &Point) -> usize {
+        let directions = self.lattice.extents().iter().zip(self.global(point));
+        directions.rev().fold(0, |index, (extent, coordinate)| index * extent + coordinate)
+    }
+
+    /// The map from the index of a site in the box to its index on the lattice.
+    pub fn indices(&self) -> Indices {
+        Indices::of(self.stored_ranges().collect())
+    }
+
+    /// The same for indices in which x runs slowest.
+    pub fn transposed_indices(&self) -> Indices {
+        Indices::of(self.stored_ranges().rev().collect())
+    }
+
+    /// Each extent of the lattice with the box's share of it, once x has been halved.
+    fn stored_ranges(&self) -> impl DoubleEndedIterator<Item = (usize, Range<usize>)> {
+        self.lattice.stored_extents().enumerate().map(|(direction, extent)| {
+            let (range, halving) = (self.range(direction), self.lattice.halving(direction));
+            (extent, range.start >> halving..range.end >> halving)
+        })
+    }
+}
+
+/// The indices that the sites of a box have on their lattice. They ascend.
+pub struct Indices {
+    /// That of the first site.
+    pub first: usize,
+    /// How far each other site is from it.
+    pub steps: Strides,
+}
+
+impl Indices {
+    fn of(ranges: Vec<(usize, Range<usize>)>) -> Self {
+        let digits = || Strides::dense(ranges.iter().map(|(extent, _)| *extent)).zip(&ranges);
+        Self {
+            first: digits().map(|(digit, (_, own))| own.start * digit.stride).sum(),
+            steps: digits().map(|(digit, (_, own))| Digit { count: own.len(), ..digit }).collect(),
+        }
+    }
+
+    /// That of the site with this index in the box.
+    #[inline]
+    pub fn map(&self, index: usize) -> usize {
+        self.first + self.steps.map(index)
+    }
+}

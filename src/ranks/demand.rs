@@ -1,0 +1,65 @@
+//! From a skeleton's results on this rank's box to those of the call.
+
+use latsum_lattice::part::Part;
+
+use super::{Ranks, merge};
+use crate::backend::Engine;
+use crate::totals::{Pending, Totals};
+use crate::{Lattice, Precision, Result};
+
+/// The results that a call asks for.
+#[derive(Clone, Copy)]
+pub(crate) struct Demand<'a> {
+    pub(crate) ranks: &'a Ranks,
+    pub(crate) part: &'a Part,
+    /// Whether only this rank's sites count.
+    pub(crate) is_local: bool,
+    /// The direction along which each slice has results of its own. The lattice must have it.
+    pub(crate) axis: Option<usize>,
+    pub(crate) rounding: Option<Precision>,
+    /// For each slice, as are the maxima.
+    pub(crate) sums: usize,
+    pub(crate) maxima: usize,
+}
+
+impl<'a> Demand<'a> {
+    /// Some sums over a field's sites, rounded to f64.
+    pub(crate) fn of(field: &'a impl Lattice, sums: usize) -> Self {
+        let (ranks, packing) = (crate::Backend::ranks(field.backend()), field.packing());
+        let (part, is_local) = (packing.layout.part(), packing.is_local);
+        Self { ranks, part, is_local, axis: None, rounding: Some(Precision::F64), sums, maxima: 0 }
+    }
+
+    /// The results of no sites.
+    pub(crate) fn zeros(&self) -> Result<Totals> {
+        let slices = self.axis.map_or(1, |axis| self.part.lattice().extents()[axis]);
+        self.totals(self.rounding, slices)
+    }
+
+    fn totals(&self, rounding: Option<Precision>, slices: usize) -> Result<Totals> {
+        Totals::new(rounding, slices.saturating_mul(self.sums), slices.saturating_mul(self.maxima))
+    }
+
+    /// `start` fills the totals of the box, whose slices count from its origin.
+    pub(crate) fn satisfy<B: Engine>(
+        &self,
+        start: impl FnOnce(Totals) -> Result<Pending<B>>,
+    ) -> Result<Pending<B>> {
+        if self.part.is_whole() || (self.is_local && self.axis.is_none()) {
+            return self.zeros().and_then(start);
+        }
+        let ranks = if self.is_local { &Ranks::single() } else { self.ranks };
+        if self.sums == 0 && self.maxima == 0 {
+            // No rank waits here, so the others learn of a failure in their next collective call.
+            return self.zeros().and_then(start).or_else(|error| ranks.agree(Err(error)));
+        }
+        let own = self.axis.map_or(0..1, |axis| self.part.range(axis));
+        let outcome = self.totals(None, own.len()).and_then(start).and_then(Pending::wait);
+        let outcome = outcome.and_then(|totals| {
+            let share = merge::Share::new(totals, own.start * self.sums, own.start * self.maxima);
+            Ok((share, self.zeros()?))
+        });
+        let purpose = (self.part.lattice(), self.part.grid(), self.axis, self.sums, self.maxima);
+        merge::totals(ranks, purpose, outcome).map(Pending::from)
+    }
+}

@@ -1,0 +1,166 @@
+//! The processes that share a lattice.
+
+mod demand;
+mod error;
+mod ghosts;
+mod group;
+mod merge;
+#[cfg_attr(feature = "mpi", path = "mpi.rs", allow(unsafe_code))]
+#[cfg_attr(not(feature = "mpi"), path = "no_mpi.rs")]
+mod transport;
+
+use std::fmt::{self, Display};
+use std::hash::Hash;
+use std::sync::Arc;
+
+use latsum_lattice::part::Part;
+
+pub(crate) use self::demand::Demand;
+pub use self::error::RankError;
+pub(crate) use self::ghosts::{Ghosts, Selection, exchange_halos};
+use self::group::Group;
+pub(crate) use self::group::Meeting;
+use crate::{Backend, Cpu, Cuda, Error, ExactSum, Geometry, Result, ShapeError};
+
+/// The processes that share each lattice: MPI ranks, or this process alone.
+///
+/// A back end [with ranks](Backend::with_ranks) holds one box of each field, and its calls are
+/// collective. The results have the same bits as on one rank.
+///
+#[doc = include_str!("../../docs/ranks.md")]
+#[derive(Clone, Default)]
+pub struct Ranks {
+    group: Option<Arc<Group>>,
+    grid: Option<Arc<[usize]>>,
+}
+
+impl Ranks {
+    /// This process alone, as a new back end has it.
+    pub const fn single() -> Self {
+        Self { group: None, grid: None }
+    }
+
+    /// All the processes that `mpirun`, `mpiexec` or `srun` has started, or else this one alone.
+    ///
+    /// It initialises MPI if there are several and the program has not, and then finalises it with
+    /// the last clone. Without the `mpi` feature, several processes are an error.
+    pub fn world() -> Result<Self> {
+        Ok(Self { group: Group::world()?, grid: None })
+    }
+
+    /// Sets the ranks along each direction, x first. A fifth dimension is never cut, and is left out.
+    pub fn with_grid(self, grid: impl AsRef<[usize]>) -> Result<Self> {
+        let (grid, ranks) = (grid.as_ref(), self.size());
+        if grid.iter().fold(1, |all: usize, &along| all.saturating_mul(along)) != ranks {
+            return Err(RankError::Grid { grid: grid.to_vec(), ranks }.into());
+        }
+        Ok(Self { grid: Some(grid.into()), ..self })
+    }
+
+    /// The number of this rank, from 0.
+    pub fn rank(&self) -> usize {
+        self.group.as_ref().map_or(0, |group| group.seat.rank)
+    }
+
+    /// How many ranks there are.
+    pub fn size(&self) -> usize {
+        self.group.as_ref().map_or(1, |group| group.seat.size)
+    }
+
+    /// The number of this rank among those on its node.
+    pub fn node_rank(&self) -> usize {
+        self.group.as_ref().map_or(0, |group| group.seat.node_rank)
+    }
+
+    /// This rank's share of the cores that it may run on: at least one.
+    pub fn cores(&self) -> usize {
+        let sharers = self.group.as_ref().map_or(1, |group| group.seat.core_sharers);
+        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        (cores / sharers).clamp(1, Cpu::MAX_THREADS)
+    }
+
+    /// A CPU back end with these ranks. If there are several, it has a thread for each of its
+    /// [`cores`](Self::cores). This is not collective, nor is [`gpu`](Self::gpu).
+    pub fn cpu(&self) -> Result<Cpu> {
+        let cpu = Cpu::new().with_ranks(self);
+        if self.size() == 1 { Ok(cpu) } else { cpu.with_threads(self.cores()) }
+    }
+
+    /// A GPU back end with these ranks. The ranks of a node take its GPUs in turn.
+    pub fn gpu(&self) -> Result<Cuda> {
+        Ok(Cuda::new(self.node_rank() % Cuda::device_count()?.max(1))?.with_ranks(self))
+    }
+
+    /// Makes a step of your own fail on all ranks if it has failed on any. Those that did not fail
+    /// get [`RankError::Failed`], with the message of the first that did.
+    ///
+    /// ```
+    /// # use latsum::{io::Reader, *};
+    /// # let ranks = Ranks::world()?;
+    /// assert!(ranks.agree(Reader::open("no such file")).is_err());
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn agree<T, E: From<Error> + Display>(&self, outcome: Result<T, E>) -> Result<T, E> {
+        self.meet("agree", outcome, &mut []).map(|(value, _)| value)
+    }
+
+    /// Adds the ranks' sums, element by element and exactly. Each rank must give as many.
+    pub fn sum(&self, sums: &[ExactSum]) -> Result<Vec<ExactSum>> {
+        merge::sums(self, sums)
+    }
+
+    pub(crate) fn part_of(&self, lattice: &Geometry) -> Result<Part, ShapeError> {
+        Part::new(lattice, self.size(), self.grid.as_deref(), self.rank())
+    }
+
+    /// Starts a collective step, and adds a few words over the ranks. All ranks go on, or none.
+    ///
+    /// `purpose` must tell all that the rest of the meeting depends on.
+    pub(crate) fn meet<T, E: From<Error> + Display>(
+        &self,
+        purpose: impl Hash,
+        outcome: Result<T, E>,
+        words: &mut [i64],
+    ) -> Result<(T, Meeting<'_>), E> {
+        let Some(group) = &self.group else { return Ok((outcome?, Meeting::ALONE)) };
+        let cause = outcome.as_ref().err().map(|error| format!("{error:#}"));
+        let meeting = group.meet(group::fingerprint(purpose), cause, words);
+        Ok((outcome?, meeting.map_err(Error::from)?))
+    }
+
+    /// Gives each rank the bytes that any has set. The others must have zeros there.
+    pub(crate) fn unite<T: bytemuck::Pod>(
+        &self,
+        purpose: impl Hash,
+        outcome: Result<Vec<T>>,
+    ) -> Result<Vec<T>> {
+        let len = outcome.as_ref().map_or(0, |items| size_of_val(&items[..]));
+        let (mut items, meeting) = self.meet(("unite", purpose, len), outcome, &mut [])?;
+        meeting.unite(bytemuck::cast_slice_mut(&mut items));
+        Ok(items)
+    }
+
+    pub(crate) fn check_same(&self, other: &Self) -> Result<()> {
+        if self == other { Ok(()) } else { Err(RankError::Mixed.into()) }
+    }
+}
+
+/// Whether they are clones, with the same grid. All single processes are equal.
+impl PartialEq for Ranks {
+    fn eq(&self, other: &Self) -> bool {
+        match (&self.group, &other.group) {
+            (Some(own), Some(others)) => Arc::ptr_eq(own, others) && self.grid == other.grid,
+            (own, others) => own.is_none() && others.is_none(),
+        }
+    }
+}
+
+impl Eq for Ranks {}
+
+impl fmt::Debug for Ranks {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut fields = f.debug_struct("Ranks");
+        fields.field("rank", &self.rank()).field("size", &self.size());
+        fields.field("grid", &self.grid).finish()
+    }
+}

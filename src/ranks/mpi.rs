@@ -1,0 +1,166 @@
+//! All of latsum's calls to MPI. A failure of MPI itself goes to the communicator's error handler,
+//! which by default ends the job.
+
+use std::ffi::c_int;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use mpi::collective::SystemOperation;
+use mpi::environment::{self, Threading, Universe};
+use mpi::topology::SimpleCommunicator;
+use mpi::traits::{Communicator, CommunicatorCollectives, Destination, Equivalence, Source};
+
+use super::group::{Group, Seat, fingerprint};
+use super::{RankError, Ranks};
+use crate::Result;
+
+/// MPI counts in 32 bits, and an all-reduce needs a copy of what it sends.
+const BYTES_PER_MESSAGE: usize = 1 << 30;
+const ITEMS_PER_REDUCTION: usize = 1 << 17;
+
+/// Below `MPI_THREAD_MULTIPLE`, the threads of all communicators take turns.
+static SHARED_TURN: Mutex<()> = Mutex::new(());
+
+pub(super) struct Transport {
+    /// latsum's own. Only `drop` takes it.
+    communicator: Option<SimpleCommunicator>,
+    threading: Threading,
+    own_turn: Mutex<()>,
+    /// Dropping it finalises MPI.
+    universe: Option<Universe>,
+}
+
+// SAFETY: a communicator is a handle that any thread may hold. It is used only during a `turn`,
+// which keeps to the level of threading that MPI provides.
+unsafe impl Send for Transport {}
+// SAFETY: as above.
+unsafe impl Sync for Transport {}
+
+impl Ranks {
+    /// The ranks of a communicator. This is collective: latsum makes a duplicate, so that its
+    /// messages never meet yours. It needs the `mpi` feature.
+    ///
+    /// Drop the last clone, and so every back end and field that has one, before MPI is finalised.
+    pub fn new(communicator: &impl Communicator) -> Result<Self> {
+        Ok(Self { group: Transport::new(communicator)?.map(Group::new), grid: None })
+    }
+}
+
+impl Transport {
+    /// `launched` is how many processes the environment tells of.
+    pub(super) fn world(launched: usize) -> Result<Option<Self>, RankError> {
+        if launched <= 1 && !environment::is_initialized() {
+            return Ok(None);
+        }
+        let universe = mpi::initialize_with_threading(Threading::Serialized);
+        let mut transport = Self::new(&SimpleCommunicator::world())?;
+        match &mut transport {
+            Some(transport) => transport.universe = universe.map(|(universe, _)| universe),
+            None if universe.is_some() => return Err(RankError::Launcher { ranks: launched }),
+            None => {}
+        }
+        Ok(transport)
+    }
+
+    /// One rank needs none.
+    fn new(communicator: &impl Communicator) -> Result<Option<Self>, RankError> {
+        if !environment::is_initialized() || environment::is_finalized() {
+            return Err(RankError::NotRunning);
+        }
+        let threading = environment::threading_support();
+        let mut transport =
+            Self { communicator: None, threading, own_turn: Mutex::new(()), universe: None };
+        let turn = transport.turn()?;
+        if communicator.test_inter() {
+            return Err(RankError::Intercommunicator);
+        }
+        let duplicate = (communicator.size() > 1).then(|| communicator.duplicate());
+        drop(turn);
+        transport.communicator = duplicate;
+        Ok(transport.communicator.is_some().then_some(transport))
+    }
+
+    fn communicator(&self) -> &SimpleCommunicator {
+        self.communicator.as_ref().expect("only `drop` takes it")
+    }
+
+    pub(super) fn seat(&self) -> Seat {
+        let (_turn, all) = (self.turn(), self.communicator());
+        let node = all.split_shared(all.rank());
+        // Linux tells which cores a process is bound to. Elsewhere, all ranks share all.
+        let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
+        let own = fingerprint(status.lines().find(|line| line.starts_with("Cpus_allowed:")));
+        let mut bindings = vec![0; node.size() as usize];
+        node.all_gather_into(&own, &mut bindings[..]);
+        Seat {
+            rank: all.rank() as usize,
+            size: all.size() as usize,
+            node_rank: node.rank() as usize,
+            core_sharers: bindings.into_iter().filter(|&cores| cores == own).count(),
+        }
+    }
+
+    /// The right to call MPI, which the calls below need.
+    pub(super) fn turn(&self) -> Result<MutexGuard<'_, ()>, RankError> {
+        if environment::is_finalized() {
+            return Err(RankError::NotRunning);
+        }
+        if self.threading < Threading::Serialized && !is_main_thread() {
+            return Err(RankError::Thread);
+        }
+        let turn =
+            if self.threading == Threading::Multiple { &self.own_turn } else { &SHARED_TURN };
+        Ok(turn.lock().unwrap_or_else(PoisonError::into_inner))
+    }
+
+    pub(super) fn add(&self, words: &mut [i64]) {
+        self.all_reduce(words, SystemOperation::sum());
+    }
+
+    pub(super) fn greatest(&self, words: &mut [i64]) {
+        self.all_reduce(words, SystemOperation::max());
+    }
+
+    pub(super) fn unite(&self, bytes: &mut [u8]) {
+        self.all_reduce(bytes, SystemOperation::bitwise_or());
+    }
+
+    fn all_reduce<T: Equivalence + Clone>(&self, items: &mut [T], operation: SystemOperation) {
+        for chunk in items.chunks_mut(ITEMS_PER_REDUCTION) {
+            let own = chunk.to_vec();
+            self.communicator().all_reduce_into(&own[..], chunk, operation);
+        }
+    }
+
+    pub(super) fn exchange(&self, sent: Vec<(usize, &[u8])>, received: Vec<(usize, &mut [u8])>) {
+        let process = |rank: usize| self.communicator().process_at_rank(rank as c_int);
+        mpi::request::scope(|scope| {
+            let mut requests = Vec::new();
+            for (rank, bytes) in received {
+                let messages = bytes.chunks_mut(BYTES_PER_MESSAGE);
+                requests.extend(messages.map(|to| process(rank).immediate_receive_into(scope, to)));
+            }
+            for (rank, bytes) in sent {
+                let messages = bytes.chunks(BYTES_PER_MESSAGE);
+                requests.extend(messages.map(|from| process(rank).immediate_send(scope, from)));
+            }
+            requests.into_iter().for_each(|request| request.wait_without_status());
+        });
+    }
+}
+
+impl Drop for Transport {
+    fn drop(&mut self) {
+        let handles = (self.communicator.take(), self.universe.take());
+        match self.turn() {
+            Ok(_turn) => drop(handles),
+            Err(_) => std::mem::forget(handles),
+        }
+    }
+}
+
+fn is_main_thread() -> bool {
+    let mut flag = 0;
+    // SAFETY: MPI is running, any thread may ask this, and it only writes the flag.
+    unsafe { mpi::ffi::MPI_Is_thread_main(&raw mut flag) };
+    flag != 0
+}

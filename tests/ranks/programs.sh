@@ -1,0 +1,86 @@
+#!/usr/bin/env bash
+# Shows that the command and the examples print the same bytes on any ranks.
+#
+#     programs.sh FOLDER [CONFIGURATION...]
+#
+# FOLDER has `latsum` and `examples/`, built with `--features mpi`. With GPU_RANKS=N, the first N
+# ranks of each job take a GPU.
+set -euo pipefail
+mpirun="$(dirname "$0")/mpirun" latsum="$1/latsum" pion="$1/examples/pion" hmc="$1/examples/hmc"
+shift
+work="$(mktemp -d)"
+trap 'rm -r "$work"' EXIT
+
+# Runs a program on RANKS, or RANKS:GRID. Only rank 0's back end is named in the output.
+on() {
+    local ranks="${1%:*}" job=() rank backend
+    [[ $1 == *:* ]] && set -- "$@" --mpi "${1#*:}"
+    shift
+    for ((rank = 0; rank < ranks; ++rank)); do
+        ((rank < ${GPU_RANKS:-0})) && backend=cuda || backend=cpu
+        job+=(: -n 1 "$@" --backend "$backend")
+    done
+    "$mpirun" "${job[@]:1}" | sed 's/"backend":"cuda"/"backend":"cpu"/'
+}
+
+digest() { sha256sum <"$1" | cut -c-16; }
+
+# The first run is a plain process on the CPU.
+same() {
+    local name="$1" split
+    shift
+    "$@" --backend cpu >"$work/expected"
+    [[ -s $work/expected ]]
+    printf '%-8s alone %s' "$name" "$(digest "$work/expected")"
+    for split in 1 2 2:2.1.1.1 3 4 4:1.1.1.4 4:2.2.1.1; do
+        on "$split" "$@" >"$work/found"
+        cmp "$work/expected" "$work/found"
+        printf ', %s' "$split"
+    done
+    echo ": the same"
+}
+
+chain=("$hmc" --json --size 4x4x4x8 --beta 5.9 --steps 4 --seed 7 --warmup 12)
+same hmc "${chain[@]}" --trajectories 20
+
+"${chain[@]}" --backend cpu --trajectories 20 --save "$work/one" >"$work/expected"
+tenth=4x4x4x8_beta5.9_seed7.000010 last=4x4x4x8_beta5.9_seed7.000020
+on 4 "${chain[@]}" --trajectories 10 --save "$work/many" >"$work/found"
+on 2 "$hmc" --json --trajectories 10 --resume "$work/many/$tenth" --save "$work/many" >>"$work/found"
+cmp "$work/expected" "$work/found"
+cmp "$work/one/$last" "$work/many/$last"
+echo "resumed  10 trajectories on 4 ranks and 10 on 2 are 20 on 1, and save $(digest "$work/one/$last")"
+
+same sum "$latsum" sum --json --slices t "$work/one/$last"
+same seeded "$latsum" sum --json
+same measure "$latsum" measure --json "$work"/one/*
+same cg "$pion" --json --mass 0.5 --even-odd --mixed "$work/one/$last"
+
+if (($#)); then
+    "$latsum" measure --json --backend cpu "$@" >"$work/expected" 2>"$work/warned"
+    for split in 2:2.1.1.1 3 4; do
+        on "$split" "$latsum" measure --json "$@" 2>"$work/log" | cmp "$work/expected"
+        cmp "$work/warned" "$work/log"
+    done
+    echo "files    $# configurations of other codes: the same"
+fi
+
+# It must fail, and say so once.
+refuses() {
+    local cause="$1"
+    shift
+    if "$@" >"$work/found" 2>"$work/log" || [[ $(grep -cF -- "$cause" "$work/log") != 1 ]]; then
+        cat "$work/log"
+        echo "expected one error with: $cause"
+        exit 1
+    fi
+    echo "refused  $(grep -F -- "$cause" "$work/log")"
+}
+
+refuses "they can as 1.1.1.4," on 4:1.4 "$latsum" sum "$work/one/$last"
+refuses "must multiply to 2" on 2:1.1.2.2 "$pion"
+refuses "unexpected argument" on 3 "$hmc" --wrong
+refuses "on rank 1: missing: No such file" \
+    "$mpirun" -n 1 "$latsum" sum "$work/one/$last" : -n 1 "$latsum" sum missing
+refuses "missing: No such file" on 3 "$latsum" measure --json "$work/one/$tenth" missing "$work/one/$last"
+[[ $(wc -l <"$work/found") == 2 ]]
