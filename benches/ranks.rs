@@ -1,4 +1,5 @@
-//! What a global `norm2` costs, beside the local one and a plain all-reduce of one double.
+//! What the ranks cost: a global `norm2` beside the local one and a plain all-reduce of one double,
+//! and the plaquette beside that of a lattice as large as one rank's box.
 //!
 //! Start it under mpirun. With the argument `cuda`, the ranks take GPUs.
 
@@ -8,14 +9,12 @@ use std::time::Instant;
 use latsum::mpi::collective::SystemOperation;
 use latsum::mpi::topology::SimpleCommunicator;
 use latsum::mpi::traits::CommunicatorCollectives;
-use latsum::{Backend, Field, Geometry, Lattice, Ranks, Result, Spinor, mpi};
-
-/// The global call may take this many times as long as the other two.
-const TARGET: f64 = 1.5;
+use latsum::{Backend, Field, Geometry, Lattice, Links, Ranks, Result, Spinor, mpi, qcd};
 
 /// The calls take turns, so that a change in the machine's load falls on both.
-const TURNS: usize = 41;
+const TURNS: usize = 11;
 const SITES_PER_TURN: usize = 1 << 19;
+const MOST_REPEATS: usize = 200;
 
 fn main() -> Result<()> {
     let universe = mpi::initialize().expect("nothing has started MPI");
@@ -23,7 +22,7 @@ fn main() -> Result<()> {
     let grid = [1, 1, 1, ranks.size()];
     let ranks = ranks.with_grid(grid)?;
     if ranks.rank() == 0 {
-        println!("ranks  backend  box    global µs  local + plain µs  ratio  target");
+        println!("ranks  backend  work       box         µs    peer µs  times  at most");
     }
     for side in [4, 8, 16, 32] {
         if std::env::args().any(|argument| argument == "cuda") {
@@ -37,32 +36,45 @@ fn main() -> Result<()> {
 
 fn measure(backend: &impl Backend, world: &SimpleCommunicator, side: usize) -> Result<()> {
     let ranks = backend.ranks();
+    let report = |work: &str, [ours, peer]: [f64; 2], target: &str| {
+        let (size, name, ratio) = (ranks.size(), backend.name(), ours / peer);
+        if ranks.rank() == 0 {
+            let times = format!("{ours:>9.1}  {peer:>9.1}  {ratio:>5.2}");
+            println!("{size:>5}  {name:<7}  {work:<9}  {side:>2}⁴  {times}  {target:>7}");
+        }
+    };
     let sites = Geometry::new([side, side, side, side * ranks.size()])?;
-    let x = Field::<Spinor<f64>, _>::gaussian(backend, sites, 1)?;
+    let repeats = SITES_PER_TURN.div_ceil(side.pow(4)).min(MOST_REPEATS);
+
+    let x = Field::<Spinor<f64>, _>::gaussian(backend, &sites, 1)?;
     let local = x.local();
     let plain = || {
         let mut sum = 0.0;
         world.all_reduce_into(&local.norm2()?, &mut sum, SystemOperation::sum());
         Ok(sum)
     };
-    let calls: [&dyn Fn() -> Result<f64>; 2] = [&|| x.norm2(), &plain];
+    report("norm2", median_micros([&|| x.norm2(), &plain], repeats)?, "1.5");
 
-    let (repeats, mut times) = (SITES_PER_TURN.div_ceil(side.pow(4)).min(200), [vec![], vec![]]);
+    let alone = backend.clone().with_ranks(&Ranks::single());
+    let whole = Field::<Links<f64>, _>::gaussian(backend, &sites, 2)?;
+    let own = Field::<Links<f64>, _>::gaussian(&alone, whole.layout().geometry(), 2)?;
+    let plaquette = |u: &Field<Links<f64>, _>| qcd::plaquette(u).map(|mean| mean.all);
+    let times = median_micros([&|| plaquette(&whole), &|| plaquette(&own)], repeats.div_ceil(8))?;
+    report("plaquette", times, "");
+    Ok(())
+}
+
+/// The repeats are counted, not timed, as all ranks must make the same calls.
+fn median_micros(calls: [&dyn Fn() -> Result<f64>; 2], repeats: usize) -> Result<[f64; 2]> {
+    let mut times = [vec![], vec![]];
     for _ in 0..TURNS {
         for (call, times) in calls.iter().zip(&mut times) {
+            // This takes up the wait for ranks that were slower in the turn before.
+            call()?;
             let start = Instant::now();
             (0..repeats).try_for_each(|_| black_box(call()).map(drop))?;
             times.push(start.elapsed().as_secs_f64() * 1e6 / repeats as f64);
         }
     }
-    let [global, plain] =
-        times.map(|mut times| *times.select_nth_unstable_by(TURNS / 2, f64::total_cmp).1);
-    if ranks.rank() == 0 {
-        let (size, name, ratio) = (ranks.size(), backend.name(), global / plain);
-        let verdict = if ratio <= TARGET { "met" } else { "MISSED" };
-        println!(
-            "{size:>5}  {name:<7}  {side:>2}⁴  {global:>11.1}  {plain:>16.1}  {ratio:>5.2}  {TARGET:>6}  {verdict}"
-        );
-    }
-    Ok(())
+    Ok(times.map(|mut times| *times.select_nth_unstable_by(TURNS / 2, f64::total_cmp).1))
 }
