@@ -115,7 +115,7 @@ impl<S: Site, B: Backend> Field<S, B> {
     pub fn to<Other: Backend>(&self, backend: &Other) -> Result<Field<S, Other>> {
         if backend.ranks() != self.backend.ranks() {
             let shape = self.shape().with_lanes(Lanes::Auto);
-            return Field::from_reals(backend, shape, &self.to_reals()?);
+            return Field::from_reals(backend, shape, &backend.ranks().agree(self.to_reals())?);
         }
         self.repacked(backend, Lanes::Auto)
     }

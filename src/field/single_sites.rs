@@ -8,9 +8,9 @@ use crate::{Backend, Field, Lattice, Result, ShapeError, Site};
 impl<S: Site, B: Backend> Field<S, B> {
     /// The site at `coordinates`, x first. Every rank gets it.
     pub fn peek(&self, coordinates: impl AsRef<[usize]>) -> Result<S> {
-        let reals = match self.find(coordinates.as_ref())? {
-            Some((outer, lane)) => self.extract_lane(outer, lane).map(|site| site.to_reals()),
-            None => Ok(vec![S::Real::default(); self.packing.reals]),
+        let reals = match self.find(coordinates.as_ref()) {
+            Ok(Some((outer, lane))) => self.extract_lane(outer, lane).map(|site| site.to_reals()),
+            outcome => outcome.map(|_| vec![S::Real::default(); self.packing.reals]),
         };
         Ok(S::from_reals(self.backend.ranks().unite(coordinates.as_ref(), reals)?.into_iter()))
     }

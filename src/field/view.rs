@@ -44,6 +44,9 @@ impl<'a, S: Site, B: Backend> View<'a, S, B> {
 
     /// Counts the sites of all ranks, even if this view is local.
     pub(crate) fn global(self) -> Self {
+        if !self.packing.is_local {
+            return self;
+        }
         let packing = Packing { is_local: false, ..self.packing().clone() };
         self.with_packing(packing)
     }

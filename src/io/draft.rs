@@ -43,7 +43,8 @@ impl<'a> Draft<'a> {
         let own = made.as_ref().and_then(|(_, name)| name.file_name());
         let letters =
             own.map_or(vec![0; PREFIX.len() + RANDOM_LETTERS], |own| own.as_bytes().into());
-        let shared = folder.join(OsStr::from_bytes(&ranks.unite("draft", Ok(letters))?));
+        let shared =
+            folder.join(OsStr::from_bytes(&ranks.unite(("draft", path.file_name()), Ok(letters))?));
         let (file, name) = match made {
             Some((file, name)) => (Ok(file), Some(name)),
             None => (File::options().write(true).open(shared).map_err(failure(path)), None),

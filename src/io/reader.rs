@@ -89,7 +89,11 @@ impl Reader {
         backend: &B,
     ) -> Result<(Field<S, B>, Checksum)> {
         let Self { path, contents, options, .. } = self;
-        let site_len = site_len::<S>(contents.reals).map_err(|cause| cause.at(path))?;
+        // Ranks may have copies in different folders. But parts of different files must not mix.
+        let identity = ("read", path.file_name(), contents.format, contents.payload.start);
+        let site_len = site_len::<S>(contents.reals).map_err(|cause| cause.at(path));
+        let (site_len, meeting) = backend.ranks().meet(identity, site_len, &mut [])?;
+        drop(meeting);
         let shape = Shape::from(&contents.geometry).with_lanes(options.lanes.clone());
         let shape = shape.with_site_len(site_len);
 

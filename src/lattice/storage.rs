@@ -2,13 +2,18 @@
 
 use crate::backend::{Access, Operand};
 use crate::field::Packing;
-use crate::{Backend, Lattice, LatticeMut, Site};
+use crate::{Backend, Lattice, LatticeMut, Result, Site};
 
 pub(crate) trait Stored<S: Site, B: Backend> {
     fn parts(&self) -> (&B, &Packing, &B::Memory);
 
     fn packing(&self) -> &Packing {
         self.parts().1
+    }
+
+    /// For a step of a reduction that comes before or after its roll call.
+    fn noting<T>(&self, outcome: Result<T>) -> Result<T> {
+        self.parts().0.ranks().unless(self.packing().is_local).noting(outcome)
     }
 
     fn operand(&self) -> Operand<'_, B> {

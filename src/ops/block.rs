@@ -56,28 +56,32 @@ fn products<L: Lattice, R: Like<L>>(
     is_wanted: fn(usize, usize) -> bool,
 ) -> Result<Vec<Vec<Complex64>>> {
     let entries = left.len().saturating_mul(right.len());
-    host_memory::check_room(entries.saturating_mul(size_of::<Complex64>()))?;
     if entries == 0 {
         return Ok(vec![Vec::new(); left.len()]);
     }
     let packings = left.iter().map(L::packing).chain(right.iter().map(R::packing));
     let is_local = { packings }.any(|packing| packing.is_local);
     // The ranks merge once, after all the passes.
-    let pending = Demand { is_local, ..Demand::of(&left[0], 2 * entries) }.satisfy(|mut totals| {
-        for (top, rows) in passes(left) {
-            for (first, columns) in passes(right) {
-                let corners = (0..rows.len()).step_by(TILE_ROWS).flat_map(|row| {
-                    (0..columns.len()).step_by(TILE_COLUMNS).map(move |column| (row, column))
-                });
-                let tiles: Vec<_> = corners
-                    .filter(|(row, column)| is_wanted(top + row, first + column + TILE_COLUMNS - 1))
-                    .collect();
-                let entry = |row, column| (top + row) * right.len() + first + column;
-                pass(rows, columns, &tiles, &mut totals, entry)?;
+    let pending = Demand { is_local, ..Demand::of(&left[0], entries.saturating_mul(2)) }.satisfy(
+        |mut totals| {
+            host_memory::check_room(entries.saturating_mul(size_of::<Complex64>()))?;
+            for (top, rows) in passes(left) {
+                for (first, columns) in passes(right) {
+                    let corners = (0..rows.len()).step_by(TILE_ROWS).flat_map(|row| {
+                        (0..columns.len()).step_by(TILE_COLUMNS).map(move |column| (row, column))
+                    });
+                    let tiles: Vec<_> = corners
+                        .filter(|(row, column)| {
+                            is_wanted(top + row, first + column + TILE_COLUMNS - 1)
+                        })
+                        .collect();
+                    let entry = |row, column| (top + row) * right.len() + first + column;
+                    pass(rows, columns, &tiles, &mut totals, entry)?;
+                }
             }
-        }
-        Ok(Pending::<L::Backend>::from(totals))
-    });
+            Ok(Pending::<L::Backend>::from(totals))
+        },
+    );
     let totals = pending?.wait()?;
     let row =
         |row: usize| (0..right.len()).map(|k| totals.complex(row * right.len() + k)).collect();

@@ -48,7 +48,7 @@ pub(crate) fn by_slice<L: Lattice>(
 
     let (totals, entries) = (pending?.wait()?, units * UnitOf::<L>::ENTRIES);
     let of_momentum = |momentum| {
-        let mut sums = host_memory::reserve(slices)?;
+        let mut sums = x.noting(host_memory::reserve(slices))?;
         let firsts = (0..slices).map(|slice| (slice * momenta.len() + momentum) * entries);
         sums.extend(firsts.map(|k| (k..k + entries).map(|k| totals.complex(k)).collect()));
         Ok(sums)

@@ -26,7 +26,7 @@ pub(crate) fn start<L: Lattice>(
 
 pub(crate) fn by_slice<L: Lattice, S: Site<Real = f64>>(x: &L, axis: usize) -> Result<Vec<S>> {
     let (slices, reals) = (x.geometry().extent(axis)?, x.reals_per_site());
-    let mut sums = host_memory::reserve(slices)?;
+    let mut sums = x.noting(host_memory::reserve(slices))?;
     let pending = if has_whole_slices::<L::Backend>(x.layout(), axis) {
         start(x, Some(axis), Some(Precision::F64))
     } else {

@@ -70,7 +70,7 @@ pub fn reversibility_violation<T: Real, const COLOURS: usize, L>(
 where
     L: Lattice<Site = Links<T, COLOURS>>,
 {
-    let (start, returned) = (&gauge(start)?, &returned.view());
+    let (start, returned) = (&gauge(start)?, &returned.view().global());
     let sizes = site_fn!(
         [start, returned],
         terms(

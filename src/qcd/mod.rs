@@ -2,7 +2,8 @@
 //!
 //! The functions take [`Links`] of any precision and any number N of colours, on a whole lattice in
 //! x, y, z and t with periodic wrap. V is its volume. Like all of latsum's results, theirs have the
-//! same bits on any back end, in any layout and on any ranks.
+//! same bits on any back end, in any layout and on any ranks. They are always those of the whole
+//! lattice, even for a [local](crate::Lattice::local) view.
 //!
 //! ```
 //! use latsum::{ColourMatrix, Cpu, Field, Geometry, Links, Vector, qcd};
@@ -52,7 +53,7 @@ fn gauge<T: Real, const COLOURS: usize, L: Lattice<Site = Links<T, COLOURS>>>(
     if !is_spacetime || sites.parity().is_some() || sites.volume() == 0 {
         return Err(Error::GaugeLattice { geometry: sites.clone().into() });
     }
-    Ok(links.view())
+    Ok(links.view().global())
 }
 
 /// `sum / count`, whatever the floating-point mode of the caller.

@@ -1,7 +1,6 @@
 //! The Polyakov loop.
 
 use super::{Gauge, TIME, gauge, mean};
-use crate::lattice::Stored as _;
 use crate::site_function::TimeSlice;
 use crate::{
     Backend, ColourMatrix, Complex64, ExactSum, Field, FixedSite, Geometry, Lanes, Lattice, Links,
@@ -47,8 +46,7 @@ fn sum_of_traces<T: Real, const COLOURS: usize, B: Backend>(
     drop(meeting);
 
     // A rank may have failed to make the line that it handed on.
-    let traces = ranks.agree(traces)?;
-    let sums = if u.packing().is_local { traces } else { ranks.sum(&traces)? };
+    let sums = ranks.sum(&ranks.agree(traces)?)?;
     Ok(Complex64::new(sums[0].to_f64(), sums[1].to_f64()))
 }
 

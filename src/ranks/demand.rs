@@ -48,10 +48,9 @@ impl<'a> Demand<'a> {
         if self.part.is_whole() || (self.is_local && self.axis.is_none()) {
             return self.zeros().and_then(start);
         }
-        let ranks = if self.is_local { &Ranks::single() } else { self.ranks };
+        let ranks = self.ranks.unless(self.is_local);
         if self.sums == 0 && self.maxima == 0 {
-            // No rank waits here, so the others learn of a failure in their next collective call.
-            return self.zeros().and_then(start).or_else(|error| ranks.agree(Err(error)));
+            return ranks.noting(self.zeros().and_then(start));
         }
         let own = self.axis.map_or(0..1, |axis| self.part.range(axis));
         let outcome = self.totals(None, own.len()).and_then(start).and_then(Pending::wait);

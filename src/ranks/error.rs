@@ -8,13 +8,21 @@ pub enum RankError {
     #[non_exhaustive]
     Failed { rank: usize, cause: String },
 
+    /// An earlier call failed on some ranks only, where the others could not learn of it. The ranks
+    /// may no longer be at the same place in the program, so no collective call can work again.
+    #[error("the ranks cannot go on, after an error on rank {rank}: {cause}")]
+    #[non_exhaustive]
+    Diverged { rank: usize, cause: String },
+
     /// Some rank has dropped its last [`Ranks`](crate::Ranks), so no collective call can work again.
     #[error("{left} of {ranks} ranks have left the job")]
     #[non_exhaustive]
     Left { left: usize, ranks: usize },
 
-    /// The ranks did not all make this call, or made it on different lattices or sites.
-    #[error("the ranks are out of step: all must make the same calls, on the same shapes")]
+    /// The ranks did not all make this call, or made it on different lattices, sites or files.
+    #[error(
+        "the ranks are out of step: all must make the same calls, on the same shapes and files"
+    )]
     OutOfStep,
 
     /// A grid with another number of ranks than there are.
@@ -47,7 +55,8 @@ pub enum RankError {
 
     /// Several processes were started, and each would do all the work.
     #[error(
-        "started on {ranks} ranks, but latsum was built without MPI: build it with `--features mpi`"
+        "started on {ranks} ranks, but latsum was built without MPI: build it with `--features mpi`, \
+         or set LATSUM_MPI=off for processes that each work alone"
     )]
     #[non_exhaustive]
     NotBuilt { ranks: usize },

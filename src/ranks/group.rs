@@ -3,6 +3,9 @@
 //! Every collective step starts with a *roll call*: an all-reduce of integers, always of one size.
 //! So whatever the ranks are doing, their roll calls match. A rank that has failed, that is leaving
 //! or that is making another call is seen by all, and nobody is left waiting for it.
+//!
+//! An error outside a roll call is only *noted*. If all ranks have noted one, they are still in
+//! step. If only some have, those may have skipped calls, so no later result could be trusted.
 
 use std::hash::Hash;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError, Weak};
@@ -17,8 +20,9 @@ pub(super) const PAYLOAD: usize = 3 * WORDS;
 // The words before those.
 const FAILED: usize = 0;
 const LEFT: usize = 1;
-const FINGERPRINT: usize = 2;
-const HEADER: usize = 3;
+const NOTED: usize = 2;
+const FINGERPRINT: usize = 3;
+const HEADER: usize = 4;
 
 /// Other ranks get this much of an error's message.
 const CAUSE_BYTES: usize = 2048;
@@ -30,8 +34,10 @@ const LAUNCHERS: [&str; 3] = ["OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NU
 pub(super) struct Group {
     transport: Transport,
     pub(super) seat: Seat,
-    /// How many ranks had left when that was first seen. No roll call follows it.
-    left: OnceLock<usize>,
+    /// The first error since the last roll call.
+    noted: Mutex<Option<String>>,
+    /// All ranks learn of this together, and no roll call follows it.
+    end: OnceLock<RankError>,
 }
 
 /// Where a rank is.
@@ -51,7 +57,12 @@ pub(super) fn fingerprint(purpose: impl Hash) -> u32 {
 
 impl Group {
     pub(super) fn new(transport: Transport) -> Arc<Self> {
-        Arc::new(Self { seat: transport.seat(), transport, left: OnceLock::new() })
+        Arc::new(Self {
+            seat: transport.seat(),
+            transport,
+            noted: Mutex::new(None),
+            end: OnceLock::new(),
+        })
     }
 
     /// One group serves all callers, as ranks that wait in two would not see each other.
@@ -61,10 +72,17 @@ impl Group {
         if let Some(group) = world.upgrade() {
             return Ok(Some(group));
         }
+        if std::env::var_os("LATSUM_MPI").is_some_and(|switch| switch == "off") {
+            return Ok(None);
+        }
         let launched = LAUNCHERS.iter().find_map(|name| std::env::var(name).ok()?.parse().ok());
         let group = Transport::world(launched.unwrap_or(1))?.map(Self::new);
         *world = group.as_ref().map_or(Weak::new(), Arc::downgrade);
         Ok(group)
+    }
+
+    pub(super) fn note(&self, cause: String) {
+        self.noted.lock().unwrap_or_else(PoisonError::into_inner).get_or_insert(cause);
     }
 
     /// `cause` is that of this rank's own failure.
@@ -74,31 +92,41 @@ impl Group {
         cause: Option<String>,
         payload: &mut [i64],
     ) -> Result<Meeting<'_>, RankError> {
-        let (meeting, ranks) =
-            (Meeting(Some((&self.transport, self.transport.turn()?))), self.seat.size);
+        let meeting = Meeting(Some((&self.transport, self.transport.turn()?)));
         let mut words = [0; HEADER + PAYLOAD];
-        if self.left.get().is_none() {
-            (words[FAILED], words[FINGERPRINT]) = (cause.is_some().into(), fingerprint.into());
-            words[HEADER..][..payload.len()].copy_from_slice(payload);
-            self.transport.add(&mut words);
-        }
-        if words[LEFT] > 0 || self.left.get().is_some() {
-            return Err(RankError::Left {
-                left: *self.left.get_or_init(|| words[LEFT] as usize),
-                ranks,
-            });
-        }
+        (words[FAILED], words[FINGERPRINT]) = (cause.is_some().into(), fingerprint.into());
+        words[HEADER..][..payload.len()].copy_from_slice(payload);
+        self.roll_call(&mut words)?;
         if words[FAILED] > 0 {
-            return Err(self.first_failure(cause));
+            let (rank, cause) = self.first_cause(cause);
+            return Err(RankError::Failed { rank, cause });
         }
-        if words[FINGERPRINT] != i64::from(fingerprint) * ranks as i64 {
+        if words[FINGERPRINT] != i64::from(fingerprint) * self.seat.size as i64 {
             return Err(RankError::OutOfStep);
         }
         payload.copy_from_slice(&words[HEADER..][..payload.len()]);
         Ok(meeting)
     }
 
-    fn first_failure(&self, cause: Option<String>) -> RankError {
+    /// Fails if the group is at its end.
+    fn roll_call(&self, words: &mut [i64; HEADER + PAYLOAD]) -> Result<(), RankError> {
+        if self.end.get().is_none() {
+            let noted = self.noted.lock().unwrap_or_else(PoisonError::into_inner).take();
+            words[NOTED] = noted.is_some().into();
+            self.transport.add(words);
+            let (left, ranks) = (words[LEFT] as usize, self.seat.size);
+            if (1..ranks).contains(&(words[NOTED] as usize)) {
+                let (rank, cause) = self.first_cause(noted);
+                self.end.get_or_init(|| RankError::Diverged { rank, cause });
+            } else if left > 0 {
+                self.end.get_or_init(|| RankError::Left { left, ranks });
+            }
+        }
+        self.end.get().cloned().map_or(Ok(()), Err)
+    }
+
+    /// The first rank that has one, and that.
+    fn first_cause(&self, cause: Option<String>) -> (usize, String) {
         let mut first = [if cause.is_some() { -(self.seat.rank as i64) } else { i64::MIN }];
         self.transport.greatest(&mut first);
         let (rank, mut text) = (-first[0] as usize, [0; CAUSE_BYTES]);
@@ -107,19 +135,14 @@ impl Group {
             text[..len].copy_from_slice(&cause.as_bytes()[..len]);
         }
         self.transport.unite(&mut text);
-        RankError::Failed {
-            rank,
-            cause: String::from_utf8_lossy(&text).trim_end_matches('\0').into(),
-        }
+        (rank, String::from_utf8_lossy(&text).trim_end_matches('\0').into())
     }
 }
 
 impl Drop for Group {
     fn drop(&mut self) {
-        if let (None, Ok(_turn)) = (self.left.get(), self.transport.turn()) {
-            let mut words = [0; HEADER + PAYLOAD];
-            words[LEFT] = 1;
-            self.transport.add(&mut words);
+        if let Ok(_turn) = self.transport.turn() {
+            _ = self.roll_call(&mut std::array::from_fn(|word| (word == LEFT).into()));
         }
     }
 }

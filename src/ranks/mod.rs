@@ -11,6 +11,7 @@ mod transport;
 
 use std::fmt::{self, Display};
 use std::hash::Hash;
+use std::ops::Range;
 use std::sync::Arc;
 
 use latsum_lattice::part::Part;
@@ -21,6 +22,8 @@ pub(crate) use self::ghosts::{Ghosts, Selection, exchange_halos};
 use self::group::Group;
 pub(crate) use self::group::Meeting;
 use crate::{Backend, Cpu, Cuda, Error, ExactSum, Geometry, Result, ShapeError};
+
+pub(crate) static SINGLE: Ranks = Ranks::single();
 
 /// The processes that share each lattice: MPI ranks, or this process alone.
 ///
@@ -42,13 +45,18 @@ impl Ranks {
 
     /// All the processes that `mpirun`, `mpiexec` or `srun` has started, or else this one alone.
     ///
-    /// It initialises MPI if there are several and the program has not, and then finalises it with
-    /// the last clone. Without the `mpi` feature, several processes are an error.
+    /// This is collective. It initialises MPI if the program has not, and then finalises it with the
+    /// last clone. MPI cannot be started again, so keep a clone until the end.
+    ///
+    /// Without the `mpi` feature, several processes are an error. With `LATSUM_MPI=off` in its
+    /// environment, a process is always alone.
     pub fn world() -> Result<Self> {
         Ok(Self { group: Group::world()?, grid: None })
     }
 
     /// Sets the ranks along each direction, x first. A fifth dimension is never cut, and is left out.
+    ///
+    /// It holds for every field of a back end, so a lattice of other dimensions is refused there.
     pub fn with_grid(self, grid: impl AsRef<[usize]>) -> Result<Self> {
         let (grid, ranks) = (grid.as_ref(), self.size());
         if grid.iter().fold(1, |all: usize, &along| all.saturating_mul(along)) != ranks {
@@ -70,6 +78,12 @@ impl Ranks {
     /// The number of this rank among those on its node.
     pub fn node_rank(&self) -> usize {
         self.group.as_ref().map_or(0, |group| group.seat.node_rank)
+    }
+
+    /// The coordinates that this rank has of a lattice, along each direction.
+    pub fn box_of(&self, lattice: &Geometry) -> Result<Vec<Range<usize>>> {
+        let part = self.part_of(lattice)?;
+        Ok((0..lattice.extents().len()).map(|direction| part.range(direction)).collect())
     }
 
     /// This rank's share of the cores that it may run on: at least one.
@@ -109,6 +123,11 @@ impl Ranks {
         merge::sums(self, sums)
     }
 
+    /// These ranks, or none of the others for a call that is local.
+    pub(crate) fn unless(&self, is_local: bool) -> &Self {
+        if is_local { &SINGLE } else { self }
+    }
+
     pub(crate) fn part_of(&self, lattice: &Geometry) -> Result<Part, ShapeError> {
         Part::new(lattice, self.size(), self.grid.as_deref(), self.rank())
     }
@@ -126,6 +145,12 @@ impl Ranks {
         let cause = outcome.as_ref().err().map(|error| format!("{error:#}"));
         let meeting = group.meet(group::fingerprint(purpose), cause, words);
         Ok((outcome?, meeting.map_err(Error::from)?))
+    }
+
+    /// For a step with no roll call, which the next one has to tell of if it fails.
+    pub(crate) fn noting<T>(&self, outcome: Result<T>) -> Result<T> {
+        outcome
+            .inspect_err(|error| self.group.iter().for_each(|group| group.note(error.to_string())))
     }
 
     /// Gives each rank the bytes that any has set. The others must have zeros there.

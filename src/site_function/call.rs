@@ -12,7 +12,7 @@ use crate::arguments::Arguments;
 use crate::backend::{Engine, Operand};
 use crate::cpu::{Step, with_default_float_mode};
 use crate::cuda::Recorder;
-use crate::ranks::{Demand, exchange_halos};
+use crate::ranks::{Demand, SINGLE, exchange_halos};
 use crate::totals::Pending;
 use crate::{
     Backend, Deferred, Geometry, Lanes, Lattice, LatticeMut, Layout, Precision, Ranks, Result,
@@ -177,8 +177,17 @@ impl<'a, B: Backend> SiteCall<'a, B> {
         Ok(fault.into_inner().map_or(Ok(()), Err)?)
     }
 
-    /// Settles which sites are visited: those of the fields that are not stencils.
+    pub(super) fn noting<T>(&self, outcome: Result<T>) -> Result<T> {
+        self.ranks.unwrap_or(&SINGLE).unless(self.is_local).noting(outcome)
+    }
+
     pub(crate) fn check(&mut self) -> Result<(&'a B, &'a Geometry)> {
+        let outcome = self.settle_sites();
+        self.noting(outcome)
+    }
+
+    /// The visited sites are those of the fields that are not stencils.
+    fn settle_sites(&mut self) -> Result<(&'a B, &'a Geometry)> {
         std::mem::replace(&mut self.fault, Ok(()))?;
         let SiteWork { layout, fields, stencils, axis, .. } = &mut self.work;
         let rank = |&k: &usize| (stencils.contains(&k), !fields[k].access.is_written());
@@ -224,7 +233,6 @@ impl<'a, B: Backend> SiteCall<'a, B> {
     }
 
     fn demand(&self, Signature { sums, maxima, .. }: Signature) -> Demand<'a> {
-        static SINGLE: Ranks = Ranks::single();
         let SiteWork { layout, axis, batches, .. } = self.work;
         Demand {
             ranks: self.ranks.unwrap_or(&SINGLE),

@@ -152,7 +152,7 @@ impl<R: 'static, B: Backend> SiteFn<'_, R, B> {
     pub fn run_by_slice(self, axis: usize) -> Result<Vec<R>> {
         let mut call = self.call.by_slice(axis);
         let (_, sites) = call.check()?;
-        let mut results = host_memory::reserve(sites.extents()[axis])?;
+        let mut results = call.noting(host_memory::reserve(sites.extents()[axis]))?;
         let totals = (self.start)(call)?.wait()?;
         let mut reader = Reader::new(&totals, sites);
         results.extend((0..sites.extents()[axis]).map(|_| (self.output)(&mut reader)));

@@ -47,6 +47,9 @@ fn under_a_launcher_a_build_without_mpi_says_so() {
         let cause = "started on 4 ranks, but latsum was built without MPI";
         assert_fails(latsum(&["sum"]).env(variable, "4"), cause);
         assert!(output(latsum(&["info"]).env(variable, "1")).contains("1 (built without MPI)"));
+        assert!(
+            output(latsum(&["-V"]).env(variable, "4").env("LATSUM_MPI", "off")).contains("latsum")
+        );
     }
     assert_fails(&mut latsum(&["sum", "--mpi", "1.1.1.2"]), "must multiply to 1");
 }

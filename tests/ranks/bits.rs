@@ -98,7 +98,7 @@ fn observables<B: Backend>(backend: &B, extents: [usize; 4]) -> Result<Shown> {
     Ok(shown![
         qcd::plaquette(&u)?,
         qcd::plaquette_by_time(&u)?,
-        qcd::link_trace(&u)?,
+        qcd::link_trace(&u.local())?,
         qcd::polyakov_loop(&u)?,
         qcd::clover(&u)?,
         qcd::unitarity_violation(&u)?,
@@ -248,6 +248,7 @@ fn local_results_count_one_box_and_wait_for_nobody() {
         let ranks = Ranks::world()?;
         let x = Field::from_fn(&ranks.cpu()?, lattice(&[2, 7]), |x| x[1] as f64)?;
         let (times, sum) = [(0..3, 6.0), (3..5, 14.0), (5..7, 22.0)][ranks.rank()].clone();
+        assert_eq!(ranks.box_of(x.geometry())?, [0..2, times.clone()]);
         assert_eq!(x.layout().origin(), [0, times.start]);
         assert_eq!(x.layout().geometry().extents(), [2, times.len()]);
         for _ in 0..=ranks.rank() {

@@ -53,7 +53,7 @@ pub(crate) fn status_bytes(name: &str) -> usize {
 #[test]
 fn a_call_takes_one_all_reduce_or_two_for_many_results() {
     on_ranks(&[2], || {
-        const ROLL_CALL: usize = 1728;
+        const ROLL_CALL: usize = 1736;
         let cpu = Ranks::world()?.cpu()?;
         let field = |seed| Field::<Spinor<f64>, _>::gaussian(&cpu, lattice(&[4, 4, 4, 8]), seed);
         let (x, mut y) = (field(1)?, field(2)?);

@@ -134,3 +134,24 @@ fn the_state_of_mpi_is_respected() {
         Ok(())
     });
 }
+
+#[test]
+fn an_update_that_fails_on_some_ranks_only_ends_all_that_follows() {
+    on_ranks(&[3], || {
+        let ranks = Ranks::world()?;
+        let (mut x, longer) = (ones(&ranks.cpu()?, 8)?, ones(&ranks.cpu()?, 9)?);
+        assert_error(x.axpy(1.0, &longer), "but found one on a 9 lattice");
+        if ranks.rank() == 0 {
+            assert_error(x.local().inner_product(&longer), "but found one on a 9 lattice");
+        }
+        assert_eq!(x.sum_d()?, 8.0);
+
+        if ranks.rank() == 1 {
+            assert_error(x.axpy(1.0, &longer), "but found one on a 9 lattice");
+        }
+        for _ in 0..ranks.rank() {
+            assert_error(x.sum_d(), "cannot go on, after an error on rank 1: expected a field on");
+        }
+        Ok(())
+    });
+}

@@ -18,7 +18,8 @@ fn links(cpu: &Cpu) -> Result<Field<Links<f64>, Cpu>> {
 
 /// Each rank has a copy of its own.
 fn save(ranks: &Ranks, bytes: &[u8]) -> PathBuf {
-    let path = path(&format!("copy.{}", ranks.rank()));
+    let path = path(&format!("{}/copy", ranks.rank()));
+    fs::create_dir_all(path.parent().unwrap()).unwrap();
     fs::write(&path, bytes).unwrap();
     path
 }
@@ -110,13 +111,13 @@ fn damage_on_one_rank_is_an_error_on_all() {
             if ranks.rank() == 3 {
                 save(&ranks, &bytes[..9000]);
             }
-            assert_error(reader.read::<Links<f64>, _>(&cpu), "copy.3: failed to fill whole buffer");
+            assert_error(reader.read::<Links<f64>, _>(&cpu), "3/copy: failed to fill whole buffer");
 
             bytes[300_001] ^= 1;
             assert_error(read(save(&ranks, &bytes)), "the header's checksum is");
         }
-        let name = format!("copy.{}", if ranks.rank() == 2 { 9 } else { ranks.rank() });
-        assert_error(ranks.agree(Reader::open(path(&name))), "copy.9: No such file");
+        let name = format!("{}/copy", if ranks.rank() == 2 { 9 } else { ranks.rank() });
+        assert_error(ranks.agree(Reader::open(path(&name))), "9/copy: No such file");
         Ok(())
     });
 }
@@ -134,6 +135,18 @@ fn a_write_that_fails_on_one_rank_leaves_nothing() {
         assert_error(write_npy(seen, &u), "No such file");
         ranks.agree(Ok::<_, latsum::Error>(()))?;
         assert_eq!(fs::read_dir(folder).unwrap().count(), 0);
+        Ok(())
+    });
+}
+
+#[test]
+fn parts_of_different_files_are_not_mixed() {
+    on_ranks(&[2], || {
+        let ranks = Ranks::world()?;
+        let (cpu, own) = (ranks.cpu()?, path(&format!("field.{}", ranks.rank())));
+        assert_error(write_npy(&own, &links(&cpu)?), "the same shapes and files");
+        write_npy(&own, &links(&Cpu::new())?)?;
+        assert_error(Reader::open(&own)?.read::<Links<f64>, _>(&cpu), "the same shapes and files");
         Ok(())
     });
 }

@@ -71,7 +71,7 @@ impl Halo {
             let gap = (extent - near).saturating_sub(depth(-1));
             reaches[direction] = Reach { extent, own, near, gap, stride, own_stride };
             (stride, own_stride) =
-                (stride * (extent - gap) >> halving, own_stride * own >> halving);
+                (stride * ((extent - gap) >> halving), own_stride * (own >> halving));
         }
         let first = layout.outer_sites() * layout.lanes();
         let ghosts = (stride - own_stride).max(1).next_multiple_of(layout.lanes());

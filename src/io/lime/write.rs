@@ -19,7 +19,7 @@ pub fn write_ildg<T: Real>(
     u: &impl Lattice<Site = Links<T>>,
     logical_name: &str,
 ) -> Result<()> {
-    let (path, u) = (path.as_ref(), &u.view().global());
+    let (path, u) = (path.as_ref(), &u.view());
     check_finite(path, u)?;
 
     let mut head = description(u.geometry(), T::PRECISION);

@@ -51,7 +51,7 @@ pub fn write_nersc<T: Real>(
     u: &impl Lattice<Site = Links<T>>,
     entries: &[(&str, &str)],
 ) -> Result<()> {
-    let (path, u) = (path.as_ref(), &u.view().global());
+    let (path, u) = (path.as_ref(), &u.view());
     let unwritable = |problem| FileError::Unwritable { problem }.at(path);
     entries.iter().try_for_each(check_entry).map_err(unwritable)?;
     check_finite(path, u)?;

@@ -13,7 +13,7 @@ use clap::Args;
 use clap::builder::{PathBufValueParser, TypedValueParser};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use latsum::io::Reader;
-use latsum::{Backend, Ranks};
+use latsum::{Backend, RankError, Ranks};
 
 use self::row::Row;
 use crate::input::{Input, with_advice};
@@ -57,7 +57,8 @@ fn svg_path() -> impl TypedValueParser<Value = PathBuf> {
 }
 
 pub(crate) fn run(arguments: &Arguments, world: &Ranks, out: &mut impl Write) -> Result<()> {
-    let backends = arguments.hardware.open(&arguments.input.ranks(world)?)?;
+    let backends = world
+        .agree(arguments.input.ranks(world).and_then(|ranks| arguments.hardware.open(&ranks)))?;
     let Outcome { rows, failures, mut printed } = match backends.gpu {
         Some(gpu) => measure_all(arguments, &gpu, out)?,
         None => measure_all(arguments, &backends.cpu.unwrap_or_default(), out)?,
@@ -103,7 +104,7 @@ fn measure_all(
                 }
                 rows.push(row);
             }),
-            Err(error) if files.len() == 1 => return Err(error),
+            Err(error) if files.len() == 1 || ends_the_job(&error) => return Err(error),
             Err(error) => {
                 if is_first {
                     bar.suspend(|| report(&error));
@@ -117,6 +118,12 @@ fn measure_all(
         bar.inc(1);
     }
     Ok(Outcome { rows, failures, printed })
+}
+
+/// Whether the ranks could not measure another file together.
+fn ends_the_job(error: &anyhow::Error) -> bool {
+    let is_final = |cause: &RankError| !matches!(cause, RankError::Failed { .. });
+    matches!(error.downcast_ref(), Some(latsum::Error::Ranks(cause)) if is_final(cause))
 }
 
 /// JSON and CSV are printed as they come, so that a job that is stopped leaves what it has done.
