@@ -24,6 +24,8 @@ DEVICE double two_sum(double a, double b, double& error) {
 
 #ifdef __CUDA_ARCH__
 
+#define LAUNCH_BOUNDS(...) __launch_bounds__(__VA_ARGS__)
+
 DEVICE double add_up(double a, double b) { return __dadd_ru(a, b); }
 DEVICE double add_down(double a, double b) { return __dadd_rd(a, b); }
 DEVICE double shuffle_down(double x, u32 by) { return __shfl_down_sync(0xffffffffu, x, by); }
@@ -34,6 +36,10 @@ DEVICE double shuffle_xor(double x, u32 bit, u32 width) { return __shfl_xor_sync
 DEVICE void synchronize_lanes(u32 width) { __syncwarp(lanes_of_run(width)); }
 
 #else
+
+// On AMD a second bound counts waves, not blocks.
+#define FIRST_OF(first, ...) first
+#define LAUNCH_BOUNDS(...) __launch_bounds__(FIRST_OF(__VA_ARGS__, 0))
 
 // Without directed rounding, a sum that was inexact steps to its neighbour.
 DEVICE double add_up(double a, double b) {

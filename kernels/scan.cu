@@ -66,7 +66,7 @@ DEVICE void store(Fault& fault, Stored* element, u64 word) {
     if (NARROWING_CODE != 0) fault.note((i64)word != (int)word, NARROWING_CODE, word);
 }
 
-extern "C" __global__ void __launch_bounds__(THREADS, SCANNING_BLOCKS) kernel(const Arguments arguments) {
+extern "C" __global__ void LAUNCH_BOUNDS(THREADS, SCANNING_BLOCKS) kernel(const Arguments arguments) {
     __shared__ u64 claimed;
 #if COMPACTS
     __shared__ u64 values[TILE];

@@ -154,7 +154,7 @@ DEVICE void for_each_site(const Arguments& arguments, const Role& role, Take tak
 
 #if SUMS + MAXIMA == 0
 
-extern "C" __global__ void __launch_bounds__(BOUNDS) kernel(const Arguments arguments) {
+extern "C" __global__ void LAUNCH_BOUNDS(BOUNDS) kernel(const Arguments arguments) {
     for_each_site(arguments, Role(arguments), [](const Site&) {});
 }
 
@@ -163,7 +163,7 @@ extern "C" __global__ void __launch_bounds__(BOUNDS) kernel(const Arguments argu
 // Sums that do not fit in registers are not worth a copy of the code each.
 constexpr int COPIES = SUMS <= SUMS_PER_BLOCK ? SUMS_PER_BLOCK : 1;
 
-extern "C" __global__ void __launch_bounds__(BOUNDS) kernel(const Arguments arguments) {
+extern "C" __global__ void LAUNCH_BOUNDS(BOUNDS) kernel(const Arguments arguments) {
 #if SPILLS > SUMS_PER_BLOCK
     if (threadIdx.x == 0) spills = arguments.spills + (u64)blockIdx.x * SPILLS;
     __syncthreads();

@@ -64,7 +64,7 @@ DEVICE void add_rows(Sum& sum, const Packet* from, u64 row_stride, u32 rows, u32
 }
 
 // Two blocks on a multiprocessor leave each thread the registers that it needs.
-extern "C" __global__ void __launch_bounds__(MAX_THREADS, 2) kernel(const Arguments arguments) {
+extern "C" __global__ void LAUNCH_BOUNDS(MAX_THREADS, 2) kernel(const Arguments arguments) {
     const u32 groups = SLICED ? arguments.groups : 1, nodes = SLICED ? arguments.nodes : 1;
     const u32 team = arguments.team, width = arguments.packets_per_component;
     const u32 tiles = arguments.tiles, tile_components = arguments.components_per_tile;

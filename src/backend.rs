@@ -41,6 +41,9 @@ pub(crate) trait Engine: Sized + 'static {
     /// Memory of latsum's own, aligned for any vector.
     type Buffer: DerefMut<Target = Self::Memory> + Send + Sync;
 
+    /// Memory with any contents, which is cheap to get for one call.
+    type Scratch: DerefMut<Target = Self::Memory>;
+
     /// Host memory that it can copy to and from without waiting.
     type Pinned: Send + Sync;
 
@@ -63,6 +66,8 @@ pub(crate) trait Engine: Sized + 'static {
 
     fn zeroed(&self, bytes: usize) -> Result<Self::Buffer>;
 
+    fn scratch(&self, bytes: usize) -> Result<Self::Scratch>;
+
     fn upload(&self, host: HostBuffer) -> Result<Self::Buffer>;
 
     fn bytes(memory: &Self::Memory) -> usize;
@@ -77,7 +82,7 @@ pub(crate) trait Engine: Sized + 'static {
 
     fn overwrite(&self, memory: &mut Self::Memory, offset: usize, bytes: &[u8]) -> Result<()>;
 
-    /// Copies a selection to the start of a message, which is aligned for it.
+    /// Copies a selection to a message of its size, which is aligned for it.
     fn gather(&self, memory: &Self::Memory, selection: &Selection, to: &mut [u8]) -> Result<()>;
 
     fn scatter(&self, memory: &mut Self::Memory, selection: &Selection, from: &[u8]) -> Result<()>;
@@ -111,7 +116,7 @@ pub(crate) trait Engine: Sized + 'static {
     /// each go to `[slice][batch][k]`.
     fn for_each_site(
         &self,
-        function: SiteFunction<impl Fn(&Step<'_>) + Sync, impl Fn(Recorder<'_>)>,
+        function: &SiteFunction<impl Fn(&Step<'_>) + Sync, impl Fn(Recorder<'_>)>,
         work: SiteWork<'_, Self>,
         totals: Totals,
     ) -> Result<Pending<Self>>;

@@ -1,6 +1,7 @@
 //! Host allocations that fail with an error, where `Vec` would abort or the kernel would kill.
 
 use std::ops::{Deref, DerefMut};
+use std::sync::{Mutex, PoisonError};
 
 use memmap2::MmapMut;
 use rayon::prelude::*;
@@ -44,6 +45,56 @@ impl Deref for HostBuffer {
 impl DerefMut for HostBuffer {
     fn deref_mut(&mut self) -> &mut [u8] {
         &mut self.0
+    }
+}
+
+/// Bytes with any contents, for one call. They are kept for the next, as fresh pages would cost
+/// several times what is done with them.
+pub(crate) struct Scratch {
+    /// Only `drop` takes it.
+    buffer: Option<HostBuffer>,
+    len: usize,
+}
+
+static IDLE: Mutex<Vec<HostBuffer>> = Mutex::new(Vec::new());
+const MOST_IDLE: usize = 8;
+
+impl Scratch {
+    pub(crate) fn new(len: usize) -> Result<Self> {
+        let mut idle = IDLE.lock().unwrap_or_else(PoisonError::into_inner);
+        let fitting = (0..idle.len()).filter(|&k| idle[k].len() >= len);
+        let buffer = match fitting.min_by_key(|&k| idle[k].len()) {
+            Some(k) => idle.remove(k),
+            None => {
+                // The new one can serve in the place of any.
+                _ = idle.pop();
+                HostBuffer::zeroed(len)?
+            }
+        };
+        Ok(Self { buffer: Some(buffer), len })
+    }
+}
+
+impl Drop for Scratch {
+    fn drop(&mut self) {
+        let mut idle = IDLE.lock().unwrap_or_else(PoisonError::into_inner);
+        if idle.len() < MOST_IDLE {
+            idle.extend(self.buffer.take());
+        }
+    }
+}
+
+impl Deref for Scratch {
+    type Target = [u8];
+
+    fn deref(&self) -> &[u8] {
+        self.buffer.as_ref().map_or(&[], |buffer| &buffer[..self.len])
+    }
+}
+
+impl DerefMut for Scratch {
+    fn deref_mut(&mut self) -> &mut [u8] {
+        self.buffer.as_mut().map_or(&mut [], |buffer| &mut buffer[..self.len])
     }
 }
 

@@ -111,7 +111,17 @@ fn kernels_compile_for_hopper_without_warnings_or_arrays_on_the_stack() {
 fn kernels_compile_for_gfx90a_without_warnings() {
     let hiprtc = Compiler::load("LATSUM_HIPRTC", "hiprtc");
     let options = [c"--offload-arch=gfx90a", c"-ffp-contract=off", c"-std=c++17"];
-    for source in kernels(64) {
-        assert_eq!(hiprtc.compile(&source, &options), "");
+    // Most of a call goes to hiprtc's own header, so each takes many kernels.
+    for sources in kernels(64).chunks(32) {
+        let program: String = sources.iter().enumerate().map(enclosed).collect();
+        assert_eq!(hiprtc.compile(&program, &options), "");
     }
+}
+
+/// A kernel's source, with none of its names left for the next.
+fn enclosed((number, source): (usize, &String)) -> String {
+    let source = format!("#define kernel kernel_{number}\n{source}");
+    let macros = source.split("#define ").skip(1).filter_map(|rest| rest.split([' ', '(']).next());
+    let undefined: String = macros.map(|name| format!("#undef {name}\n")).collect();
+    format!("namespace source_{number} {{\n{source}\n}}\n{undefined}")
 }

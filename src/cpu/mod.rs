@@ -24,7 +24,7 @@ pub(crate) use sites::{SiteVector, Step};
 
 use crate::backend::{Engine, Operand};
 use crate::cuda::{RangeRecorder, Recorder};
-use crate::host_memory::HostBuffer;
+use crate::host_memory::{HostBuffer, Scratch};
 use crate::range::RangeWork;
 use crate::ranks::Selection;
 use crate::site_function::{SiteFunction, SiteWork};
@@ -116,6 +116,7 @@ impl Backend for Cpu {
 impl Engine for Cpu {
     type Memory = [u8];
     type Buffer = HostBuffer;
+    type Scratch = Scratch;
     type Pinned = HostBuffer;
     type RangeBody<'a> = Box<ranges::Body<'a>>;
     type Ticket = Infallible;
@@ -141,6 +142,10 @@ impl Engine for Cpu {
         self.on_host(|| HostBuffer::zeroed(bytes))
     }
 
+    fn scratch(&self, bytes: usize) -> Result<Scratch> {
+        self.on_host(|| Scratch::new(bytes))
+    }
+
     fn upload(&self, host: HostBuffer) -> Result<HostBuffer> {
         Ok(host)
     }
@@ -164,8 +169,7 @@ impl Engine for Cpu {
     }
 
     fn gather(&self, memory: &[u8], selection: &Selection, to: &mut [u8]) -> Result<()> {
-        selections::gather(self, memory, selection, to);
-        Ok(())
+        selections::gather(self, memory, selection, to)
     }
 
     fn scatter(&self, memory: &mut [u8], selection: &Selection, from: &[u8]) -> Result<()> {
@@ -213,7 +217,7 @@ impl Engine for Cpu {
 
     fn for_each_site(
         &self,
-        function: SiteFunction<impl Fn(&Step<'_>) + Sync, impl Fn(Recorder<'_>)>,
+        function: &SiteFunction<impl Fn(&Step<'_>) + Sync, impl Fn(Recorder<'_>)>,
         work: SiteWork<'_, Self>,
         totals: Totals,
     ) -> Result<Pending<Self>> {

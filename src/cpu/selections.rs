@@ -4,18 +4,18 @@ use bytemuck::{Pod, cast_slice, cast_slice_mut};
 use rayon::prelude::*;
 
 use super::Cpu;
-use crate::Precision;
 use crate::backend::Engine;
 use crate::ranks::Selection;
+use crate::{Precision, Result, host_memory};
 
-/// Reading one lane of an outer site costs about as much as reading this many.
-const LANE_COST: usize = 8;
+/// Copying a real on its own costs about as much as reading this many.
+const COPY_COST: usize = 4;
 
-pub(super) fn gather(cpu: &Cpu, memory: &[u8], selection: &Selection, to: &mut [u8]) {
+pub(super) fn gather(cpu: &Cpu, memory: &[u8], selection: &Selection, to: &mut [u8]) -> Result<()> {
     if selection.precision == Precision::F32 {
-        gather_words::<u32>(cpu, cast_slice(memory), selection, cast_slice_mut(to));
+        gather_words::<u32>(cpu, cast_slice(memory), selection, cast_slice_mut(to))
     } else {
-        gather_words::<u64>(cpu, cast_slice(memory), selection, cast_slice_mut(to));
+        gather_words::<u64>(cpu, cast_slice(memory), selection, cast_slice_mut(to))
     }
 }
 
@@ -32,15 +32,20 @@ fn gather_words<T: Pod + Send + Sync>(
     memory: &[T],
     selection: &Selection,
     to: &mut [T],
-) {
+) -> Result<()> {
     let Selection { offsets, components, lanes, .. } = selection;
-    let copy = |(site, &offset): (&mut [T], &usize)| {
+    // The lanes of an outer site are far apart in a message. In memory order, it is read only once.
+    let mut sites = host_memory::reserve(offsets.len())?;
+    sites.extend(offsets.iter().copied().zip(to.chunks_exact_mut(*components)));
+    sites.sort_unstable_by_key(|&(offset, _)| offset);
+    let copy = |(offset, site): (usize, &mut [T])| {
         site.iter_mut().enumerate().for_each(|(k, word)| *word = memory[offset + k * lanes]);
     };
-    match cpu.workers(selection.bytes() * LANE_COST, offsets.len()) {
-        1 => to.chunks_exact_mut(*components).zip(offsets).for_each(copy),
-        _ => cpu.on_host(|| to.par_chunks_exact_mut(*components).zip(offsets).for_each(copy)),
+    match cpu.workers(selection.bytes() * COPY_COST, offsets.len()) {
+        1 => sites.into_iter().for_each(copy),
+        _ => cpu.on_host(|| sites.into_par_iter().for_each(copy)),
     }
+    Ok(())
 }
 
 fn scatter_words<T: Pod>(memory: &mut [T], selection: &Selection, from: &[T]) {

@@ -111,6 +111,7 @@ impl Backend for Cuda {
 impl Engine for Cuda {
     type Memory = DeviceBuffer;
     type Buffer = Box<DeviceBuffer>;
+    type Scratch = Box<DeviceBuffer>;
     type Pinned = PinnedBuffer;
     type RangeBody<'a> = Box<ranges::Body<'a>>;
     type Ticket = Ticket;
@@ -134,6 +135,10 @@ impl Engine for Cuda {
 
     fn zeroed(&self, bytes: usize) -> Result<Self::Buffer> {
         DeviceBuffer::zeroed(&self.queue.stream, bytes).map(Box::new)
+    }
+
+    fn scratch(&self, bytes: usize) -> Result<Self::Scratch> {
+        self.zeroed(bytes)
     }
 
     fn upload(&self, host: HostBuffer) -> Result<Self::Buffer> {
@@ -202,7 +207,7 @@ impl Engine for Cuda {
 
     fn for_each_site(
         &self,
-        function: SiteFunction<impl Fn(&Step<'_>) + Sync, impl Fn(Recorder<'_>)>,
+        function: &SiteFunction<impl Fn(&Step<'_>) + Sync, impl Fn(Recorder<'_>)>,
         work: SiteWork<'_, Self>,
         totals: Totals,
     ) -> Result<Pending<Self>> {

@@ -22,7 +22,7 @@ pub(super) fn gather(
 ) -> Result<()> {
     let message = DeviceBuffer::zeroed(&queue.stream, selection.bytes())?;
     copy(queue, field, selection, &message, true)?;
-    message.read(0, &mut to[..selection.bytes()])
+    message.read(0, to)
 }
 
 pub(super) fn scatter(
@@ -31,7 +31,7 @@ pub(super) fn scatter(
     selection: &Selection,
     from: &[u8],
 ) -> Result<()> {
-    let message = DeviceBuffer::copy_of(&queue.stream, &from[..selection.bytes()])?;
+    let message = DeviceBuffer::copy_of(&queue.stream, from)?;
     copy(queue, field, selection, &message, false)
 }
 
@@ -43,6 +43,7 @@ fn copy(
     gathers: bool,
 ) -> Result<()> {
     selection.assert_within(field.len());
+    assert_eq!(message.len(), selection.bytes());
     let (Selection { offsets, components, lanes, precision }, device) = (selection, &queue.device);
     let kernel = device.kernel((TypeId::of::<Selection>(), vec![precision.bytes()]), || {
         let word = if *precision == Precision::F32 { "u32" } else { "u64" };

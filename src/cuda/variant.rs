@@ -84,7 +84,7 @@ impl Variant {
         if self.reduces() { REDUCING_THREADS } else { MAPPING_THREADS }
     }
 
-    /// The arguments of `__launch_bounds__`. With a least count of resident blocks, the compiler
+    /// The arguments of `LAUNCH_BOUNDS`. With a least count of resident blocks, the compiler
     /// spends the registers that this leaves on loads in flight, which pays where a site is much
     /// work.
     fn bounds(&self) -> &'static str {

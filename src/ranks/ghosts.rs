@@ -4,13 +4,14 @@ use latsum_lattice::halo::{Halo, Piece, Read, Trade};
 
 use super::Ranks;
 use crate::backend::{Engine, Operand};
-use crate::{Precision, Result, host_memory};
+use crate::host_memory::{self, Scratch};
+use crate::{Precision, Result};
 
 /// A field's ghosts, laid out as the field is. Only what is read has been set.
 pub(crate) struct Ghosts<B: Engine> {
     /// It takes the coordinates of the visited sites.
     pub(crate) halo: Halo,
-    pub(crate) buffer: B::Buffer,
+    pub(crate) buffer: B::Scratch,
 }
 
 /// Some components of some sites in packed memory. In a message they go site after site.
@@ -21,35 +22,6 @@ pub(crate) struct Selection {
     pub(crate) components: usize,
     pub(crate) lanes: usize,
     pub(crate) precision: Precision,
-}
-
-struct Message {
-    field: usize,
-    rank: usize,
-    selection: Selection,
-    /// Whole words, so that it is aligned for any real.
-    words: Vec<u64>,
-}
-
-impl Message {
-    /// `first_slot` is where the memory starts that the piece is in.
-    fn new<B: Engine>(
-        (field, operand): (usize, &Operand<'_, B>),
-        Piece { rank, slots, components }: Piece,
-        first_slot: usize,
-    ) -> Result<Self> {
-        let (lanes, precision) = (operand.layout.lanes(), operand.precision);
-        let offset = |slot| operand.layout.offset(slot - first_slot, operand.reals);
-        let offsets =
-            slots.into_iter().map(|slot| offset(slot) + components.start * lanes).collect();
-        let selection = Selection { offsets, components: components.len(), lanes, precision };
-        let words = host_memory::filled(0, selection.bytes().div_ceil(size_of::<u64>()))?;
-        Ok(Self { field, rank, selection, words })
-    }
-
-    fn bytes(&mut self) -> &mut [u8] {
-        &mut bytemuck::cast_slice_mut(&mut self.words)[..self.selection.bytes()]
-    }
 }
 
 impl Selection {
@@ -64,67 +36,121 @@ impl Selection {
     }
 }
 
-/// What has come from other ranks, and is not yet in the ghosts.
-#[derive(Default)]
-pub(crate) struct Arrivals(Vec<Message>);
+struct Message {
+    field: usize,
+    rank: usize,
+    selection: Selection,
+}
 
-/// Gives ghosts to the fields that need some. `reads` has those of each field, and `fifth_dimension`
-/// is that of the visited sites. It is collective if any read may leave the box.
+impl Message {
+    /// `first_slot` is where the memory starts that the piece is in. A piece may have no reals.
+    fn new<B: Engine>(
+        (field, operand): (usize, &Operand<'_, B>),
+        Piece { rank, mut slots, components }: Piece,
+        first_slot: usize,
+    ) -> Option<Self> {
+        let (lanes, precision) = (operand.layout.lanes(), operand.precision);
+        for slot in &mut slots {
+            *slot =
+                operand.layout.offset(*slot - first_slot, operand.reals) + components.start * lanes;
+        }
+        let selection =
+            Selection { offsets: slots, components: components.len(), lanes, precision };
+        (selection.bytes() > 0).then_some(Self { field, rank, selection })
+    }
+
+    /// The next must be aligned for any real.
+    fn room(&self) -> usize {
+        self.selection.bytes().next_multiple_of(size_of::<f64>())
+    }
+}
+
+/// Messages, with their bytes one after the other.
+pub(crate) struct Post(Vec<Message>, Scratch);
+
+impl Post {
+    fn new(messages: Vec<Message>) -> Result<Self> {
+        Scratch::new(messages.iter().map(Message::room).sum()).map(|bytes| Self(messages, bytes))
+    }
+
+    fn messages(&mut self) -> impl Iterator<Item = (&Message, &mut [u8])> {
+        let mut rest = &mut self.1[..];
+        self.0.iter().map(move |message| {
+            let room = rest.split_off_mut(..message.room()).expect("each has its room");
+            (message, &mut room[..message.selection.bytes()])
+        })
+    }
+
+    /// Puts what has arrived in the ghosts.
+    pub(crate) fn unpack<B: Engine>(
+        mut self,
+        backend: &B,
+        fields: &mut [Operand<'_, B>],
+    ) -> Result<()> {
+        self.messages().try_for_each(|(message, bytes)| {
+            let ghosts = fields[message.field].ghosts.as_mut().expect("it asked for the message");
+            backend.scatter(&mut ghosts.buffer, &message.selection, bytes)
+        })
+    }
+}
+
+/// Gives ghosts to the fields that need some, and gives what has arrived for those. It is collective
+/// if any read may leave the box.
+///
+/// `reads` has those of each field, and `fifth_dimension` is that of the visited sites.
 pub(crate) fn exchange_halos<B: Engine>(
     backend: &B,
     ranks: &Ranks,
     fields: &mut [Operand<'_, B>],
     reads: &[Vec<Read>],
     fifth_dimension: Option<usize>,
-) -> Result<Arrivals> {
+) -> Result<Option<Post>> {
     let halo = |(field, reads): (&Operand<'_, B>, &Vec<Read>)| Halo::new(field.layout, reads);
     let halos: Vec<_> = fields.iter().zip(reads).map(halo).collect();
     if halos.iter().all(Option::is_none) {
-        return Ok(Arrivals::default());
+        return Ok(None);
     }
+    let packed = pack(backend, fields, halos, reads, fifth_dimension);
+    let shapes = fields.iter().map(|field| {
+        (field.layout.part().lattice(), field.layout.part().grid(), field.precision.bytes())
+    });
+    let purpose = ("halos", shapes.collect::<Vec<_>>(), reads);
+    let ([mut sent, mut received], meeting) = ranks.meet(purpose, packed, &mut [])?;
+    meeting.exchange(
+        sent.messages().map(|(message, bytes)| (message.rank, &*bytes)).collect(),
+        received.messages().map(|(message, bytes)| (message.rank, bytes)).collect(),
+    );
+    Ok(Some(received))
+}
+
+/// What is to be sent, and room for what will arrive.
+fn pack<B: Engine>(
+    backend: &B,
+    fields: &mut [Operand<'_, B>],
+    halos: Vec<Option<Halo>>,
+    reads: &[Vec<Read>],
+    fifth_dimension: Option<usize>,
+) -> Result<[Post; 2]> {
     let (mut sent, mut received) = (Vec::new(), Vec::new());
-    let packed = fields.iter_mut().zip(halos).enumerate().try_for_each(|(k, (field, halo))| {
-        let Some(mut halo) = halo else { return Ok(()) };
+    for (k, (field, halo)) in fields.iter_mut().zip(halos).enumerate() {
+        let Some(mut halo) = halo else { continue };
         let trade = Trade::new(field.layout, &halo, &reads[k], host_memory::reserve)?;
-        let has_reals = |piece: &Piece| !piece.slots.is_empty() && !piece.components.is_empty();
-        for piece in trade.sent.into_iter().filter(has_reals) {
-            let mut message = Message::new((k, field), piece, 0)?;
-            let Message { selection, words, .. } = &mut message;
-            backend.gather(field.access.memory(), selection, bytemuck::cast_slice_mut(words))?;
-            sent.push(message);
-        }
-        for piece in trade.received.into_iter().filter(has_reals) {
-            received.push(Message::new((k, field), piece, halo.slots.start)?);
-        }
-        let buffer = backend.zeroed(halo.slots.len() * field.site_bytes())?;
+        let message = |piece, first_slot| Message::new((k, field), piece, first_slot);
+        sent.extend(trade.sent.into_iter().filter_map(|piece| message(piece, 0)));
+        received.extend(
+            trade.received.into_iter().filter_map(|piece| message(piece, halo.slots.start)),
+        );
+
+        let buffer = backend.scratch(halo.slots.len() * field.site_bytes())?;
         if let Some(extent) = fifth_dimension.filter(|_| field.layout.geometry().x_direction() == 0)
         {
             halo = halo.with_fifth_dimension(extent);
         }
         field.ghosts = Some(Box::new(Ghosts { halo, buffer }));
-        Ok::<_, crate::Error>(())
-    });
-    let shapes = fields.iter().map(|field| {
-        (field.layout.part().lattice(), field.layout.part().grid(), field.precision.bytes())
-    });
-    let ((), meeting) =
-        ranks.meet(("halos", shapes.collect::<Vec<_>>(), reads), packed, &mut [])?;
-    meeting.exchange(
-        sent.iter_mut().map(|message| (message.rank, &*message.bytes())).collect(),
-        received.iter_mut().map(|message| (message.rank, message.bytes())).collect(),
-    );
-    Ok(Arrivals(received))
-}
-
-impl Arrivals {
-    pub(crate) fn unpack<B: Engine>(
-        self,
-        backend: &B,
-        fields: &mut [Operand<'_, B>],
-    ) -> Result<()> {
-        self.0.into_iter().try_for_each(|Message { field, selection, words, .. }| {
-            let ghosts = fields[field].ghosts.as_mut().expect("it asked for the message");
-            backend.scatter(&mut ghosts.buffer, &selection, bytemuck::cast_slice(&words))
-        })
     }
+    let mut sent = Post::new(sent)?;
+    for (Message { field, selection, .. }, bytes) in sent.messages() {
+        backend.gather(fields[*field].access.memory(), selection, bytes)?;
+    }
+    Ok([sent, Post::new(received)?])
 }

@@ -13,7 +13,7 @@ use crate::backend::{Engine, Operand};
 use crate::cpu::{Step, with_default_float_mode};
 use crate::cuda::Recorder;
 use crate::ranks::{Demand, SINGLE, exchange_halos};
-use crate::totals::Pending;
+use crate::totals::{Pending, Totals};
 use crate::{
     Backend, Deferred, Geometry, Lanes, Lattice, LatticeMut, Layout, Precision, Ranks, Result,
     ShapeError,
@@ -39,6 +39,8 @@ pub(crate) struct SiteWork<'a, B: Engine> {
     /// The direction along which each slice has results of its own.
     pub(crate) axis: Option<usize>,
 }
+
+type Skeleton<'f, 'a, B> = dyn Fn(&B, SiteWork<'a, B>, Totals) -> Result<Pending<B>> + 'f;
 
 /// A call in the making.
 pub struct SiteCall<'a, B: Backend> {
@@ -214,11 +216,22 @@ impl<'a, B: Backend> SiteCall<'a, B> {
     }
 
     pub(super) fn start_function(
-        mut self,
+        self,
         function: SiteFunction<impl Fn(&Step<'_>) + Sync, impl Fn(Recorder<'_>)>,
     ) -> Result<Pending<B>> {
+        self.launch(function.signature, &|backend, work, totals| {
+            backend.for_each_site(&function, work, totals)
+        })
+    }
+
+    /// All that need not be compiled for each function.
+    fn launch(
+        mut self,
+        signature: Signature,
+        skeleton: &Skeleton<'_, 'a, B>,
+    ) -> Result<Pending<B>> {
         let (backend, sites) = self.check()?;
-        let demand = self.demand(function.signature);
+        let demand = self.demand(signature);
         if sites.volume() == 0 || self.work.batches == 0 {
             return demand.zeros().map(Pending::from);
         }
@@ -227,8 +240,8 @@ impl<'a, B: Backend> SiteCall<'a, B> {
         let arrivals =
             exchange_halos(backend, demand.ranks, &mut work.fields, &self.reads, fifth_dimension)?;
         demand.satisfy(|totals| {
-            arrivals.unpack(backend, &mut work.fields)?;
-            backend.for_each_site(function, work, totals)
+            arrivals.map_or(Ok(()), |post| post.unpack(backend, &mut work.fields))?;
+            skeleton(backend, work, totals)
         })
     }
 

@@ -5,10 +5,10 @@
 
 #include <unistd.h>
 
+#include <atomic>
 #include <cstdlib>
 #include <cstring>
 #include <fstream>
-#include <mutex>
 #include <sstream>
 #include <string>
 
@@ -20,23 +20,23 @@ struct Program {
     std::string source, library, log;
 };
 
-std::mutex compiler_lock;
+std::atomic<int> drafts;
 
 bool build(Program& program) {
     const std::string stem = std::to_string(std::hash<std::string>()(program.source));
     program.library = FOLDER "/" + stem + ".so";
-    const std::lock_guard<std::mutex> guard(compiler_lock);
     if (access(program.library.c_str(), F_OK) == 0) return true;
 
-    // Other processes may be building the same kernel.
-    const std::string draft = FOLDER "/" + stem + "." + std::to_string(getpid());
+    // Other threads and processes may be building the same kernel.
+    const std::string draft = FOLDER "/" + stem + "." + std::to_string(getpid()) + "." + std::to_string(drafts++);
     std::ofstream(draft + ".source") << program.source;
     std::ofstream(draft + ".cpp")
         << "#include \"device.h\"\n" << program.source
         << "extern \"C\" void enter_kernel(const Arguments* arguments) { kernel(*arguments); }\n";
+    // Linking the standard library would take as long as compiling.
     const std::string command =
         "c++ -std=c++17 -O1 -ffp-contract=off -fno-strict-aliasing -fno-gnu-unique -Wl,-Bsymbolic "
-        "-shared -fPIC '" + draft + ".cpp' '" FOLDER "/libcuda.so' -o '" + draft + ".out' 2>'" + draft + ".log'";
+        "-shared -fPIC -nodefaultlibs '" + draft + ".cpp' '" FOLDER "/libcuda.so' -o '" + draft + ".out' 2>'" + draft + ".log'";
     if (system(command.c_str()) != 0) {
         std::ostringstream log;
         log << std::ifstream(draft + ".log").rdbuf();

@@ -1,27 +1,15 @@
 //! The suite on the GPU back end, with its kernels run on the host at warp sizes 32 and 64.
 
-#![cfg(target_os = "linux")]
-
-mod emulator;
-#[path = "emulator/in_process.rs"]
-mod in_process;
-mod suite;
-mod support;
-
 use latsum::{Buffer, Cuda, Error, Field, Geometry, Lattice, LatticeMut, deferred, range_fn};
+
+use crate::{emulator, in_process, suite};
 
 fn open(ordinal: usize) -> latsum::Result<Cuda> {
     in_process::load(&emulator::FOLDER);
     Cuda::new(ordinal)
 }
 
-mod warp_32 {
-    crate::suite::instantiate!([super::open(0).unwrap()]);
-}
-
-mod warp_64 {
-    crate::suite::instantiate!([super::open(1).unwrap()]);
-}
+suite::instantiate!([0, 1].map(|ordinal| open(ordinal).unwrap()));
 
 #[test]
 fn the_lanes_are_the_warp_of_the_device() {

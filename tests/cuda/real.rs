@@ -1,7 +1,4 @@
-//! The suite on a real GPU: `cargo test --release --test gpu -- --ignored`.
-
-mod suite;
-mod support;
+//! The suite on a real GPU.
 
 use latsum::range::Inner;
 use latsum::{
@@ -10,8 +7,12 @@ use latsum::{
     reduce, site_fn,
 };
 
+use crate::suite;
+
 fn gpu() -> Cuda {
-    Cuda::new(0).unwrap()
+    let gpu = Cuda::new(0).unwrap();
+    assert!(!gpu.device_name().to_lowercase().contains("emulat"), "run only the ignored tests");
+    gpu
 }
 
 suite::instantiate!([gpu()], #[ignore = "needs a GPU"]);
