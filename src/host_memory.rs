@@ -20,15 +20,23 @@ pub(crate) struct HostBuffer(MmapMut);
 
 impl HostBuffer {
     pub(crate) fn zeroed(bytes: usize) -> Result<Self> {
+        let mut buffer = Self::untouched(bytes)?;
+        if bytes >= HUGE_PAGE {
+            // Touched pages count in the next check, and spread over the threads' memory nodes.
+            buffer
+                .par_chunks_mut(HUGE_PAGE)
+                .for_each(|pages| pages.iter_mut().step_by(PAGE).for_each(|byte| *byte = 0));
+        }
+        Ok(buffer)
+    }
+
+    fn untouched(bytes: usize) -> Result<Self> {
         check_room(bytes)?;
-        let mut map = MmapMut::map_anon(bytes).map_err(|_| out_of_memory(bytes))?;
+        let map = MmapMut::map_anon(bytes).map_err(|_| out_of_memory(bytes))?;
+        #[cfg(target_os = "linux")]
         if bytes >= HUGE_PAGE {
             // Only a hint: without huge pages the buffer is just slower.
-            #[cfg(target_os = "linux")]
-            let _ = map.advise(memmap2::Advice::HugePage);
-            // Touched pages count in the next check, and spread over the threads' memory nodes.
-            map.par_chunks_mut(HUGE_PAGE)
-                .for_each(|pages| pages.iter_mut().step_by(PAGE).for_each(|byte| *byte = 0));
+            _ = map.advise(memmap2::Advice::HugePage);
         }
         Ok(Self(map))
     }
@@ -68,7 +76,7 @@ impl Scratch {
             None => {
                 // The new one can serve in the place of any.
                 _ = idle.pop();
-                HostBuffer::zeroed(len)?
+                HostBuffer::untouched(len)?
             }
         };
         Ok(Self { buffer: Some(buffer), len })

@@ -143,7 +143,7 @@ impl Engine for Cpu {
     }
 
     fn scratch(&self, bytes: usize) -> Result<Scratch> {
-        self.on_host(|| Scratch::new(bytes))
+        Scratch::new(bytes)
     }
 
     fn upload(&self, host: HostBuffer) -> Result<HostBuffer> {
