@@ -7,6 +7,9 @@
 struct Field {
     void* data;
     u64 reals;
+    // These two are read only for an order other than the packed one. See `Placement`.
+    u64 outer_stride;
+    u64 entry_stride;
 };
 
 struct Digit {
@@ -74,6 +77,15 @@ struct Site {
     template <typename Real, u32 LANES>
     DEVICE Real* address(u64 field, Index at, u64 reals, u64 component) const {
         return (Real*)arguments.fields[field].data + (at / LANES * reals + component) * LANES + at % LANES;
+    }
+
+    DEVICE u64 entry_stride(u64 field) const { return arguments.fields[field].entry_stride; }
+
+    // The first component, in any order.
+    template <typename Real, u32 LANES, u32 LANE_STRIDE>
+    DEVICE Real* first(u64 field, Index at) const {
+        const Field& own = arguments.fields[field];
+        return (Real*)own.data + at / LANES * own.outer_stride + at % LANES * LANE_STRIDE;
     }
 
 #if HALOS

@@ -7,7 +7,8 @@
 // For slices the rows fall into groups, which the blocks serve in turn, and each virtual node along
 // the axis has a sum of its own. The sums are in the order [group][component][node].
 //
-// The host defines Real, PACKET_REALS, LOADS_IN_FLIGHT and SLICED.
+// The host defines Real, PACKET_REALS, LOADS_IN_FLIGHT, SLICED, and PARTS, which is 2 if the
+// columns of two components alternate, as re and im do in Grid.
 
 // Neighbouring lanes of one component, loaded together.
 struct alignas(sizeof(Real) * PACKET_REALS) Packet {
@@ -78,8 +79,8 @@ extern "C" __global__ void LAUNCH_BOUNDS(MAX_THREADS, 2) kernel(const Arguments 
     // Threads follow memory, so that their loads coalesce.
     const u32 columns = components * width, share = width / nodes, rows_per_step = team / share;
     const u32 row_in_step = threadIdx.x / columns, column = threadIdx.x % columns;
-    const u32 packet = column % width, node_stride = SLICED ? arguments.node_stride : 1;
-    const u32 own = column / width * nodes + packet / node_stride % nodes;
+    const u32 packet = column / PARTS % width, node_stride = SLICED ? arguments.node_stride : 1;
+    const u32 own = (column / (width * PARTS) * PARTS + column % PARTS) * nodes + packet / node_stride % nodes;
     const u32 rank = row_in_step * share + packet / (node_stride * nodes) * node_stride + packet % node_stride;
     const bool has_work = row_in_step < rows_per_step;
 

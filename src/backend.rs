@@ -4,10 +4,12 @@ use std::fmt;
 use std::ops::{DerefMut, Range};
 
 use latsum_lattice::addressing::Addressing;
+use latsum_lattice::order::Placement;
 use latsum_lattice::reduce::Plan;
 
 use crate::cpu::{Step, Visit};
 use crate::cuda::{RangeRecorder, Recorder};
+use crate::field::Packing;
 use crate::host_memory::HostBuffer;
 use crate::range::RangeWork;
 use crate::ranks::{Ghosts, Selection};
@@ -53,7 +55,8 @@ pub(crate) trait Engine: Sized + 'static {
     /// The claim to results that are still being computed.
     type Ticket: Send + Sync;
 
-    /// The most virtual nodes along the axis that [`sum`](Self::sum) can slice.
+    /// The most virtual nodes along the axis that [`sum`](Self::sum) can slice. Where `re` and `im`
+    /// lie side by side, it is half that.
     const MAX_SLICED_NODES: usize;
 
     fn preferred_lanes(&self) -> usize;
@@ -104,6 +107,7 @@ pub(crate) trait Engine: Sized + 'static {
 
     /// Sums each component of a field that is not empty, into `[slice][component]`.
     ///
+    /// Its order must be the packed one, or Grid's with complex entries.
     /// To be sliced along an axis, the layout must have virtual nodes and must not halve that axis.
     fn sum(
         &self,
@@ -144,10 +148,11 @@ pub(crate) trait Engine: Sized + 'static {
     fn fault_address(ticket: &Self::Ticket) -> Option<u64>;
 }
 
-/// A field's memory: `[outer site][component][lane]`, with zeros in the padding.
+/// A field's memory, with zeros in any padding. It is aligned only to a real.
 pub(crate) struct Operand<'a, B: Engine> {
     pub(crate) access: Access<'a, B::Memory>,
     pub(crate) layout: &'a Layout,
+    pub(crate) placement: Placement,
     pub(crate) precision: Precision,
     pub(crate) reals: usize,
     /// Whether the site's type fixes `reals`.
@@ -187,16 +192,17 @@ impl Access<'_, [u8]> {
 }
 
 impl<'a, B: Engine> Operand<'a, B> {
-    pub(crate) fn new<S: Site>(
-        access: Access<'a, B::Memory>,
-        layout: &'a Layout,
-        reals: usize,
-    ) -> Self {
+    pub(crate) fn new<S: Site>(access: Access<'a, B::Memory>, packing: &'a Packing) -> Self {
+        let &Packing { ref layout, placement, reals, .. } = packing;
         let (precision, is_fixed) = (S::Real::PRECISION, S::FIXED);
-        let operand = Self { access, layout, precision, reals, is_fixed, time: None, ghosts: None };
+        let (time, ghosts) = (None, None);
+        let operand = Self { access, layout, placement, precision, reals, is_fixed, time, ghosts };
         // The skeletons index through raw pointers, and rely on this for their bounds.
         let slots = layout.outer_sites() * layout.lanes();
-        assert_eq!(B::bytes(operand.access.memory()), slots * operand.site_bytes());
+        assert_eq!(
+            B::bytes(operand.access.memory()),
+            slots * placement.copies * operand.site_bytes()
+        );
         operand
     }
 

@@ -111,7 +111,8 @@ pub fn axpy_norm2<L: LatticeMut>(
     a: impl Factor<L::Backend>,
     x: &impl Like<L>,
 ) -> Result<Deferred<f64, L::Backend>> {
-    Ok(Deferred::new(x.backend(), update::axpy::<true, _, _, _>(y, &a, x)?, first))
+    let pending = update::axpy::<true, _, _, _>(y, &a, x, Some(Precision::F64))?;
+    Ok(Deferred::new(x.backend(), pending, first))
 }
 
 /// Starts [`LatticeMut::axpby_norm2`] on `y`.

@@ -64,6 +64,11 @@ pub enum Error {
     #[non_exhaustive]
     MixedBackends { first: usize, second: usize },
 
+    /// A pointer that a GPU cannot use.
+    #[error("the {bytes} bytes at {address:#x} are no field for GPU {device}: {reason}")]
+    #[non_exhaustive]
+    DevicePointer { address: usize, bytes: usize, device: usize, reason: String },
+
     /// A site function that lists neither a field nor a deferred result.
     #[error("a site function needs a field or a deferred result, to know where to run")]
     NoBackend,
@@ -83,7 +88,7 @@ pub enum Error {
     #[non_exhaustive]
     File { path: PathBuf, cause: FileError },
 
-    /// Bytes that [`ExactSum::to_bytes`](crate::ExactSum::to_bytes) did not write.
+    /// Bytes or words that are not those of an [`ExactSum`](crate::ExactSum).
     #[error("not a serialised exact sum: {reason}")]
     #[non_exhaustive]
     SerialisedSum { reason: String },

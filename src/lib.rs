@@ -17,6 +17,7 @@
 //! ```
 //!
 //! - A [`Field`] holds one [`Site`] object on each site of a [`Geometry`], on a [`Backend`].
+//! - A [`View`] is a field in memory of your own, in your own [`Order`].
 //! - [`Lattice`] has the reductions, and states what they promise. [`LatticeMut`] has the updates.
 //! - [`site_fn!`] writes an operation of your own, once for all back ends.
 //! - [`range_fn!`] writes a loop, a reduction or a scan over indices, on [`Buffer`]s.
@@ -55,9 +56,9 @@ mod totals;
 pub use latsum_lattice::random::Seed;
 pub use latsum_lattice::{
     Algebra, ColourMatrix, ColourVector, Complex, Double, Extremum, FixedSite, Gamma, Geometry,
-    HalfSpinor, Int, Lanes, Layout, Links, Mask, Matrix, Max, Min, Number, Parity, Precision,
-    Projector, Propagator, Real, Scalar, Sequence, ShapeError, Site, Spinor, Vector, site_helper,
-    site_struct,
+    HalfSpinor, Int, Lanes, Layout, Links, Mask, Matrix, Max, Min, Number, Order, Parity,
+    Precision, Projector, Propagator, Real, Scalar, Sequence, ShapeError, Site, Spinor, Vector,
+    site_helper, site_struct,
 };
 #[cfg(feature = "mpi")]
 pub use mpi;
@@ -72,7 +73,7 @@ pub use error::{Error, Result};
 pub use exact::ExactSum;
 pub use field::{Field, Shape, View, ViewMut};
 pub use lattice::{Lattice, LatticeMut, Like};
-pub use ops::block::{block_inner_product, gram_matrix};
+pub use ops::block::{block_inner_product, exact_block_inner_product, gram_matrix};
 pub use ops::factor::Factor;
 pub use ops::update::cg_update;
 pub use ranks::{RankError, Ranks};

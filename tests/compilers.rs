@@ -110,7 +110,7 @@ fn kernels_compile_for_hopper_without_warnings_or_arrays_on_the_stack() {
 #[ignore = "needs hiprtc"]
 fn kernels_compile_for_gfx90a_without_warnings() {
     let hiprtc = Compiler::load("LATSUM_HIPRTC", "hiprtc");
-    let options = [c"--offload-arch=gfx90a", c"-ffp-contract=off", c"-std=c++17"];
+    let options = [c"--offload-arch=gfx90a", c"-ffp-contract=off", c"-std=c++17", c"-O1"];
     // Most of a call goes to hiprtc's own header, so each takes many kernels.
     for sources in kernels(64).chunks(32) {
         let program: String = sources.iter().enumerate().map(enclosed).collect();

@@ -9,9 +9,10 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::mpsc;
 
 use latsum::{
-    Buffer, Cpu, Error, Field, Geometry, Lanes, Lattice, LatticeMut, Shape, Simd, Spinor, View,
-    ViewMut, range_fn,
+    Buffer, Complex, Cpu, Error, Field, Geometry, Lanes, Lattice, Order, Parity, Shape, Simd, View,
+    io, range_fn,
 };
+use suite::borrowed::{Loan, compare};
 
 /// The widest tier runs on the caller's pool, and the others on pools of their own.
 fn backends() -> Vec<Cpu> {
@@ -88,28 +89,47 @@ fn memory_is_outer_site_then_component_then_lane() {
     assert_eq!(field.packed(), [0.0, 0.0, 10.0, 11.0, 1.0, 1.0, 10.0, 11.0]);
 }
 
+/// A CPU compiles nothing anew, so it can try far more of these than the suite does.
 #[test]
-fn borrowed_memory_need_not_be_aligned() {
-    for cpu in backends() {
-        let mut x =
-            Field::<Spinor<f32>, _>::gaussian(&cpu, Geometry::new([4; 4]).unwrap(), 1).unwrap();
-        let y = Field::<Spinor<f64>, _>::gaussian(&cpu, x.shape(), 2).unwrap();
-        let mut reals = [&[7.0], x.packed(), &[7.0]].concat();
-        let inner = &mut reals[1..=x.packed().len()];
-        let mut view = ViewMut::<Spinor<f32>, _>::from_packed(&cpu, x.shape(), inner).unwrap();
-        assert_eq!(view.axpy_norm2(0.3, &y).unwrap(), x.axpy_norm2(0.3, &y).unwrap());
-        assert_eq!(view.sum_d().unwrap(), x.sum_d().unwrap());
-        assert_eq!(view.slice_sum(1).unwrap(), x.slice_sum(1).unwrap());
-        assert_eq!(reals, [&[7.0], x.packed(), &[7.0]].concat());
+fn every_order_has_the_bits_of_the_oracle_for_any_site_and_lanes() {
+    let whole = Geometry::new([4, 4, 4, 4]).unwrap();
+    let even = whole.checkerboard(Parity::Even).unwrap();
+    let ragged = Geometry::new([3, 5, 1, 9]).unwrap();
+    let mut loans = Vec::new();
+    for entries in [1, 2, 5] {
+        for order in [Order::SiteMajor, Order::ComponentMajor] {
+            loans.extend([&even, &ragged].map(|sites| Loan::new(sites, order, &[1; 4], entries)));
+        }
+        for split in [[1, 1, 1, 1], [1, 1, 1, 2], [1, 1, 2, 2], [2, 1, 2, 2], [2, 2, 2, 4]] {
+            loans.push(Loan::new(&whole, Order::Grid, &split, entries));
+        }
+        loans.push(Loan::new(&even, Order::Packed, &[1, 1, 1, 2], entries));
+    }
+    // These sites are too large to be staged.
+    let small = Geometry::new([2, 1, 1, 10]).unwrap();
+    loans.push(Loan::new(&small, Order::Grid, &[1, 1, 1, 2], 600));
+    loans.push(Loan::new(&small, Order::ComponentMajor, &[1; 4], 600));
+    for (cpu, skipped) in backends().iter().zip([0, 1, 1]) {
+        for loan in loans.iter().map(|loan| Loan { skipped, ..loan.clone() }) {
+            compare::<Complex<f64>, _>(cpu, &loan, &[0, 3]);
+            compare::<Complex<f32>, _>(cpu, &loan, &[1, 2]);
+            compare::<f64, _>(cpu, &loan, &[0, 2]);
+        }
     }
 }
 
 #[test]
-fn borrowed_memory_must_fit_its_shape() {
-    let shape = Shape::from(Geometry::new([3]).unwrap()).with_lanes(Lanes::Count(2));
-    let sum = |reals| View::<f64, _>::from_packed(&Cpu::new(), shape.clone(), reals)?.sum_d();
-    assert_eq!(sum(&[1.0, 2.0, 4.0, 0.0]).unwrap(), 7.0);
-    let (short, padded) = (sum(&[1.0, 2.0, 4.0]), sum(&[1.0, 2.0, 4.0, 8.0]));
-    assert_eq!(short.unwrap_err().to_string(), "expected 4 reals, but found 3");
-    assert!(padded.unwrap_err().to_string().starts_with("real 3 of the packed memory is padding"));
+fn a_view_is_written_to_a_file_unless_it_is_a_box() {
+    let (cpu, folder) = (Cpu::new(), tempfile::tempdir().unwrap());
+    let (path, reals) = (folder.path().join("field.npy"), [1.0, 2.0, 3.0, 10.0, 20.0, 30.0]);
+    let write = |shape: Shape| {
+        let view = View::<[f64; 2], _>::from_slice(&cpu, shape, Order::ComponentMajor, &reals)?;
+        io::write_npy(&path, &view)
+    };
+    write(Geometry::new([3]).unwrap().into()).unwrap();
+    let error =
+        write(Shape::from(Geometry::new([3, 2]).unwrap()).with_box([0..3, 1..2])).unwrap_err();
+    assert!(error.to_string().starts_with("a file needs sites"), "{error}");
+    let read: Field<f64, _> = io::Reader::open(&path).unwrap().read(&cpu).unwrap();
+    assert_eq!(read.to_reals().unwrap(), [1.0, 10.0, 2.0, 20.0, 3.0, 30.0]);
 }

@@ -87,6 +87,40 @@ fn stored_sums_stay_readable() {
 }
 
 #[test]
+fn words_add_element_by_element() {
+    check(200, (kinds(), 1..50_usize, any::<u64>()), |(kind, len, seed)| {
+        let (terms, mut words) = (numbers::<f64>(kind, len, seed), [0; ExactSum::WORDS]);
+        for share in terms.chunks(3) {
+            words.iter_mut().zip(sum(share).to_words()).for_each(|(word, own)| *word += own);
+        }
+        TrueSum::of(terms).assert_is(&ExactSum::from_words(&words).unwrap().to_bytes());
+    });
+    assert_eq!(ExactSum::from_words(&[0; _]).unwrap(), ExactSum::new());
+    let most = ExactSum::from(-0.1).to_words().map(|word| word << 30);
+    assert_eq!(ExactSum::from_words(&most).unwrap().to_f64(), -0.1 * f64::from(1 << 30));
+}
+
+#[test]
+fn stored_words_stay_readable_and_others_are_refused() {
+    let mut one = [0; 73];
+    (one[0], one[1], one[35]) = (1, 0x4c53_0001, 1 << 18);
+    assert_eq!(ExactSum::from(1.0).to_words(), one);
+    assert_eq!(ExactSum::from_words(&one).unwrap().to_f64(), 1.0);
+    for (word, value, cause) in [
+        (1, 0x4c53_0002, "0x4c530002"),
+        (0, i64::MIN, "the tag of version 1"),
+        (9, -1, "cannot give -1 in word 9"),
+        (69, i64::MAX, "in word 69"),
+        (72, 2, "cannot give 2 in word 72"),
+    ] {
+        let mut words = one;
+        words[word] = value;
+        let message = ExactSum::from_words(&words).unwrap_err().to_string();
+        assert!(message.contains(cause), "{message}");
+    }
+}
+
+#[test]
 fn other_bytes_are_refused_with_the_cause() {
     let good = sum(&[1.0]).to_bytes();
     let with = |at: usize, byte: u8| [&good[..at], &[byte], &good[at + 1..]].concat();

@@ -1,15 +1,16 @@
 //! Each back end with its peers.
 
 use anyhow::Result;
-use latsum::{Backend, Buffer, Cpu, Cuda, Element, Field, Site};
+use latsum::{Buffer, Cpu, Cuda, Element, Field, Simd, Site};
 
 use super::cpu_peers::{self, Summable};
 use super::cublas::Routine;
 use super::gpu_peers::{GpuPeers, Reals};
+use super::lender::Lender;
 use super::{Call, Peers, call};
 
 pub(super) trait Contestant {
-    type Backend: Backend;
+    type Backend: Lender;
 
     const LARGE_BYTES: usize;
 
@@ -17,6 +18,11 @@ pub(super) trait Contestant {
 
     /// Picks its own from the two.
     fn target(on_gpu: f64, on_cpu: f64) -> f64;
+
+    /// The size of a vector in a build of Grid for this hardware.
+    fn grid_vector_bytes(&self) -> usize {
+        64
+    }
 
     /// Plain, inexact sums over the field's own memory.
     fn readers<'a, S: Site<Real: Summable>>(
@@ -54,6 +60,10 @@ impl Contestant for Cpu {
 
     fn target(_: f64, on_cpu: f64) -> f64 {
         on_cpu
+    }
+
+    fn grid_vector_bytes(&self) -> usize {
+        if self.simd() == Simd::Avx512 { 64 } else { 32 }
     }
 
     fn readers<'a, S: Site<Real: Summable>>(

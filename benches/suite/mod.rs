@@ -1,5 +1,6 @@
 //! The speed targets, each with its work and its peers. `latsum bench` and criterion both run these.
 
+mod borrowed;
 mod contestant;
 #[path = "../peers/cpu.rs"]
 mod cpu_peers;
@@ -11,6 +12,7 @@ mod gauge;
 mod gpu_peers;
 #[path = "../../examples/pion/hopping.rs"]
 mod hopping;
+mod lender;
 mod ranges;
 mod rows;
 mod solver;
@@ -59,6 +61,7 @@ pub(crate) fn cpu_rows(cpu: &Cpu, report: &mut Report<'_>) -> Result<()> {
     sums::cpu_rows(cpu, report)?;
     solver::rows(cpu, report)?;
     solver::plain_helper_row(cpu, report)?;
+    borrowed::rows(cpu, report)?;
     gauge::rows(cpu, report)?;
     ranges::rows(cpu, report)
 }
@@ -72,6 +75,7 @@ pub(crate) fn gpu_rows(peers: &GpuPeers, report: &mut Report<'_>) -> Result<()> 
         _ = writeln!(io::stderr(), "CUB was not given, so scans have no peer and are not measured");
     }
     solver::rows(peers, report)?;
+    borrowed::rows(peers, report)?;
     gauge::rows(peers, report)?;
     ranges::rows(peers, report)
 }

@@ -163,7 +163,7 @@ fn built_in<'a, L: Lattice>(x: &'a L, y: &'a L) -> Against<'a> {
 }
 
 /// 32³ sites in space, and enough in time for this many bytes of spinors.
-fn large<T: Summable>(bytes: usize) -> Result<Geometry> {
+pub(super) fn large<T: Summable>(bytes: usize) -> Result<Geometry> {
     let time = bytes.div_ceil(32 * 32 * 32 * size_of::<Spinor<T>>());
     Ok(Geometry::new([32, 32, 32, time.next_multiple_of(4)])?)
 }

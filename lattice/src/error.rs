@@ -1,4 +1,6 @@
-use crate::{Geometry, Layout};
+use std::ops::Range;
+
+use crate::{Geometry, Layout, Order};
 
 /// Extents, coordinates, lanes or lengths that do not fit together.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -106,6 +108,42 @@ pub enum ShapeError {
     #[non_exhaustive]
     Padding { index: usize },
 
+    /// Grid's order without Grid's virtual nodes.
+    #[error(
+        "Grid's order needs the virtual nodes that cut the {geometry} sites: give its \
+         `simd_layout` as `Lanes::Split`"
+    )]
+    #[non_exhaustive]
+    GridLanes { geometry: Box<Geometry> },
+
+    /// An order that needs entries of one kind.
+    #[error("the order {order:?} cannot hold {site_type}, which has real and complex members")]
+    #[non_exhaustive]
+    MixedEntries { order: Order, site_type: &'static str },
+
+    /// Ranges that are no box of the lattice.
+    #[error(
+        "{ranges:?} is no box of a {geometry} lattice: each direction needs a range that is not \
+         empty and lies on it, and that starts and ends at even coordinates on a checkerboard"
+    )]
+    #[non_exhaustive]
+    NoBox { ranges: Vec<Range<usize>>, geometry: Box<Geometry> },
+
+    /// Fields that hold different sites of one lattice.
+    #[error("expected a field on the box {expected:?}, but found one on {found:?}")]
+    #[non_exhaustive]
+    BoxMismatch { expected: Vec<Range<usize>>, found: Vec<Range<usize>> },
+
+    /// Work that needs sites outside a box that the caller has chosen.
+    #[error("{work} needs sites of the {geometry} lattice that the given box {ranges:?} lacks")]
+    #[non_exhaustive]
+    OutsideBox { work: &'static str, ranges: Vec<Range<usize>>, geometry: Box<Geometry> },
+
+    /// A stencil across ranks on memory that has no halos.
+    #[error("halos cannot be fetched for memory in the order {order:?}: copy it with `to_field`")]
+    #[non_exhaustive]
+    HaloOrder { order: Order },
+
     /// A complex factor for a field that could not hold the product.
     #[error("a complex factor cannot multiply sites of {site_type}, which hold real numbers")]
     #[non_exhaustive]
@@ -129,6 +167,14 @@ impl ShapeError {
 
     pub fn padding(index: usize) -> Self {
         Self::Padding { index }
+    }
+
+    pub fn grid_lanes(geometry: &Geometry) -> Self {
+        Self::GridLanes { geometry: geometry.clone().into() }
+    }
+
+    pub fn halo_order(order: Order) -> Self {
+        Self::HaloOrder { order }
     }
 
     pub fn complex_factor<S>() -> Self {

@@ -30,7 +30,7 @@ pub enum Lanes {
 /// a run of consecutive sites, and the last one is padded with zeros. A checkerboard is laid out
 /// as a lattice whose x extent and x coordinates are halved.
 ///
-/// Across ranks, a layout is that of this rank's box, and counts coordinates from its
+/// A field that holds only a box has the layout of that box, which counts coordinates from its
 /// [`origin`](Self::origin).
 ///
 /// ```
@@ -84,12 +84,12 @@ impl Layout {
         Self { part: Part::whole(geometry), geometry: geometry.clone(), lanes, split }
     }
 
-    /// The sites that are laid out: the lattice, or this rank's box of it.
+    /// The sites that are laid out: the lattice, or the field's box of it.
     pub fn geometry(&self) -> &Geometry {
         &self.geometry
     }
 
-    /// Where on the lattice those sites start. On a single rank, these are zeros.
+    /// Where on the lattice those sites start. For a whole lattice, these are zeros.
     pub fn origin(&self) -> &[usize] {
         &self.part.origin()[..self.geometry.extents().len()]
     }

@@ -19,6 +19,7 @@ pub mod halo;
 mod integer;
 mod layout;
 mod number;
+pub mod order;
 pub mod part;
 pub mod primitives;
 pub mod random;
@@ -35,6 +36,7 @@ pub use geometry::{Geometry, Parity};
 pub use integer::Int;
 pub use layout::{Lanes, Layout};
 pub use number::{Mask, Number};
+pub use order::Order;
 pub use primitives::Double;
 pub use real::{Precision, Real, Scalar};
 pub use site::{

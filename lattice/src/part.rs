@@ -1,7 +1,8 @@
 //! The box of a lattice that one rank holds.
 //!
 //! How a lattice is cut depends only on its extents and on the grid. So a rank has the same box of a
-//! lattice, of its checkerboards, and of both with a fifth dimension, which is never cut.
+//! lattice, of its checkerboards, and of both with a fifth dimension, which is never cut. A caller may
+//! also *give* a box, and then nothing is known of the others.
 
 use std::ops::Range;
 
@@ -17,6 +18,9 @@ pub struct Part {
     grid: Point,
     place: Point,
     origin: Point,
+    /// The coordinates past the box's last corner.
+    end: Point,
+    is_given: bool,
     /// Every cut is at a multiple of this. It is 2 if the boxes can be checkerboards.
     grain: usize,
 }
@@ -24,7 +28,37 @@ pub struct Part {
 impl Part {
     /// All of a lattice.
     pub fn whole(lattice: &Geometry) -> Self {
-        Self { lattice: lattice.clone(), grid: [1; _], place: [0; _], origin: [0; _], grain: 1 }
+        let (lattice, end) = (lattice.clone(), *lattice.padded_extents());
+        Self {
+            lattice,
+            grid: [1; _],
+            place: [0; _],
+            origin: [0; _],
+            end,
+            is_given: false,
+            grain: 1,
+        }
+    }
+
+    /// A box of the caller's choice.
+    pub fn given(lattice: &Geometry, ranges: &[Range<usize>]) -> Result<Self, ShapeError> {
+        let fits = |(direction, (range, &extent)): (usize, (&Range<usize>, &usize))| {
+            let is_paired = lattice.parity().is_some() && direction >= lattice.x_direction();
+            let cuts_pairs = is_paired && (range.start | range.end) % 2 == 1;
+            (!range.is_empty() || *range == (0..extent)) && range.end <= extent && !cuts_pairs
+        };
+        let extents = lattice.extents();
+        if ranges.len() != extents.len() || !ranges.iter().zip(extents).enumerate().all(fits) {
+            return Err(ShapeError::NoBox {
+                ranges: ranges.into(),
+                geometry: lattice.clone().into(),
+            });
+        }
+        let mut part = Self { is_given: true, ..Self::whole(lattice) };
+        for (direction, range) in ranges.iter().enumerate() {
+            (part.origin[direction], part.end[direction]) = (range.start, range.end);
+        }
+        Ok(part)
     }
 
     /// That of one of some ranks. `asked` has the ranks along each direction but s. An empty
@@ -47,7 +81,8 @@ impl Part {
 
     fn at(&self, place: Point) -> Self {
         let origin = std::array::from_fn(|direction| self.start(direction, place[direction]));
-        Self { place, origin, ..self.clone() }
+        let end = std::array::from_fn(|direction| self.start(direction, place[direction] + 1));
+        Self { place, origin, end, ..self.clone() }
     }
 
     /// The part that is some ranks further on along each direction, with periodic wrap.
@@ -79,7 +114,31 @@ impl Part {
 
     /// Whether no other rank has any of the lattice.
     pub fn is_whole(&self) -> bool {
-        self.grid == [1; _]
+        self.grid == [1; _] && !self.is_given
+    }
+
+    /// The box, if the caller has given it.
+    pub fn given_ranges(&self) -> Option<Vec<Range<usize>>> {
+        self.is_given.then(|| self.ranges())
+    }
+
+    /// Refuses a given box to work that needs the sites of others.
+    pub fn check_not_given(&self, work: &'static str) -> Result<(), ShapeError> {
+        let geometry = || self.lattice.clone().into();
+        let refusal = |ranges| ShapeError::OutsideBox { work, ranges, geometry: geometry() };
+        self.given_ranges().map(refusal).map_or(Ok(()), Err)
+    }
+
+    /// Checks that a field which these sites can reach has the same box of them.
+    pub fn check_box_of(&self, field: &Self) -> Result<(), ShapeError> {
+        if !self.is_given && !field.is_given {
+            return Ok(());
+        }
+        let (expected, found) = (self.ranges(), field.ranges());
+        if self.is_given == field.is_given && expected.ends_with(&found) {
+            return Ok(());
+        }
+        Err(ShapeError::BoxMismatch { expected, found })
     }
 
     /// The coordinates of the box's first corner.
@@ -90,7 +149,12 @@ impl Part {
 
     /// The coordinates that the box has along a direction of the lattice.
     pub fn range(&self, direction: usize) -> Range<usize> {
-        self.origin[direction]..self.start(direction, self.place[direction] + 1)
+        self.origin[direction]..self.end[direction]
+    }
+
+    /// Those along each direction.
+    pub fn ranges(&self) -> Vec<Range<usize>> {
+        (0..self.lattice.extents().len()).map(|direction| self.range(direction)).collect()
     }
 
     /// The first coordinate of the rank at a place along a direction. Longer boxes come first.

@@ -27,6 +27,8 @@ const COMPONENTS_PER_SEGMENT: usize = 512;
 pub(super) struct ComponentSums<'a, T, const ROWS: usize> {
     data: &'a [T],
     lanes: usize,
+    /// How many components of a lane lie side by side.
+    parts: usize,
     components: usize,
     axis: Axis,
     /// How many matrices a group has, one after each turn of all the groups.
@@ -69,6 +71,7 @@ impl<'a, T: Summand<ROWS>, const ROWS: usize> ComponentSums<'a, T, ROWS> {
         Self {
             data,
             lanes,
+            parts: field.placement.parts,
             components,
             axis,
             matrices,
@@ -101,9 +104,10 @@ impl<'a, T: Summand<ROWS>, const ROWS: usize> ComponentSums<'a, T, ROWS> {
         ColumnSums::new(groups.len() * tiles, sums, |tile| {
             let (group, first) = (tile / tiles, tile % tiles * COLUMNS);
             std::array::from_fn(|k| {
-                let turn = (first + k) >> self.lanes.ilog2();
+                let (slot, part) = ((first + k) >> (self.parts - 1), k & (self.parts - 1));
+                let turn = (slot >> self.lanes.ilog2()) * self.parts + part;
                 let component = if turn < len { turn } else { turn % len };
-                (group * len + component) * self.axis.nodes + self.axis.node(first + k)
+                (group * len + component) * self.axis.nodes + self.axis.node(slot)
             })
         })
     }

@@ -1,12 +1,74 @@
 //! Device memory. Each buffer is allocated, used and freed in the order of one stream.
 
+use std::ops::{Deref, DerefMut};
 use std::sync::Arc;
 
 use cudarc::driver::sys::CUresult::CUDA_ERROR_OUT_OF_MEMORY;
-use cudarc::driver::{CudaSlice, CudaStream, DevicePtr};
+use cudarc::driver::sys::CUstream;
+use cudarc::driver::{CudaSlice, CudaStream, DevicePtr, DriverError, result};
 
 use super::failed_to;
 use crate::{Error, Result};
+
+/// What `[u8]` is on the host. A reference to it has the address and the length, but as its
+/// elements have no size, the host never touches that address.
+#[repr(transparent)]
+pub(crate) struct DeviceBytes([()]);
+
+impl DeviceBytes {
+    /// Whoever hands this to a back end answers for the memory.
+    pub(super) fn at<'a>(address: u64, len: usize) -> &'a mut Self {
+        let first = std::ptr::without_provenance_mut::<()>(address.max(1) as usize);
+        // SAFETY: any address but null is valid for a value of no size.
+        unsafe { &mut *(std::ptr::slice_from_raw_parts_mut(first, len) as *mut Self) }
+    }
+
+    pub(super) fn len(&self) -> usize {
+        self.0.len()
+    }
+
+    pub(super) fn address(&self) -> u64 {
+        self.0.as_ptr().addr() as u64
+    }
+
+    /// Only queues the copy.
+    pub(super) fn copy_from(&mut self, stream: &CudaStream, source: &Self) -> Result<()> {
+        assert_eq!(self.len(), source.len());
+        // SAFETY: both have this length.
+        let copy = |stream| unsafe {
+            result::memcpy_dtod_async(self.address(), source.address(), self.len(), stream)
+        };
+        queue(stream, copy).map_err(failed_to("copy memory"))
+    }
+
+    pub(super) fn read(&self, stream: &CudaStream, offset: usize, host: &mut [u8]) -> Result<()> {
+        let address = self.within(offset, host.len());
+        // SAFETY: the bytes lie within, and the copy is done before the borrow ends.
+        queue(stream, |stream| unsafe { result::memcpy_dtoh_async(host, address, stream) })
+            .and_then(|()| stream.synchronize())
+            .map_err(failed_to("copy to the host"))
+    }
+
+    pub(super) fn write(&mut self, stream: &CudaStream, offset: usize, host: &[u8]) -> Result<()> {
+        let address = self.within(offset, host.len());
+        // SAFETY: as in `read`.
+        queue(stream, |stream| unsafe { result::memcpy_htod_async(address, host, stream) })
+            .and_then(|()| stream.synchronize())
+            .map_err(failed_to("copy from the host"))
+    }
+
+    fn within(&self, offset: usize, len: usize) -> u64 {
+        assert!(offset + len <= self.len());
+        self.address() + offset as u64
+    }
+}
+
+fn queue(
+    stream: &CudaStream,
+    work: impl FnOnce(CUstream) -> Result<(), DriverError>,
+) -> Result<(), DriverError> {
+    stream.context().bind_to_thread().and_then(|()| work(stream.cu_stream()))
+}
 
 pub(crate) struct DeviceBuffer {
     /// Never empty, as the driver refuses to allocate nothing.
@@ -23,7 +85,7 @@ impl DeviceBuffer {
 
     pub(super) fn copy_of(stream: &Arc<CudaStream>, bytes: &[u8]) -> Result<Self> {
         let mut buffer = Self::unset(stream, bytes.len())?;
-        buffer.write(0, bytes)?;
+        buffer.write(stream, 0, bytes)?;
         Ok(buffer)
     }
 
@@ -41,38 +103,22 @@ impl DeviceBuffer {
         }
     }
 
-    pub(super) fn len(&self) -> usize {
-        self.len
-    }
-
     pub(super) fn address(&self) -> u64 {
         self.slice.device_ptr(self.slice.stream()).0
     }
+}
 
-    pub(super) fn stream(&self) -> &Arc<CudaStream> {
-        self.slice.stream()
+impl Deref for DeviceBuffer {
+    type Target = DeviceBytes;
+
+    fn deref(&self) -> &DeviceBytes {
+        DeviceBytes::at(self.address(), self.len)
     }
+}
 
-    /// Only queues the copy.
-    pub(super) fn copy_from(&mut self, source: &Self) -> Result<()> {
-        source
-            .stream()
-            .memcpy_dtod(&source.slice, &mut self.slice)
-            .map_err(failed_to("copy memory"))
-    }
-
-    pub(super) fn read(&self, offset: usize, host: &mut [u8]) -> Result<()> {
-        let stream = self.slice.stream();
-        (stream.memcpy_dtoh(&self.slice.slice(offset..offset + host.len()), host))
-            .and_then(|()| stream.synchronize())
-            .map_err(failed_to("copy to the host"))
-    }
-
-    pub(super) fn write(&mut self, offset: usize, host: &[u8]) -> Result<()> {
-        let stream = self.slice.stream().clone();
-        (stream.memcpy_htod(host, &mut self.slice.slice_mut(offset..offset + host.len())))
-            .and_then(|()| stream.synchronize())
-            .map_err(failed_to("copy from the host"))
+impl DerefMut for DeviceBuffer {
+    fn deref_mut(&mut self) -> &mut DeviceBytes {
+        DeviceBytes::at(self.address(), self.len)
     }
 }
 

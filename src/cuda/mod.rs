@@ -16,17 +16,19 @@ mod source;
 mod sum;
 mod teams;
 mod variant;
+mod views;
 mod word_list;
 
+use std::ffi::c_void;
 use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
 
-use cudarc::driver::DriverError;
+use cudarc::driver::{CudaStream, DriverError};
 use latsum_lattice::reduce::Plan;
 
 use self::device::Device;
-use self::memory::DeviceBuffer;
+use self::memory::{DeviceBuffer, DeviceBytes};
 use self::pinned::PinnedBuffer;
 use self::queue::{Queue, Ticket};
 pub(crate) use self::recorder::{RangeRecorder, Recorded, Recorder};
@@ -55,7 +57,27 @@ pub struct Cuda {
 impl Cuda {
     /// Opens a new stream on the GPU with this ordinal, or says why there is no such GPU.
     pub fn new(ordinal: usize) -> Result<Self> {
-        Ok(Self { queue: Arc::new(Queue::new(Device::get(ordinal)?)?), ranks: Ranks::single() })
+        let device = Device::get(ordinal)?;
+        let stream = device.context.new_stream().map_err(failed_to("create a stream"))?;
+        Self::with(device, stream)
+    }
+
+    /// Queues its work on a `cudaStream_t` of the caller's, and so in order with the caller's own.
+    /// Null is the legacy default stream.
+    ///
+    /// # Safety
+    /// The stream must belong to the primary context of that GPU, as those of the CUDA runtime do,
+    /// and must outlive the back end and all its fields and results. With `cudaStreamPerThread`,
+    /// only one thread may use those.
+    pub unsafe fn on_stream(ordinal: usize, stream: *mut c_void) -> Result<Self> {
+        let device = Device::get(ordinal)?;
+        // SAFETY: the caller's promise.
+        let stream = unsafe { device.context.wrap_borrowed_stream(stream.cast()) };
+        Self::with(device, stream)
+    }
+
+    fn with(device: Arc<Device>, stream: Arc<CudaStream>) -> Result<Self> {
+        Ok(Self { queue: Arc::new(Queue::new(device, stream)?), ranks: Ranks::single() })
     }
 
     /// The number of GPUs, or the reason why none is usable.
@@ -78,7 +100,7 @@ impl Cuda {
         self.queue.device.total_memory
     }
 
-    pub(crate) fn settled_address(&self, buffer: &DeviceBuffer) -> Result<u64> {
+    pub(crate) fn settled_address(&self, buffer: &DeviceBytes) -> Result<u64> {
         self.queue.synchronize()?;
         Ok(buffer.address())
     }
@@ -109,9 +131,9 @@ impl Backend for Cuda {
 }
 
 impl Engine for Cuda {
-    type Memory = DeviceBuffer;
-    type Buffer = Box<DeviceBuffer>;
-    type Scratch = Box<DeviceBuffer>;
+    type Memory = DeviceBytes;
+    type Buffer = DeviceBuffer;
+    type Scratch = DeviceBuffer;
     type Pinned = PinnedBuffer;
     type RangeBody<'a> = Box<ranges::Body<'a>>;
     type Ticket = Ticket;
@@ -134,7 +156,7 @@ impl Engine for Cuda {
     }
 
     fn zeroed(&self, bytes: usize) -> Result<Self::Buffer> {
-        DeviceBuffer::zeroed(&self.queue.stream, bytes).map(Box::new)
+        DeviceBuffer::zeroed(&self.queue.stream, bytes)
     }
 
     fn scratch(&self, bytes: usize) -> Result<Self::Scratch> {
@@ -142,46 +164,46 @@ impl Engine for Cuda {
     }
 
     fn upload(&self, host: HostBuffer) -> Result<Self::Buffer> {
-        DeviceBuffer::copy_of(&self.queue.stream, &host).map(Box::new)
+        DeviceBuffer::copy_of(&self.queue.stream, &host)
     }
 
-    fn bytes(buffer: &DeviceBuffer) -> usize {
+    fn bytes(buffer: &DeviceBytes) -> usize {
         buffer.len()
     }
 
     fn inspect<R>(
         &self,
-        buffer: &DeviceBuffer,
+        buffer: &DeviceBytes,
         bytes: Range<usize>,
         look: impl FnOnce(&[u8]) -> R,
     ) -> Result<R> {
         let mut host = HostBuffer::zeroed(bytes.len())?;
-        buffer.read(bytes.start, &mut host)?;
+        buffer.read(&self.queue.stream, bytes.start, &mut host)?;
         Ok(look(&host))
     }
 
-    fn overwrite(&self, buffer: &mut DeviceBuffer, offset: usize, bytes: &[u8]) -> Result<()> {
-        buffer.write(offset, bytes)
+    fn overwrite(&self, buffer: &mut DeviceBytes, offset: usize, bytes: &[u8]) -> Result<()> {
+        buffer.write(&self.queue.stream, offset, bytes)
     }
 
-    fn gather(&self, buffer: &DeviceBuffer, selection: &Selection, to: &mut [u8]) -> Result<()> {
+    fn gather(&self, buffer: &DeviceBytes, selection: &Selection, to: &mut [u8]) -> Result<()> {
         selections::gather(&self.queue, buffer, selection, to)
     }
 
-    fn scatter(&self, buffer: &mut DeviceBuffer, selection: &Selection, from: &[u8]) -> Result<()> {
+    fn scatter(&self, buffer: &mut DeviceBytes, selection: &Selection, from: &[u8]) -> Result<()> {
         selections::scatter(&self.queue, buffer, selection, from)
     }
 
-    fn copy(&self, to: &mut DeviceBuffer, from: &DeviceBuffer) -> Result<()> {
-        to.copy_from(from)
+    fn copy(&self, to: &mut DeviceBytes, from: &DeviceBytes) -> Result<()> {
+        to.copy_from(&self.queue.stream, from)
     }
 
-    fn copy_from_pinned(&self, to: &mut DeviceBuffer, from: &PinnedBuffer) -> Result<()> {
-        from.copy_to(to)
+    fn copy_from_pinned(&self, to: &mut DeviceBytes, from: &PinnedBuffer) -> Result<()> {
+        from.copy_to(&self.queue.stream, to)
     }
 
-    fn copy_to_pinned(&self, to: &mut PinnedBuffer, from: &DeviceBuffer) -> Result<()> {
-        to.copy_from(from)
+    fn copy_to_pinned(&self, to: &mut PinnedBuffer, from: &DeviceBytes) -> Result<()> {
+        to.copy_from(&self.queue.stream, from)
     }
 
     fn pinned(&self, bytes: usize) -> Result<PinnedBuffer> {

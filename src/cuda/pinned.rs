@@ -6,7 +6,7 @@ use cudarc::driver::sys::CU_MEMHOSTALLOC_PORTABLE;
 use cudarc::driver::{CudaEvent, CudaStream, DriverError, PinnedHostSlice, result};
 
 use super::failed_to;
-use super::memory::DeviceBuffer;
+use super::memory::DeviceBytes;
 use super::queue::lock;
 use crate::{Result, host_memory};
 
@@ -45,8 +45,8 @@ impl PinnedBuffer {
         Ok(&mut bytes.map_err(failed_to("copy pinned memory"))?[..self.len])
     }
 
-    pub(super) fn copy_to(&self, device: &mut DeviceBuffer) -> Result<()> {
-        self.queue_copy(device, |stream, host| {
+    pub(super) fn copy_to(&self, stream: &CudaStream, device: &mut DeviceBytes) -> Result<()> {
+        self.queue_copy(stream, device, |host| {
             // SAFETY: both have this length, and nothing writes the host's bytes meanwhile.
             unsafe {
                 let bytes = std::slice::from_raw_parts(host, self.len);
@@ -55,8 +55,8 @@ impl PinnedBuffer {
         })
     }
 
-    pub(super) fn copy_from(&mut self, device: &DeviceBuffer) -> Result<()> {
-        self.queue_copy(device, |stream, host| {
+    pub(super) fn copy_from(&mut self, stream: &CudaStream, device: &DeviceBytes) -> Result<()> {
+        self.queue_copy(stream, device, |host| {
             // SAFETY: both have this length, and nothing sees the host's bytes meanwhile.
             unsafe {
                 let bytes = std::slice::from_raw_parts_mut(host.cast_mut(), self.len);
@@ -68,15 +68,16 @@ impl PinnedBuffer {
     /// The copy comes after the last one, which may be on another stream.
     fn queue_copy(
         &self,
-        device: &DeviceBuffer,
-        copy: impl FnOnce(&CudaStream, *const u8) -> Result<(), DriverError>,
+        stream: &CudaStream,
+        device: &DeviceBytes,
+        copy: impl FnOnce(*const u8) -> Result<(), DriverError>,
     ) -> Result<()> {
         assert_eq!(self.len, device.len());
-        let (stream, mut last_copy) = (device.stream(), lock(&self.last_copy));
+        let mut last_copy = lock(&self.last_copy);
         let queue = || {
             let (host, done) = (self.memory.as_ptr()?, stream.context().new_event(None)?);
             last_copy.iter().try_for_each(|event| stream.wait(event))?;
-            copy(stream, host)?;
+            copy(host)?;
             done.record(stream).map(|()| *last_copy = Some(done))
         };
         queue().map_err(failed_to("copy pinned memory"))

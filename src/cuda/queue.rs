@@ -70,8 +70,7 @@ pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 }
 
 impl Queue {
-    pub(super) fn new(device: Arc<Device>) -> Result<Self> {
-        let stream = device.context.new_stream().map_err(failed_to("create a stream"))?;
+    pub(super) fn new(device: Arc<Device>, stream: Arc<CudaStream>) -> Result<Self> {
         let totals = Mutex::new(DeviceBuffer::zeroed(&stream, FIRST_WORDS * size_of::<u64>())?);
         Ok(Self { device, stream, totals, idle_mailboxes: Mutex::default() })
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use latsum_lattice::strides::Digit;
 
-use super::memory::DeviceBuffer;
+use super::memory::{DeviceBuffer, DeviceBytes};
 use super::queue::{Launch, Order, Queue};
 use super::source::{self, SUMS_PER_BLOCK};
 use crate::ranks::Selection;
@@ -16,18 +16,18 @@ const THREADS: usize = 256;
 
 pub(super) fn gather(
     queue: &Arc<Queue>,
-    field: &DeviceBuffer,
+    field: &DeviceBytes,
     selection: &Selection,
     to: &mut [u8],
 ) -> Result<()> {
     let message = DeviceBuffer::zeroed(&queue.stream, selection.bytes())?;
     copy(queue, field, selection, &message, true)?;
-    message.read(0, to)
+    message.read(&queue.stream, 0, to)
 }
 
 pub(super) fn scatter(
     queue: &Arc<Queue>,
-    field: &mut DeviceBuffer,
+    field: &mut DeviceBytes,
     selection: &Selection,
     from: &[u8],
 ) -> Result<()> {
@@ -37,9 +37,9 @@ pub(super) fn scatter(
 
 fn copy(
     queue: &Arc<Queue>,
-    field: &DeviceBuffer,
+    field: &DeviceBytes,
     selection: &Selection,
-    message: &DeviceBuffer,
+    message: &DeviceBytes,
     gathers: bool,
 ) -> Result<()> {
     selection.assert_within(field.len());
@@ -52,13 +52,13 @@ fn copy(
             + include_str!("../../kernels/selection.cu")
     })?;
     let table = DeviceBuffer::copy_of(&queue.stream, bytemuck::cast_slice(offsets))?;
-    let (addresses, words) = ([field, message, &table], offsets.len() * components);
+    let (addresses, words) = ([field, message, &*table], offsets.len() * components);
     let sizes = [words, *components, *lanes, gathers.into()].map(|size| size as u64);
     let launch = Launch {
         kernel: &kernel,
         blocks: words.div_ceil(THREADS).min(kernel.resident_blocks(THREADS)),
         threads: THREADS,
-        arguments: &[&addresses.map(DeviceBuffer::address)[..], &sizes].concat(),
+        arguments: &[&addresses.map(DeviceBytes::address)[..], &sizes].concat(),
         sums: Order::new(0, [Digit { count: 0, stride: 1 }]),
         maxima: 0..0,
         scratch_words: 0,

@@ -13,6 +13,7 @@ use super::source::{MAX_TERMS_PER_BLOCK, SPILL_BYTES, SUMS_PER_BLOCK, SUMS_PER_L
 use super::teams::Teams;
 use super::variant::Variant;
 use super::word_list::WordList;
+use crate::backend::Operand;
 use crate::ranks::Ghosts;
 use crate::site_function::{Signature, SiteWork};
 use crate::totals::Pending;
@@ -125,10 +126,11 @@ fn operand_words(
         }
         words.extend([halo.slots.start as u64, halo.slots.len() as u64 - 1, buffer.address()]);
     }
-    words.extend(
-        work.fields.iter().flat_map(|field| [field.access.memory().address(), field.reals as u64]),
-    );
-    words.extend([0, 0]);
+    for Operand { access, reals, placement, .. } in &work.fields {
+        let sizes = [*reals, placement.outer_stride, placement.entry_stride];
+        words.extend([access.memory().address()].into_iter().chain(sizes.map(|size| size as u64)));
+    }
+    words.extend([0; 4]);
     words.extend(&list.in_launch);
     words
 }

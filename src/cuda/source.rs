@@ -9,6 +9,9 @@ use crate::exact::{LIMBS, WORDS};
 /// The most threads in a block.
 pub(super) const MAX_THREADS: usize = 512;
 
+/// The widest load that a thread can make.
+pub(super) const PACKET_BYTES: usize = 16;
+
 /// The most sums whose long accumulators a block keeps in shared memory.
 pub(super) const SUMS_PER_BLOCK: usize = 32;
 

@@ -7,13 +7,12 @@ use latsum_lattice::addressing::{Axis, OuterSlices};
 use latsum_lattice::strides::Digit;
 
 use super::queue::{Launch, Order, Queue};
-use super::source::{self, MAX_TERMS_PER_BLOCK, MAX_THREADS, SUMS_PER_BLOCK, SUMS_PER_LAUNCH};
+use super::source::{
+    self, MAX_TERMS_PER_BLOCK, MAX_THREADS, PACKET_BYTES, SUMS_PER_BLOCK, SUMS_PER_LAUNCH,
+};
 use crate::backend::Operand;
 use crate::totals::Pending;
 use crate::{Cuda, Precision, Result};
-
-/// The widest load that a thread can make.
-const PACKET_BYTES: usize = 16;
 
 /// What each thread asks of memory before it waits.
 const BYTES_IN_FLIGHT: usize = 64;
@@ -23,14 +22,18 @@ const BYTES_IN_FLIGHT: usize = 64;
 struct Variant {
     precision: Precision,
     packet_reals: usize,
+    parts: usize,
     is_sliced: bool,
 }
 
 impl Variant {
     /// `run` neighbouring lanes belong to one sum.
-    fn new(precision: Precision, run: usize, is_sliced: bool) -> Self {
+    fn new(field: &Operand<'_, Cuda>, run: usize, is_sliced: bool) -> Self {
+        let (precision, parts) = (field.precision, field.placement.parts);
         let full = PACKET_BYTES / precision.bytes();
-        Self { precision, packet_reals: if run >= full { full } else { 1 }, is_sliced }
+        let is_aligned = field.access.memory().address().is_multiple_of(PACKET_BYTES as u64);
+        let packet_reals = if run >= full && parts == 1 && is_aligned { full } else { 1 };
+        Self { precision, packet_reals, parts, is_sliced }
     }
 
     fn loads_in_flight(self) -> usize {
@@ -38,13 +41,14 @@ impl Variant {
     }
 
     fn key(self) -> Vec<usize> {
-        vec![self.precision.bytes(), self.packet_reals, self.is_sliced.into()]
+        vec![self.precision.bytes(), self.packet_reals, self.parts, self.is_sliced.into()]
     }
 
     fn source(self, warp_size: usize) -> String {
         let definitions = source::define(&[
             ("Real", &source::real_type(self.precision)),
             ("PACKET_REALS", &self.packet_reals),
+            ("PARTS", &self.parts),
             ("LOADS_IN_FLIGHT", &self.loads_in_flight()),
             ("SLICED", &u8::from(self.is_sliced)),
         ]);
@@ -63,8 +67,7 @@ pub(super) fn start(
     let OuterSlices { axis, runs, run_len } = OuterSlices::new(field.layout, direction);
     let (Axis { block: all_groups, nodes, .. }, lanes) = (axis, field.layout.lanes());
     let run = if nodes > 1 { axis.lane_stride } else { lanes };
-    let (device, variant) =
-        (&queue.device, Variant::new(field.precision, run, direction.is_some()));
+    let (device, variant) = (&queue.device, Variant::new(field, run, direction.is_some()));
     let key = (TypeId::of::<Variant>(), variant.key());
     let kernel = device.kernel(key, || variant.source(device.warp_size))?;
 
@@ -87,7 +90,7 @@ pub(super) fn start(
         let share = packets_per_component / nodes;
         let tiles =
             components.div_ceil((SUMS_PER_BLOCK / nodes).min(MAX_THREADS / packets_per_component));
-        let components_per_tile = components.div_ceil(tiles);
+        let components_per_tile = components.div_ceil(tiles).next_multiple_of(variant.parts);
         let busy = rows_per_run.div_ceil(variant.loads_in_flight()).next_power_of_two() * share;
         let team = busy.min(1 << (MAX_THREADS / (components_per_tile * nodes)).ilog2());
         let threads = (components_per_tile * nodes * team).next_multiple_of(device.warp_size);

@@ -4,7 +4,7 @@ use latsum_lattice::addressing::Addressing;
 
 use super::device::KernelKey;
 use super::recorder::{self, Recorder};
-use super::source::{self, define};
+use super::source::{self, PACKET_BYTES, define};
 use super::teams::Teams;
 use super::word_list;
 use crate::backend::Operand;
@@ -17,6 +17,9 @@ const LEAST_DIMENSIONS: usize = 4;
 /// Powers of two, as teams must be. Small blocks waste fewer registers.
 const REDUCING_THREADS: usize = 256;
 const MAPPING_THREADS: usize = 128;
+
+/// A spinor of f64, which takes 48 registers.
+const MOST_STAGED_BYTES: usize = 192;
 
 pub(super) struct Variant {
     pub(super) signature: Signature,
@@ -36,6 +39,12 @@ pub(super) struct FieldVariant {
     pub(super) precision: Precision,
     pub(super) reals: Option<usize>,
     pub(super) lanes: usize,
+    pub(super) is_packed: bool,
+    /// These two are as in `Placement`.
+    pub(super) parts: usize,
+    pub(super) copies: usize,
+    /// How many reals each load takes, if the site is staged in registers.
+    pub(super) packet: Option<usize>,
     pub(super) is_written: bool,
     /// Its place among the call's layouts. 0 is that of the visited sites.
     pub(super) layout: usize,
@@ -48,15 +57,22 @@ impl Variant {
     pub(super) fn of(signature: Signature, work: &SiteWork<'_, Cuda>) -> (Self, Vec<Addressing>) {
         let (sites, mut layouts) = (work.layout.geometry(), vec![work.layout.addressing()]);
         let mut halos = 0..;
-        let fields = work.fields.iter().map(|field| {
+        let packet = |number| packet_reals(work, number);
+        // Registers cannot be indexed, so the loops over a staged site must have known lengths.
+        let stages = (0..work.fields.len()).any(|number| packet(number).is_some());
+        let fields = work.fields.iter().enumerate().map(|(number, field)| {
             let addressing = field.addressing(sites);
             let known = layouts.iter().position(|known| known.has_slots_of(&addressing));
             let layout = known.unwrap_or(layouts.len());
             layouts.extend(known.is_none().then_some(addressing));
             FieldVariant {
                 precision: field.precision,
-                reals: field.is_fixed.then_some(field.reals),
+                reals: (field.is_fixed || stages).then_some(field.reals),
                 lanes: field.layout.lanes(),
+                is_packed: field.placement.is_packed(),
+                parts: field.placement.parts,
+                copies: field.placement.copies,
+                packet: packet(number),
                 is_written: field.access.is_written(),
                 layout,
                 halo: field.ghosts.as_ref().and_then(|_| halos.next()),
@@ -108,7 +124,8 @@ impl Variant {
         key.extend([self.teams.count, self.fields.len(), self.resident.len()]);
         for field in &self.fields {
             key.extend([field.reals.unwrap_or(usize::MAX), field.lanes, field.layout]);
-            key.push(field.halo.is_some().into());
+            key.extend([field.is_packed.into(), field.parts, field.copies]);
+            key.extend([field.packet.unwrap_or(0), field.halo.is_some().into()]);
         }
         key.extend(
             self.resident.iter().copied().chain(listed_keys.iter().map(|&byte| byte.into())),
@@ -135,6 +152,7 @@ impl Variant {
             include_str!("../../kernels/addressing.cuh"),
             include_str!("../../kernels/halo.cuh"),
             include_str!("../../kernels/maxima.cuh"),
+            include_str!("../../kernels/staged.cuh"),
             include_str!("../../kernels/sites.cu"),
         );
         let (library, body) =
@@ -143,6 +161,21 @@ impl Variant {
             "{library}{definitions}{skeleton}\nDEVICE void site_function(Site& site) {{\n{body}}}\n"
         )
     }
+}
+
+/// The reals in the widest load that suits a field, if staging it is worthwhile. Batches would pick
+/// their reals at run time.
+fn packet_reals(work: &SiteWork<'_, Cuda>, number: usize) -> Option<usize> {
+    let field = &work.fields[number];
+    if work.batches > 1 || work.stencils.contains(&number) || field.site_bytes() > MOST_STAGED_BYTES
+    {
+        return None;
+    }
+    let is_site_major = field.placement.is_packed() && field.placement.lanes == 1;
+    let adjacent = if is_site_major { field.reals } else { field.placement.parts };
+    let (bytes, address) = (field.precision.bytes(), field.access.memory().address() as usize);
+    let packet = (1 << (PACKET_BYTES | address | (adjacent * bytes)).trailing_zeros()) / bytes;
+    (packet > 1).then_some(packet)
 }
 
 /// A bound on the slots and the coordinates of a field.

@@ -7,6 +7,7 @@ mod bytes;
 mod terms;
 mod window;
 mod windows;
+mod words;
 
 use std::fmt;
 use std::iter::Sum;

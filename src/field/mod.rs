@@ -96,7 +96,7 @@ impl<S: Site, B: Backend> Lattice for Field<S, B> {
 impl<S: Site, B: Backend> LatticeMut for Field<S, B> {}
 
 impl<S: Site> Field<S, Cpu> {
-    /// This rank's memory, in the order that its [`Layout`](crate::Layout) describes.
+    /// This rank's memory, in [`Order::Packed`](crate::Order::Packed).
     pub fn packed(&self) -> &[S::Real] {
         bytemuck::cast_slice(&self.buffer)
     }
@@ -121,6 +121,7 @@ fn describe<L: Lattice>(name: &str, field: &L, f: &mut fmt::Formatter<'_>) -> fm
         .field("precision", &RealOf::<L>::PRECISION)
         .field("reals_per_site", &field.reals_per_site())
         .field("layout", field.layout())
+        .field("order", &field.packing().placement.order)
         .field("backend", field.backend())
         .finish()
 }

@@ -1,6 +1,13 @@
-use crate::{Backend, FixedSite, Geometry, Lanes, Layout, Ranks, Real, Result, ShapeError, Site};
+use std::ops::Range;
 
-/// What a new field looks like: its geometry, its lanes, and the length of a `Vec` site.
+use latsum_lattice::order::Placement;
+use latsum_lattice::part::Part;
+
+use crate::{
+    Backend, FixedSite, Geometry, Lanes, Layout, Order, Ranks, Real, Result, ShapeError, Site,
+};
+
+/// What a new field looks like: its geometry, its lanes, the length of a `Vec` site, and its box.
 ///
 /// Constructors take a plain `&Geometry` too, and then choose the lanes themselves.
 ///
@@ -17,6 +24,7 @@ pub struct Shape {
     geometry: Geometry,
     lanes: Lanes,
     site_len: Option<usize>,
+    ranges: Option<Vec<Range<usize>>>,
 }
 
 impl Shape {
@@ -32,13 +40,37 @@ impl Shape {
         Self { site_len: Some(len), ..self }
     }
 
+    /// Makes the field hold only the sites in a box, for a program that splits the lattice itself.
+    ///
+    /// Coordinates, slices and seeds stay those of the whole lattice, and sites in no box count as
+    /// zeros. If the back end has several [`Ranks`], results are merged over their boxes. Stencils
+    /// that leave the box, gauge observables and files are errors.
+    ///
+    /// ```
+    /// # use latsum::*;
+    /// let shape = Shape::from(Geometry::new([2, 4])?).with_box([0..2, 1..3]);
+    /// let (cpu, reals) = (Cpu::new(), [1.0, 2.0, 7.0, 4.0]);
+    /// let view = View::<f64, _>::from_slice(&cpu, shape, Order::SiteMajor, &reals)?;
+    /// assert_eq!(view.slice_sum(1)?, [0.0, 3.0, 11.0, 0.0]);
+    /// assert_eq!(view.maximum()?.unwrap().coordinates, [0, 2]);
+    /// # Ok::<(), Error>(())
+    /// ```
+    #[must_use]
+    pub fn with_box(self, ranges: impl AsRef<[Range<usize>]>) -> Self {
+        Self { ranges: Some(ranges.as_ref().into()), ..self }
+    }
+
+    pub(crate) fn on(self, geometry: Geometry) -> Self {
+        Self { geometry, ..self }
+    }
+
     pub(crate) fn or_site_len(self, len: usize) -> Self {
         Self { site_len: self.site_len.or(Some(len)), ..self }
     }
 
     /// Settles what was left open, for sites `S` on this back end.
     pub(crate) fn resolve<S: Site>(&self, backend: &impl Backend) -> Result<Packing, ShapeError> {
-        let part = backend.ranks().part_of(&self.geometry)?;
+        let part = self.part(backend.ranks())?;
         let layout = Layout::of_part(part, &self.lanes, backend.preferred_lanes())?;
         let len = if S::FIXED { 1 } else { self.site_len.ok_or(ShapeError::MissingSiteLength)? };
         let reals = len as u128 * S::Element::REALS as u128;
@@ -47,13 +79,39 @@ impl Shape {
         if bytes > isize::MAX as u128 {
             return Err(ShapeError::size_overflow(&self.geometry, reals));
         }
-        Ok(Packing { layout, site_len: len, reals: reals as usize, is_local: false })
+        let (placement, reals) = (Placement::packed(&layout, reals as usize), reals as usize);
+        Ok(Packing { layout, placement, site_len: len, reals, is_local: false })
+    }
+
+    /// The same for `len` borrowed reals.
+    pub(crate) fn resolve_borrowed<S: Site>(
+        self,
+        backend: &impl Backend,
+        order: Order,
+        len: usize,
+    ) -> Result<Packing, ShapeError> {
+        let packing = match order {
+            Order::Grid if self.lanes == Lanes::Auto => Err(ShapeError::grid_lanes(&self.geometry)),
+            Order::Grid | Order::Packed => self.resolve::<S>(backend),
+            _ => self.with_lanes(Lanes::Count(1)).resolve::<S>(backend),
+        }?;
+        let placement = Placement::new::<S>(order, &packing.layout, packing.reals)?;
+        let expected = packing.layout.outer_sites() * packing.row_len() * placement.copies;
+        ShapeError::check_length("reals", expected, len)?;
+        Ok(Packing { placement, ..packing })
+    }
+
+    fn part(&self, ranks: &Ranks) -> Result<Part, ShapeError> {
+        let Some(ranges) = &self.ranges else { return ranks.part_of(&self.geometry) };
+        let part = Part::given(&self.geometry, ranges)?;
+        let is_all = ranks.size() == 1 && part.sites() == self.geometry;
+        Ok(if is_all || self.geometry.volume() == 0 { Part::whole(&self.geometry) } else { part })
     }
 }
 
 impl From<Geometry> for Shape {
     fn from(geometry: Geometry) -> Self {
-        Self { geometry, lanes: Lanes::Auto, site_len: None }
+        Self { geometry, lanes: Lanes::Auto, site_len: None, ranges: None }
     }
 }
 
@@ -67,6 +125,8 @@ impl From<&Geometry> for Shape {
 #[derive(Clone)]
 pub(crate) struct Packing {
     pub(crate) layout: Layout,
+    /// Only a view has any but the packed one.
+    pub(crate) placement: Placement,
     pub(crate) site_len: usize,
     pub(crate) reals: usize,
     /// Whether reductions count only this rank's sites.
@@ -95,17 +155,23 @@ impl Packing {
         ranks.meet(("field", purpose), outcome, &mut []).map(|(field, _)| field)
     }
 
-    /// Checks that these reals could be those of a field with this packing.
-    pub(crate) fn checked_against<T: Real>(self, reals: &[T]) -> Result<Self, ShapeError> {
-        let (lanes, row_len) = (self.layout.lanes(), self.row_len());
-        ShapeError::check_length("reals", self.layout.outer_sites() * row_len, reals.len())?;
+    /// Checks that memory of this packing has zeros in any padding.
+    pub(crate) fn check_padding<T: Real, B: Backend>(
+        &self,
+        backend: &B,
+        memory: &B::Memory,
+    ) -> Result<()> {
+        let (lanes, bytes) = (self.layout.lanes(), self.bytes::<T>());
         let live = self.layout.geometry().volume() % lanes;
-        let last_row = reals.len() - if live == 0 { 0 } else { row_len }..reals.len();
-        let is_set = |&k: &usize| bytemuck::bytes_of(&reals[k]).iter().any(|&byte| byte != 0);
-        last_row
-            .filter(|k| k % lanes >= live)
-            .find(is_set)
-            .map_or(Ok(self), |k| Err(ShapeError::padding(k)))
+        if live == 0 || bytes == 0 {
+            return Ok(());
+        }
+        let first = bytes / size_of::<T>() - self.row_len();
+        let set = backend.inspect(memory, first * size_of::<T>()..bytes, |row| {
+            let mut reals = row.chunks_exact(size_of::<T>()).enumerate();
+            reals.position(|(k, real)| k % lanes >= live && real.iter().any(|&byte| byte != 0))
+        })?;
+        set.map_or(Ok(()), |k| Err(ShapeError::padding(first + k).into()))
     }
 
     /// A shape that resolves to this packing on any back end with the same ranks.
@@ -114,6 +180,8 @@ impl Packing {
             Some(split) => Lanes::Split(split.to_vec()),
             None => Lanes::Count(self.layout.lanes()),
         };
-        Shape::from(self.layout.part().lattice()).with_lanes(lanes).with_site_len(self.site_len)
+        let (geometry, ranges) =
+            (self.layout.part().lattice().clone(), self.layout.part().given_ranges());
+        Shape { geometry, lanes, site_len: Some(self.site_len), ranges }
     }
 }

@@ -3,19 +3,20 @@
 use std::borrow::Cow;
 use std::fmt;
 use std::marker::PhantomData;
+use std::ops::Deref;
 
 use super::Packing;
 use crate::lattice::{Stored, StoredMut};
-use crate::{Backend, Cpu, Lattice, LatticeMut, Result, Shape, Site};
+use crate::{Backend, Cpu, Lattice, LatticeMut, Order, Result, Shape, Site};
 
-/// A [`Lattice`] in memory that something else owns.
+/// A [`Lattice`] in memory that something else owns, in any [`Order`]. Nothing is copied.
 ///
 /// ```
 /// # use latsum::*;
-/// // In one lane, packed memory is site after site.
-/// let shape = Shape::from(Geometry::new([3])?).with_lanes(Lanes::Count(1));
 /// let (cpu, reals) = (Cpu::new(), [1.0, 10.0, 2.0, 20.0, 3.0, 30.0]);
-/// assert_eq!(View::<[f64; 2], _>::from_packed(&cpu, shape, &reals)?.sum_d()?, [6.0, 60.0]);
+/// let view = |order| View::<[f64; 2], _>::from_slice(&cpu, Geometry::new([3])?, order, &reals);
+/// assert_eq!(view(Order::SiteMajor)?.sum_d()?, [6.0, 60.0]);
+/// assert_eq!(view(Order::ComponentMajor)?.sum_d()?, [13.0, 53.0]);
 /// # Ok::<(), Error>(())
 /// ```
 pub struct View<'a, S: Site, B: Backend> {
@@ -64,31 +65,66 @@ impl<'a, S: Site, B: Backend> ViewMut<'a, S, B> {
     }
 }
 
+impl<'a, S: Site, B: Backend> View<'a, S, B> {
+    /// An error in `memory` is that of all ranks.
+    pub(crate) fn borrowing(
+        backend: &'a B,
+        shape: Shape,
+        order: Order,
+        memory: Result<&'a B::Memory>,
+    ) -> Result<Self> {
+        let (packing, memory) = settle::<S, B, _>(backend, shape, order, memory)?;
+        Ok(Self { backend, packing: Cow::Owned(packing), memory, site: PhantomData })
+    }
+}
+
+impl<'a, S: Site, B: Backend> ViewMut<'a, S, B> {
+    pub(crate) fn borrowing(
+        backend: &'a B,
+        shape: Shape,
+        order: Order,
+        memory: Result<&'a mut B::Memory>,
+    ) -> Result<Self> {
+        let (packing, memory) = settle::<S, B, _>(backend, shape, order, memory)?;
+        Ok(Self { backend, packing: Cow::Owned(packing), memory, site: PhantomData })
+    }
+}
+
+fn settle<S: Site, B: Backend, Loan: Deref<Target = B::Memory>>(
+    backend: &B,
+    shape: Shape,
+    order: Order,
+    memory: Result<Loan>,
+) -> Result<(Packing, Loan)> {
+    let outcome = memory.and_then(|memory| {
+        let len = B::bytes(&memory) / size_of::<S::Real>();
+        let packing = shape.resolve_borrowed::<S>(backend, order, len)?;
+        packing.check_padding::<S::Real, B>(backend, &memory).map(|()| (packing, memory))
+    });
+    Packing::agreed::<S, _>(backend.ranks(), outcome)
+}
+
 impl<'a, S: Site> View<'a, S, Cpu> {
-    /// Borrows reals in the order that [`Layout`](crate::Layout) describes, with zeros in any
-    /// padding. Give the shape its lanes: what `Lanes::Auto` chooses may change.
-    ///
-    /// Across ranks, the reals are those of this rank's box.
-    pub fn from_packed(
+    /// Borrows reals in host memory. Where the field holds only a box, they are those of the box.
+    pub fn from_slice(
         cpu: &'a Cpu,
         shape: impl Into<Shape>,
+        order: Order,
         reals: &'a [S::Real],
     ) -> Result<Self> {
-        let packing = Cow::Owned(borrowed::<S>(cpu, shape.into(), reals)?);
-        Ok(Self { backend: cpu, packing, memory: bytemuck::cast_slice(reals), site: PhantomData })
+        Self::borrowing(cpu, shape.into(), order, Ok(bytemuck::cast_slice(reals)))
     }
 }
 
 impl<'a, S: Site> ViewMut<'a, S, Cpu> {
-    /// Borrows reals as [`View::from_packed`] does.
-    pub fn from_packed(
+    /// Borrows reals as [`View::from_slice`] does.
+    pub fn from_slice(
         cpu: &'a Cpu,
         shape: impl Into<Shape>,
+        order: Order,
         reals: &'a mut [S::Real],
     ) -> Result<Self> {
-        let packing = Cow::Owned(borrowed::<S>(cpu, shape.into(), reals)?);
-        let memory = bytemuck::cast_slice_mut(reals);
-        Ok(Self { backend: cpu, packing, memory, site: PhantomData })
+        Self::borrowing(cpu, shape.into(), order, Ok(bytemuck::cast_slice_mut(reals)))
     }
 }
 
@@ -96,12 +132,6 @@ impl<S: Site, B: Backend> Clone for View<'_, S, B> {
     fn clone(&self) -> Self {
         Self { packing: self.packing.clone(), ..*self }
     }
-}
-
-fn borrowed<S: Site>(cpu: &Cpu, shape: Shape, reals: &[S::Real]) -> Result<Packing> {
-    let packing = shape.resolve::<S>(cpu).and_then(|packing| packing.checked_against(reals));
-    let outcome = packing.map(|packing| (packing, ())).map_err(Into::into);
-    Ok(Packing::agreed::<S, _>(cpu.ranks(), outcome)?.0)
 }
 
 macro_rules! impl_lattice {

@@ -16,7 +16,7 @@ use super::checksum::{Digest, Rule};
 use super::payload::{ByteOrder, Payload};
 use super::site_order::Transfer;
 use crate::backend::Engine;
-use crate::lattice::RealOf;
+use crate::lattice::{RealOf, Stored};
 use crate::{Error, Lattice, Ranks, Real, Result};
 
 const PREFIX: &str = ".latsum";
@@ -65,7 +65,10 @@ impl<'a> Draft<'a> {
         order: ByteOrder,
         rule: Option<Rule>,
     ) -> Result<[u32; 2]> {
-        let (backend, packing, memory) = field.parts();
+        self.ranks.agree(field.layout().part().check_not_given("a file").map_err(Error::from))?;
+        let copy =
+            (!field.packing().placement.is_packed()).then(|| field.to_field()).transpose()?;
+        let (backend, packing, memory) = copy.as_ref().map_or(field.parts(), Stored::parts);
         let bytes = packing.bytes::<RealOf<L>>();
         if bytes == 0 {
             return Ok([0; 2]);

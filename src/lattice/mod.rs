@@ -140,6 +140,11 @@ pub trait Lattice: Stored<<Self as Lattice>::Site, <Self as Lattice>::Backend> +
         sum::by_slice(self, axis)
     }
 
+    /// [`exact_sum`](Self::exact_sum) of each slice.
+    fn exact_slice_sum(&self, axis: usize) -> Result<Vec<Vec<ExactSum>>> {
+        sum::exact_by_slice(self, axis)
+    }
+
     /// [`norm2`](Self::norm2) of each slice.
     fn slice_norm2(&self, axis: usize) -> Result<Vec<f64>> {
         norm::by_slice(self, axis)

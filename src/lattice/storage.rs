@@ -17,8 +17,8 @@ pub(crate) trait Stored<S: Site, B: Backend> {
     }
 
     fn operand(&self) -> Operand<'_, B> {
-        let (_, Packing { layout, reals, .. }, memory) = self.parts();
-        Operand::new::<S>(Access::Read(memory), layout, *reals)
+        let (_, packing, memory) = self.parts();
+        Operand::new::<S>(Access::Read(memory), packing)
     }
 }
 
@@ -26,8 +26,8 @@ pub(crate) trait StoredMut<S: Site, B: Backend> {
     fn parts_mut(&mut self) -> (&B, &Packing, &mut B::Memory);
 
     fn operand_mut(&mut self) -> (&B, Operand<'_, B>) {
-        let (backend, Packing { layout, reals, .. }, memory) = self.parts_mut();
-        (backend, Operand::new::<S>(Access::Write(memory), layout, *reals))
+        let (backend, packing, memory) = self.parts_mut();
+        (backend, Operand::new::<S>(Access::Write(memory), packing))
     }
 }
 

@@ -1,6 +1,6 @@
 use super::StoredMut;
 use crate::ops::{copy, update};
-use crate::{Factor, Lattice, Like, Result, ViewMut, deferred};
+use crate::{ExactSum, Factor, Lattice, Like, Result, ViewMut, deferred};
 
 /// A field that can be changed: a [`Field`](crate::Field), a [`ViewMut`], or a `&mut` to one. Only
 /// latsum implements this.
@@ -34,7 +34,7 @@ pub trait LatticeMut:
 
     /// `self = a.mul_add(x, self)`.
     fn axpy(&mut self, a: impl Factor<Self::Backend>, x: &impl Like<Self>) -> Result<()> {
-        update::axpy::<false, _, _, _>(self, &a, x).map(drop)
+        update::axpy::<false, _, _, _>(self, &a, x, None).map(drop)
     }
 
     /// `self = a.mul_add(x, b * self)`.
@@ -50,6 +50,15 @@ pub trait LatticeMut:
     /// [`axpy`](Self::axpy), and the new [`norm2`](Lattice::norm2) from the same pass.
     fn axpy_norm2(&mut self, a: impl Factor<Self::Backend>, x: &impl Like<Self>) -> Result<f64> {
         deferred::axpy_norm2(self, a, x)?.into_value()
+    }
+
+    /// [`axpy_norm2`](Self::axpy_norm2), before the rounding of its sum over sites.
+    fn exact_axpy_norm2(
+        &mut self,
+        a: impl Factor<Self::Backend>,
+        x: &impl Like<Self>,
+    ) -> Result<ExactSum> {
+        Ok(update::axpy::<true, _, _, _>(self, &a, x, None)?.wait()?.exact.remove(0))
     }
 
     /// [`axpby`](Self::axpby), and the new [`norm2`](Lattice::norm2) from the same pass.

@@ -13,7 +13,10 @@ use crate::lattice::{RealOf, UnitOf};
 use crate::ranks::Demand;
 use crate::site_function::{Operation, SiteCall, WordContext};
 use crate::totals::{Pending, Totals};
-use crate::{Algebra, Complex64, FixedSite, Lattice, Like, Real, Result, host_memory};
+use crate::{
+    Algebra, Complex, Complex64, ExactSum, FixedSite, Lattice, Like, Precision, Real, Result,
+    host_memory,
+};
 
 const FIELDS_PER_SIDE: usize = 8;
 const TILE_ROWS: usize = 2;
@@ -34,12 +37,23 @@ pub fn block_inner_product<L: Lattice>(
     left: &[L],
     right: &[impl Like<L>],
 ) -> Result<Vec<Vec<Complex64>>> {
-    products(left, right, |_, _| true)
+    rounded_products(left, right, |_, _| true)
+}
+
+/// [`block_inner_product`], before the rounding of its sums over sites.
+pub fn exact_block_inner_product<L: Lattice>(
+    left: &[L],
+    right: &[impl Like<L>],
+) -> Result<Vec<Vec<Complex<ExactSum>>>> {
+    let totals = products(left, right, None, |_, _| true)?;
+    let entry =
+        |k: usize| Complex::new(totals.exact[2 * k].clone(), totals.exact[2 * k + 1].clone());
+    Ok(matrix(left.len(), right.len(), entry))
 }
 
 /// The Hermitian case: `block_inner_product(fields, fields)`, for little more than half the work.
 pub fn gram_matrix<L: Lattice>(fields: &[L]) -> Result<Vec<Vec<Complex64>>> {
-    let mut matrix = products(fields, fields, |row, column| row <= column)?;
+    let mut matrix = rounded_products(fields, fields, |row, column| row <= column)?;
     for (row, column) in (0..fields.len()).flat_map(|row| (0..row).map(move |k| (row, k))) {
         let mirrored = matrix[column][row];
         // Neither a zero sum nor the NaN has a sign.
@@ -49,48 +63,58 @@ pub fn gram_matrix<L: Lattice>(fields: &[L]) -> Result<Vec<Vec<Complex64>>> {
     Ok(matrix)
 }
 
-/// An entry that is wanted must have wanted ones above it and to its right.
-fn products<L: Lattice, R: Like<L>>(
+fn rounded_products<L: Lattice, R: Like<L>>(
     left: &[L],
     right: &[R],
     is_wanted: fn(usize, usize) -> bool,
 ) -> Result<Vec<Vec<Complex64>>> {
+    let totals = products(left, right, Some(Precision::F64), is_wanted)?;
+    Ok(matrix(left.len(), right.len(), |k| totals.complex(k)))
+}
+
+fn matrix<T>(rows: usize, columns: usize, entry: impl Fn(usize) -> T) -> Vec<Vec<T>> {
+    (0..rows).map(|row| (row * columns..(row + 1) * columns).map(&entry).collect()).collect()
+}
+
+/// An entry that is wanted must have wanted ones above it and to its right.
+fn products<L: Lattice, R: Like<L>>(
+    left: &[L],
+    right: &[R],
+    rounding: Option<Precision>,
+    is_wanted: fn(usize, usize) -> bool,
+) -> Result<Totals> {
     let entries = left.len().saturating_mul(right.len());
     if entries == 0 {
-        return Ok(vec![Vec::new(); left.len()]);
+        return Totals::new(rounding, 0, 0);
     }
     let packings = left.iter().map(L::packing).chain(right.iter().map(R::packing));
     let is_local = { packings }.any(|packing| packing.is_local);
     // The ranks merge once, after all the passes.
-    let pending = Demand { is_local, ..Demand::of(&left[0], entries.saturating_mul(2)) }.satisfy(
-        |mut totals| {
-            host_memory::check_room(entries.saturating_mul(size_of::<Complex64>()))?;
-            for (top, rows) in passes(left) {
-                for (first, columns) in passes(right) {
-                    let corners = (0..rows.len()).step_by(TILE_ROWS).flat_map(|row| {
-                        (0..columns.len()).step_by(TILE_COLUMNS).map(move |column| (row, column))
-                    });
-                    let tiles: Vec<_> = corners
-                        .filter(|(row, column)| {
-                            is_wanted(top + row, first + column + TILE_COLUMNS - 1)
-                        })
-                        .collect();
-                    let entry = |row, column| (top + row) * right.len() + first + column;
-                    pass(rows, columns, &tiles, &mut totals, entry)?;
-                }
+    let demand = Demand { is_local, rounding, ..Demand::of(&left[0], entries.saturating_mul(2)) };
+    let pending = demand.satisfy(|mut totals| {
+        host_memory::check_room(entries.saturating_mul(size_of::<Complex64>()))?;
+        for (top, rows) in passes(left) {
+            for (first, columns) in passes(right) {
+                let corners = (0..rows.len()).step_by(TILE_ROWS).flat_map(|row| {
+                    (0..columns.len()).step_by(TILE_COLUMNS).map(move |column| (row, column))
+                });
+                let tiles: Vec<_> = corners
+                    .filter(|(row, column)| is_wanted(top + row, first + column + TILE_COLUMNS - 1))
+                    .collect();
+                let entry = |row, column| (top + row) * right.len() + first + column;
+                pass(rows, columns, &tiles, &mut totals, entry)?;
             }
-            Ok(Pending::<L::Backend>::from(totals))
-        },
-    );
-    let totals = pending?.wait()?;
-    let row =
-        |row: usize| (0..right.len()).map(|k| totals.complex(row * right.len() + k)).collect();
-    Ok((0..left.len()).map(row).collect())
+        }
+        Ok(Pending::<L::Backend>::from(totals))
+    });
+    pending?.wait()
 }
 
 /// Runs of fields that are laid out alike, each with the number of its first.
 fn passes<L: Lattice>(fields: &[L]) -> impl Iterator<Item = (usize, &[L])> {
-    let runs = fields.chunk_by(|a, b| a.layout() == b.layout());
+    let runs = fields.chunk_by(|a, b| {
+        (a.layout(), a.packing().placement) == (b.layout(), b.packing().placement)
+    });
     runs.flat_map(|run| run.chunks(FIELDS_PER_SIDE)).scan(0, |next, run| {
         *next += run.len();
         Some((*next - run.len(), run))
@@ -106,7 +130,7 @@ fn pass<L: Lattice, R: Like<L>>(
     entry: impl Fn(usize, usize) -> usize,
 ) -> Result<()> {
     // The last field fills up each side, so that one kernel serves every shape.
-    let mut call = SiteCall::new().local(matrix.rounding()).in_batches(tiles.len());
+    let mut call = SiteCall::new().local().rounded_to(matrix.rounding()).in_batches(tiles.len());
     (0..FIELDS_PER_SIDE).for_each(|k| _ = call.read(&rows[k.min(rows.len() - 1)]));
     (0..FIELDS_PER_SIDE).for_each(|k| _ = call.read(&columns[k.min(columns.len() - 1)]));
     let corners = tiles.iter().flat_map(|&(row, column)| [row, FIELDS_PER_SIDE + column]);

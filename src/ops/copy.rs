@@ -29,8 +29,8 @@ pub(crate) fn pick_checkerboard<L: Lattice>(
     if whole.geometry().parity() == Some(!parity) {
         return Err(ShapeError::mismatch(&sites, whole.geometry()).into());
     }
-    let shape = Shape::from(sites).with_lanes(Lanes::Count(whole.layout().lanes()));
-    let mut half = Field::zeros(whole.backend(), shape.with_site_len(whole.packing().site_len))?;
+    let shape = whole.shape().on(sites).with_lanes(Lanes::Count(whole.layout().lanes()));
+    let mut half = Field::zeros(whole.backend(), shape)?;
     run(&mut half, whole, Some(FROM)).map(|()| half)
 }
 

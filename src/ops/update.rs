@@ -10,7 +10,9 @@ use super::units;
 use crate::lattice::{RealOf, UnitOf};
 use crate::site_function::{Context, Operation, SiteCall, WordContext};
 use crate::totals::Pending;
-use crate::{Algebra, Factor, FixedSite, LatticeMut, Like, Number, Real, Result, deferred};
+use crate::{
+    Algebra, Factor, FixedSite, LatticeMut, Like, Number, Precision, Real, Result, deferred,
+};
 
 /// The update of conjugate gradients in one pass: `x += alpha * p` and `r -= alpha * q`. It gives
 /// the new `r.norm2()`.
@@ -37,8 +39,9 @@ pub(crate) fn axpy<const NORM: bool, Y: LatticeMut, A: Factor<Y::Backend>, X: Li
     y: &mut Y,
     a: &A,
     x: &X,
+    rounding: Option<Precision>,
 ) -> Result<Pending<Y::Backend>> {
-    let mut call = SiteCall::new();
+    let mut call = SiteCall::new().rounded_to(rounding);
     call.write(y);
     call.read(x);
     factor::pass::<Y, A>(&mut call, a);

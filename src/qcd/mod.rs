@@ -53,6 +53,7 @@ fn gauge<T: Real, const COLOURS: usize, L: Lattice<Site = Links<T, COLOURS>>>(
     if !is_spacetime || sites.parity().is_some() || sites.volume() == 0 {
         return Err(Error::GaugeLattice { geometry: sites.clone().into() });
     }
+    links.layout().part().check_not_given("a gauge observable")?;
     Ok(links.view().global())
 }
 

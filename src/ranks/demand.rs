@@ -45,10 +45,10 @@ impl<'a> Demand<'a> {
         &self,
         start: impl FnOnce(Totals) -> Result<Pending<B>>,
     ) -> Result<Pending<B>> {
-        if self.part.is_whole() || (self.is_local && self.axis.is_none()) {
+        let ranks = self.ranks.unless(self.is_local);
+        if self.part.is_whole() || (ranks.size() == 1 && self.axis.is_none()) {
             return self.zeros().and_then(start);
         }
-        let ranks = self.ranks.unless(self.is_local);
         if self.sums == 0 && self.maxima == 0 {
             return ranks.noting(self.zeros().and_then(start));
         }

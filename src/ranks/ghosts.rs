@@ -5,7 +5,7 @@ use latsum_lattice::halo::{Halo, Piece, Read, Trade};
 use super::Ranks;
 use crate::backend::{Engine, Operand};
 use crate::host_memory::{self, Scratch};
-use crate::{Precision, Result};
+use crate::{Precision, Result, ShapeError};
 
 /// A field's ghosts, laid out as the field is. Only what is read has been set.
 pub(crate) struct Ghosts<B: Engine> {
@@ -134,6 +134,10 @@ fn pack<B: Engine>(
     let (mut sent, mut received) = (Vec::new(), Vec::new());
     for (k, (field, halo)) in fields.iter_mut().zip(halos).enumerate() {
         let Some(mut halo) = halo else { continue };
+        field.layout.part().check_not_given("a stencil")?;
+        if !field.placement.is_packed() {
+            return Err(ShapeError::halo_order(field.placement.order).into());
+        }
         let trade = Trade::new(field.layout, &halo, &reads[k], host_memory::reserve)?;
         let message = |piece, first_slot| Message::new((k, field), piece, first_slot);
         sent.extend(trade.sent.into_iter().filter_map(|piece| message(piece, 0)));

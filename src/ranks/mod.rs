@@ -82,8 +82,7 @@ impl Ranks {
 
     /// The coordinates that this rank has of a lattice, along each direction.
     pub fn box_of(&self, lattice: &Geometry) -> Result<Vec<Range<usize>>> {
-        let part = self.part_of(lattice)?;
-        Ok((0..lattice.extents().len()).map(|direction| part.range(direction)).collect())
+        Ok(self.part_of(lattice)?.ranges())
     }
 
     /// This rank's share of the cores that it may run on: at least one.

@@ -157,12 +157,16 @@ impl<'a, B: Backend> SiteCall<'a, B> {
     }
 
     pub(crate) fn unrounded(self) -> Self {
-        Self { rounding: None, ..self }
+        self.rounded_to(None)
+    }
+
+    pub(crate) fn rounded_to(self, rounding: Option<Precision>) -> Self {
+        Self { rounding, ..self }
     }
 
     /// Makes it one step of a larger call, which merges the ranks' results itself.
-    pub(crate) fn local(self, rounding: Option<Precision>) -> Self {
-        Self { is_local: true, rounding, ..self }
+    pub(crate) fn local(self) -> Self {
+        Self { is_local: true, ..self }
     }
 
     /// Makes the dry run.
@@ -210,6 +214,7 @@ impl<'a, B: Backend> SiteCall<'a, B> {
             if !fits {
                 return Err(ShapeError::mismatch(sites, own).into());
             }
+            layout.part().check_box_of(field.layout.part())?;
         }
         axis.map(|axis| sites.extent(axis)).transpose()?;
         Ok((self.backend.ok_or(crate::Error::NoBackend)?, sites))

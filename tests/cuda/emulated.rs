@@ -1,6 +1,8 @@
 //! The suite on the GPU back end, with its kernels run on the host at warp sizes 32 and 64.
 
-use latsum::{Buffer, Cuda, Error, Field, Geometry, Lattice, LatticeMut, deferred, range_fn};
+use latsum::{
+    Buffer, Cuda, Error, Field, Geometry, Lattice, LatticeMut, Order, View, deferred, range_fn,
+};
 
 use crate::{emulator, in_process, suite};
 
@@ -46,6 +48,31 @@ fn one_call_cannot_mix_streams_or_devices() {
                 matches!(outcome, Err(Error::MixedBackends { second, .. }) if second == ordinal)
             );
         }
+    }
+}
+
+#[test]
+fn a_view_takes_only_memory_of_its_own_gpu() {
+    let (gpu, host) = (open(0).unwrap(), [1.0; 32]);
+    let line = Geometry::new([32]).unwrap();
+    let [own, other] = [0, 1].map(|k| Field::from_sites(&open(k).unwrap(), &line, &host).unwrap());
+    let [own_address, other_address] = [&own, &other].map(|field| field.device_address().unwrap());
+    let view = |address: u64| {
+        // SAFETY: the fields outlive the view, and nothing else works on them.
+        unsafe {
+            View::<f64, _>::from_device_pointer(&gpu, &line, Order::SiteMajor, address as _, 32)
+        }
+    };
+    assert_eq!(view(own_address).unwrap().sum_d().unwrap(), 32.0);
+    for (address, cause) in [
+        (0, "the first is not device or managed memory"),
+        (host.as_ptr() as u64, "the first is not device or managed memory"),
+        (own_address + 8, "the last is not device or managed memory"),
+        (own_address + 4, "not aligned to 8 bytes"),
+        (other_address, "the first is on GPU 1"),
+    ] {
+        let message = view(address).unwrap_err().to_string();
+        assert!(message.ends_with(cause), "{message}");
     }
 }
 

@@ -26,6 +26,8 @@ enum Status {
     LAUNCH_TIMEOUT = 702,
 };
 enum Attribute { WARP_SIZE = 10, MULTIPROCESSORS = 16, MAJOR = 75, MINOR = 76, MEMORY_POOLS = 115 };
+enum PointerAttribute { MEMORY_TYPE = 2, DEVICE_ORDINAL = 9 };
+enum MemoryType { DEVICE_MEMORY = 2 };
 
 constexpr size_t MEMORY_BYTES = size_t{1} << 31, PAGE = 4096;
 
@@ -33,11 +35,23 @@ struct Stream {
     Status status = SUCCESS;
 };
 
+// The handles up to 2 name default streams.
+Status& status_of(Stream* stream) {
+    static Stream standard;
+    return ((uintptr_t)stream > 2 ? *stream : standard).status;
+}
+
+struct Allocation {
+    char* pages;
+    size_t mapped_bytes, bytes;
+    intptr_t device;
+};
+
 // A context is its device's ordinal plus one.
 thread_local intptr_t context = 0;
 
 std::mutex allocations_lock;
-std::map<char*, std::pair<char*, size_t>> allocations;
+std::map<char*, Allocation> allocations;
 
 unsigned warp_size(intptr_t device) { return 32 << device; }
 
@@ -81,8 +95,8 @@ Status cuCtxSetCurrent(intptr_t current) { return give(&context, current); }
 
 // Work is done as it is queued, so a stream only keeps the first error.
 Status cuStreamCreate(Stream** stream, unsigned) { return give(stream, new Stream); }
-Status cuStreamQuery(Stream* stream) { return stream->status; }
-Status cuStreamSynchronize(Stream* stream) { return stream->status; }
+Status cuStreamQuery(Stream* stream) { return status_of(stream); }
+Status cuStreamSynchronize(Stream* stream) { return status_of(stream); }
 Status cuStreamDestroy_v2(Stream* stream) {
     delete stream;
     return SUCCESS;
@@ -110,14 +124,26 @@ Status cuMemAllocAsync(char** address, size_t bytes, Stream*) {
     memset(pages, 0x5a, usable);
     *address = pages + (usable - bytes) / 16 * 16;
     const std::lock_guard<std::mutex> guard(allocations_lock);
-    allocations[*address] = {pages, usable + PAGE};
+    allocations[*address] = {pages, usable + PAGE, bytes, context - 1};
     return SUCCESS;
 }
 Status cuMemFreeAsync(char* address, Stream*) {
     if (!context) return INVALID_CONTEXT;
     const std::lock_guard<std::mutex> guard(allocations_lock);
-    const auto [pages, bytes] = allocations.extract(address).mapped();
-    munmap(pages, bytes);
+    const Allocation allocation = allocations.extract(address).mapped();
+    munmap(allocation.pages, allocation.mapped_bytes);
+    return SUCCESS;
+}
+// What it does not know keeps its defaults.
+Status cuPointerGetAttributes(unsigned count, const int* attributes, unsigned** values, char* address) {
+    const std::lock_guard<std::mutex> guard(allocations_lock);
+    auto found = allocations.upper_bound(address);
+    if (found == allocations.begin()) return SUCCESS;
+    const auto& [first, allocation] = *--found;
+    for (unsigned k = 0; k < count && address < first + allocation.bytes; ++k) {
+        if (attributes[k] == MEMORY_TYPE) *values[k] = DEVICE_MEMORY;
+        if (attributes[k] == DEVICE_ORDINAL) *values[k] = allocation.device;
+    }
     return SUCCESS;
 }
 Status cuMemHostAlloc(char** address, size_t bytes, unsigned) {
@@ -162,9 +188,9 @@ Status cuLaunchKernel(void (*kernel)(const void*), unsigned blocks, unsigned, un
     const Launch launch = {kernel, parameters[0], blocks, threads, warp_size(context - 1)};
     if (blocks == 0 || threads == 0 || threads > 1024 || threads % launch.warp_size) return INVALID_VALUE;
     if (getenv("EMULATOR_FAULT")) {
-        stream->status = ILLEGAL_ADDRESS;
+        status_of(stream) = ILLEGAL_ADDRESS;
     } else if (!run_grid(launch)) {
-        stream->status = LAUNCH_TIMEOUT;
+        status_of(stream) = LAUNCH_TIMEOUT;
     }
     return SUCCESS;
 }

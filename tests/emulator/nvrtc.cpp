@@ -35,7 +35,7 @@ bool build(Program& program) {
         << "extern \"C\" void enter_kernel(const Arguments* arguments) { kernel(*arguments); }\n";
     // Linking the standard library would take as long as compiling.
     const std::string command =
-        "c++ -std=c++17 -O1 -ffp-contract=off -fno-strict-aliasing -fno-gnu-unique -Wl,-Bsymbolic "
+        "c++ -std=c++17 -Og -ffp-contract=off -fno-strict-aliasing -fno-gnu-unique -Wl,-Bsymbolic "
         "-shared -fPIC -nodefaultlibs '" + draft + ".cpp' '" FOLDER "/libcuda.so' -o '" + draft + ".out' 2>'" + draft + ".log'";
     if (system(command.c_str()) != 0) {
         std::ostringstream log;

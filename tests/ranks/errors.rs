@@ -5,8 +5,8 @@ use std::process::{self, Command};
 
 use latsum::mpi::{self, Threading};
 use latsum::{
-    Backend, Cpu, Error, Field, Lattice, LatticeMut, Neighbours, Parity, RankError, Ranks, Result,
-    Shape, site_fn,
+    Backend, Cpu, Error, Field, Lanes, Lattice, LatticeMut, Neighbours, Order, Parity, RankError,
+    Ranks, Result, Shape, View, site_fn,
 };
 
 use crate::{assert_error, lattice, on_ranks};
@@ -152,6 +152,25 @@ fn an_update_that_fails_on_some_ranks_only_ends_all_that_follows() {
         for _ in 0..ranks.rank() {
             assert_error(x.sum_d(), "cannot go on, after an error on rank 1: expected a field on");
         }
+        Ok(())
+    });
+}
+
+#[test]
+fn borrowed_memory_is_merged_over_the_ranks_but_has_no_halos() {
+    on_ranks(&[3], || {
+        let ranks = Ranks::world()?;
+        let (cpu, rank) = (ranks.cpu()?, ranks.rank());
+        let reals = [rank as f64; 4];
+        let view = |shape| View::<f64, _>::from_slice(&cpu, shape, Order::Grid, &reals);
+        let hop = |x: &View<'_, f64, Cpu>| site_fn!([x = Neighbours(x)], x.shift(1, 1).get()).run();
+        let shape = Shape::from(lattice(&[2, 3])).with_lanes(Lanes::Count(2));
+
+        let given = view(shape.clone().with_box([0..2, 2 - rank..3 - rank]))?;
+        assert_eq!(given.slice_sum(1)?, [4.0, 2.0, 0.0]);
+        assert_error(hop(&given), "that the given box");
+        assert_error(hop(&view(shape)?), "halos cannot be fetched for memory in the order Grid");
+        assert_eq!(given.sum_d()?, 6.0);
         Ok(())
     });
 }

@@ -1,5 +1,6 @@
 //! One suite for every back end. Each test is a function of a back end, and compares bits.
 
+pub(crate) mod borrowed;
 pub(crate) mod checkerboards;
 pub(crate) mod deferred;
 pub(crate) mod extrema;
@@ -7,6 +8,8 @@ pub(crate) mod fields;
 pub(crate) mod gauge;
 pub(crate) mod generated;
 pub(crate) mod hosts;
+#[path = "../../benches/suite/lender.rs"]
+mod lender;
 pub(crate) mod loops;
 pub(crate) mod norms;
 pub(crate) mod products;
@@ -27,6 +30,12 @@ use crate::support::numbers::{Kind, numbers};
 macro_rules! instantiate {
     ($backends:expr $(, #[$attribute:meta])?) => {
         $crate::suite::instantiate! { @modules [$(#[$attribute])?] $backends;
+            borrowed: [
+                each_order_gives_the_bits_of_the_oracle,
+                a_view_meets_fields_of_other_layouts,
+                a_stencil_reads_a_view_but_not_outside_its_box,
+                memory_that_does_not_fit_its_shape_is_an_error,
+            ]
             checkerboards: [
                 halves_are_picked_and_set,
                 mixed_parities_are_errors,

@@ -193,6 +193,8 @@ pub trait Isa: Lanewise<Real = f64, Tier = Self> {
     fn unzip(a: Self::U, b: Self::U) -> [Self::U; 2];
     /// Its inverse.
     fn zip(even: Self::U, odd: Self::U) -> [Self::U; 2];
+    /// The even lanes of both in turn, and the odd ones. It is its own inverse.
+    fn unpack(a: Self::U, b: Self::U) -> [Self::U; 2];
     /// Swaps the lanes whose numbers differ in one bit.
     fn exchange(a: Self::U, bit: usize) -> Self::U;
 

@@ -2,13 +2,15 @@
 
 use latsum_lattice::addressing::{Addressing, Axis, Point, Shift};
 use latsum_lattice::halo::Halo;
+use latsum_lattice::order::Placement;
 
 use super::interior::Interior;
 use super::route::Route;
+use super::staging::Staging;
 use crate::cpu::columns::COLUMNS;
-use crate::cpu::simd::{CACHE_LINE, opaque, prefetch};
+use crate::cpu::simd::{CACHE_LINE, MIN_WIDTH, opaque, prefetch};
 use crate::site_function::SiteWork;
-use crate::{Cpu, Precision};
+use crate::{Cpu, Order, Precision, Simd};
 
 /// Fields that are smaller than this in all are likely to be in a cache already.
 const LEAST_PREFETCHED_BYTES: usize = 2 << 20;
@@ -17,11 +19,15 @@ const LEAST_PREFETCHED_BYTES: usize = 2 << 20;
 const PREFETCH_BYTES: usize = 8 << 10;
 
 /// A vector of larger sites would not stay in the cache until it is used.
-const MOST_PREFETCHED_SITE_BYTES: usize = 4 << 10;
+const MOST_CACHED_SITE_BYTES: usize = 4 << 10;
 
 /// Must not outlive the work that it was made from.
 pub(super) struct Fields {
     pub(super) all: Vec<RawField>,
+    /// The numbers of those that have a staged copy of their own.
+    pub(super) staged: Vec<(usize, Staging)>,
+    /// The size of all the copies.
+    pub(super) staged_bytes: usize,
     /// Those that are read along the route and are worth prefetching, with their bytes a site.
     streams: Vec<(*const u8, usize)>,
     /// How many sites further along the route they are prefetched.
@@ -39,6 +45,11 @@ pub(super) struct RawField {
     pub(super) precision: Precision,
     pub(super) reals: usize,
     pub(super) is_written: bool,
+    pub(super) placement: Placement,
+    /// Where its copy starts among a thread's, if it is staged.
+    pub(super) copy: Option<usize>,
+    /// Whether a vector of visited sites that lie side by side can be loaded from their slots.
+    pub(super) is_direct: bool,
     /// It takes the coordinates of the visited sites.
     pub(super) addressing: Addressing,
     /// Whether the visited sites have the same slots here.
@@ -51,9 +62,9 @@ pub(super) struct RawField {
 }
 
 impl Fields {
-    pub(super) fn new(work: &mut SiteWork<'_, Cpu>, route: &Route) -> Self {
+    pub(super) fn new(simd: Simd, work: &mut SiteWork<'_, Cpu>, route: &Route) -> Self {
         let (sites, geometry) = (&route.sites, work.layout.geometry());
-        let all: Vec<_> = (work.fields.iter_mut())
+        let mut all: Vec<_> = (work.fields.iter_mut())
             .map(|field| {
                 let addressing = field.addressing(geometry);
                 let same_nodes = |(a, b): (&Axis, &Axis)| a.nodes == b.nodes;
@@ -62,8 +73,12 @@ impl Fields {
                     precision: field.precision,
                     reals: field.reals,
                     is_written: field.access.is_written(),
+                    placement: field.placement,
+                    copy: None,
+                    is_direct: field.placement.is_packed() && addressing.has_slots_of(sites),
                     has_same_slots: addressing.has_slots_of(sites),
                     has_same_nodes: sites.is_regular()
+                        && field.placement.is_packed()
                         && addressing.has_nodes
                         && addressing.axes().iter().zip(sites.axes()).all(same_nodes),
                     interior: Interior::new(&addressing, field.reals),
@@ -73,20 +88,24 @@ impl Fields {
                 }
             })
             .collect();
+        let (staged, staged_bytes) = stage(simd, &mut all, &work.stencils, route);
         let bytes: usize = work.fields.iter().map(|field| field.access.memory().len()).sum();
         let are_large = bytes >= LEAST_PREFETCHED_BYTES;
         let is_stream = |&(k, field): &(usize, &RawField)| {
             let is_new = all[..k].iter().all(|earlier| earlier.data != field.data);
-            let follows_route = field.has_same_slots && !work.stencils.contains(&k);
-            is_new && follows_route && field.site_bytes() <= MOST_PREFETCHED_SITE_BYTES
+            let is_dense = field.placement.order != Order::ComponentMajor;
+            let follows_route = field.has_same_slots && is_dense && !work.stencils.contains(&k);
+            is_new && follows_route && field.site_bytes() <= MOST_CACHED_SITE_BYTES
         };
         let streams: Vec<_> = (all.iter().enumerate())
             .filter(|field| are_large && route.keeps_outer_sites() && is_stream(field))
-            .map(|(_, field)| (field.data.cast_const(), field.site_bytes()))
+            .map(|(_, field)| {
+                (field.data.cast_const(), field.site_bytes() * field.placement.copies)
+            })
             .collect();
         let widest = streams.iter().map(|&(_, bytes)| bytes).fold(1, usize::max);
         let sites_ahead = (PREFETCH_BYTES / widest).next_multiple_of(COLUMNS);
-        Self { all, streams, sites_ahead, are_large }
+        Self { all, staged, staged_bytes, streams, sites_ahead, are_large }
     }
 
     pub(super) fn has_streams(&self) -> bool {
@@ -110,23 +129,56 @@ impl Fields {
     }
 }
 
+/// Gives a copy to each field that vectors cannot load, and one to all that are the same field.
+fn stage(
+    simd: Simd,
+    all: &mut [RawField],
+    stencils: &[usize],
+    route: &Route,
+) -> (Vec<(usize, Staging)>, usize) {
+    let (mut staged, mut bytes) = (Vec::<(usize, _)>::new(), 0);
+    for number in (0..all.len()).filter(|number| !stencils.contains(number)) {
+        let field = &all[number];
+        let has_vectors = field.placement.is_packed() && field.placement.lanes >= MIN_WIDTH;
+        if has_vectors || field.site_bytes() > MOST_CACHED_SITE_BYTES {
+            continue;
+        }
+        let twin =
+            staged.iter().map(|(earlier, _)| &all[*earlier]).find(|earlier| earlier.is(field));
+        let copy = twin.and_then(|twin| twin.copy).unwrap_or_else(|| {
+            let consecutive = if field.has_same_slots { route.consecutive } else { 1 };
+            let reals = (field.placement, field.reals);
+            staged.push((number, Staging::new(simd, field.precision, reals, consecutive)));
+            bytes += COLUMNS * field.site_bytes();
+            bytes - COLUMNS * field.site_bytes()
+        });
+        (all[number].copy, all[number].is_direct) = (Some(copy), false);
+    }
+    (staged, bytes)
+}
+
 impl RawField {
+    fn is(&self, other: &Self) -> bool {
+        (self.data, self.precision, self.reals, self.placement, &self.addressing)
+            == (other.data, other.precision, other.reals, other.placement, &other.addressing)
+    }
+
     #[inline(always)]
     pub(super) fn site_bytes(&self) -> usize {
         self.reals * self.precision.bytes()
     }
 
-    /// Where the first component of a slot lies, in reals. The others follow `lanes` apart.
+    /// Where the first component of a slot lies in packed memory, in reals.
     #[inline(always)]
     pub(super) fn offset(&self, slot: usize) -> usize {
         let lane = slot & (self.addressing.lanes - 1);
         (slot - lane) * self.reals + lane
     }
 
-    /// The same as an address.
+    /// Its address, in any order.
     #[inline(always)]
     pub(super) fn address(&self, slot: usize) -> *mut u8 {
-        self.data.wrapping_add(self.offset(slot) * self.precision.bytes())
+        self.data.wrapping_add(self.placement.site(slot) * self.precision.bytes())
     }
 
     /// Whether a shift leads from every site to one of this rank.

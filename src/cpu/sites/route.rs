@@ -25,29 +25,44 @@ pub(super) struct Route {
     direction: Option<usize>,
     /// Each aligned run of this many sites, a power of two, lies side by side in one outer site.
     pub(super) run: usize,
+    /// The same for consecutive slots, in any outer sites.
+    pub(super) consecutive: usize,
 }
 
 impl Route {
     pub(super) fn new(layout: &Layout, direction: Option<usize>) -> Self {
         let (sites, volume) = (layout.addressing(), layout.geometry().volume());
-        let (part, run) = (layout.part().clone(), sites.lanes.min(COLUMNS));
+        let (part, lanes) = (layout.part().clone(), sites.lanes);
         let Some(sliced) = direction else {
             let (slots, nodes) =
                 (Strides::from_iter([Digit { count: volume, stride: 1 }]), Axis::ABSENT);
-            let sites_per_leg = volume;
-            return Self { sites, part, legs: 1, slots, sites_per_leg, nodes, direction, run };
+            let (legs, sites_per_leg, consecutive, run) = (1, volume, COLUMNS, lanes.min(COLUMNS));
+            return Self {
+                sites,
+                part,
+                legs,
+                slots,
+                sites_per_leg,
+                nodes,
+                direction,
+                run,
+                consecutive,
+            };
         };
         let (axis, is_halved) = (sites.axes()[sliced], sites.halved() == direction);
         let all_nodes = sites.has_nodes && sites.lanes <= COLUMNS && !is_halved;
         let slots = sites.slice(sliced, all_nodes);
         let sites_per_leg = slots.count();
-        let run = match slots.digits().first() {
-            Some(&Digit { count, stride: 1 }) if !is_halved => run.min(1 << count.trailing_zeros()),
+        let consecutive = match slots.digits().first() {
+            Some(&Digit { count, stride: 1 }) if !is_halved => {
+                COLUMNS.min(1 << count.trailing_zeros())
+            }
             _ => 1,
         };
         let (legs, nodes) =
             if all_nodes { (axis.block, axis) } else { (axis.extent, Axis::ABSENT) };
-        Self { sites, part, legs, slots, sites_per_leg, nodes, direction, run }
+        let run = consecutive.min(lanes);
+        Self { sites, part, legs, slots, sites_per_leg, nodes, direction, run, consecutive }
     }
 
     pub(super) fn steps_per_leg(&self) -> usize {
@@ -98,8 +113,8 @@ impl Route {
             return len;
         };
         let start = self.start(leg);
-        for (run, slots) in slots[..len].chunks_mut(self.run).enumerate() {
-            let start = start + self.distance(first + run * self.run);
+        for (run, slots) in slots[..len].chunks_mut(self.consecutive).enumerate() {
+            let start = start + self.distance(first + run * self.consecutive);
             slots.iter_mut().enumerate().for_each(|(k, slot)| *slot = start + k);
         }
         if self.sites.halved() != self.direction {

@@ -48,8 +48,14 @@ pub(crate) struct Step<'a> {
     /// For each field, where the lanes of the last scattered vector lie.
     scattered: RefCell<Vec<Scattered>>,
     /// Components of a scattered vector, each `MAX_WIDTH` reals long.
-    staging: RefCell<Vec<[u64; MAX_WIDTH]>>,
+    gathered: RefCell<Vec<[u64; MAX_WIDTH]>>,
+    /// The present row of each staged field.
+    copies: Vec<Cell<Line>>,
 }
+
+#[derive(Clone, Copy, Default)]
+#[repr(align(64))]
+struct Line(#[expect(dead_code, reason = "it is read through pointers")] [u64; 8]);
 
 #[derive(Clone, Copy)]
 struct Scattered {
@@ -73,7 +79,8 @@ impl<'a> Step<'a> {
             outer_point: Cell::default(),
             lane_points: RefCell::default(),
             scattered: RefCell::default(),
-            staging: RefCell::default(),
+            gathered: RefCell::default(),
+            copies: vec![Cell::default(); job.fields.staged_bytes.div_ceil(size_of::<Line>())],
         }
     }
 
@@ -114,12 +121,15 @@ impl<'a> Step<'a> {
         avx2: impl Fn(SiteVector<'_, T::Avx2>),
         avx512: impl Fn(SiteVector<'_, T::Avx512>),
     ) {
+        let all_are_staged = || self.job.fields.all.iter().all(|field| field.copy.is_some());
         // The job was dispatched to this tier, so the processor has it and the narrower ones.
         match self.job.simd {
             Simd::Portable => self.visit_vectors(portable),
             Simd::Avx2 => self.visit_vectors(avx2),
             // Half a register is far faster than one that has to be gathered.
-            Simd::Avx512 if self.job.route.run == T::Avx2::WIDTH => self.visit_vectors(avx2),
+            Simd::Avx512 if self.job.route.run == T::Avx2::WIDTH && !all_are_staged() => {
+                self.visit_vectors(avx2)
+            }
             Simd::Avx512 => self.visit_vectors(avx512),
         }
     }
@@ -130,20 +140,58 @@ impl<'a> Step<'a> {
             #[inline(always)]
             || {
                 let whole_until = if self.job.route.run >= L::WIDTH { self.len } else { 0 };
-                let mut first = 0;
+                let (mut first, stages) = (0, !self.copies.is_empty());
                 while first < self.len {
                     let (slot, live) = (self.slots[first], L::WIDTH.min(self.len - first));
                     let sites =
                         Sites { first, live, slot, are_whole: first + L::WIDTH <= whole_until };
                     let ahead = self.ahead[first / COLUMNS] + first % COLUMNS;
                     self.job.fields.prefetch_streams(ahead, L::WIDTH);
+                    if stages && first % COLUMNS == 0 {
+                        self.stage_row(first, false);
+                    }
                     for batch in 0..self.batches.len() {
                         function(SiteVector::new(self, sites, batch));
                     }
                     first += L::WIDTH;
+                    if stages && (first % COLUMNS == 0 || first >= self.len) {
+                        self.stage_row((first - 1) / COLUMNS * COLUMNS, true);
+                    }
                 }
             },
         );
+    }
+
+    #[inline(always)]
+    pub(super) fn copies(&self) -> *mut u8 {
+        self.copies.as_ptr().cast_mut().cast()
+    }
+
+    /// Fills the copies of the staged fields with the row from `first` on, or `writes` them back.
+    #[inline(never)]
+    fn stage_row(&self, first: usize, writes: bool) {
+        let (fields, live) = (&self.job.fields, COLUMNS.min(self.len - first));
+        let mut row = [std::ptr::null_mut(); COLUMNS];
+        for (number, staging) in &fields.staged {
+            let field = &fields.all[*number];
+            let Some(copy) = field.copy.filter(|_| field.is_written || !writes) else { continue };
+            if let Some(distances) = &staging.distances {
+                let start = field.address(self.slots[first]);
+                row = distances.map(|distance| start.wrapping_add(distance));
+            } else if field.has_same_slots {
+                let slots = &self.slots[first..][..live];
+                row.iter_mut().zip(slots).for_each(|(site, &slot)| *site = field.address(slot));
+            } else {
+                let are_whole = live == COLUMNS && self.job.route.run == COLUMNS;
+                let sites = Sites { first, live, slot: self.slots[first], are_whole };
+                self.for_each_point(sites, |lane, point| {
+                    row[lane] = field.neighbour(point, &[0; _])
+                });
+            }
+            // SAFETY: only this thread visits these sites, the copies are cells with room for each
+            // row, and the job was dispatched to the staging's tier.
+            unsafe { staging.transfer(writes, &row, live, self.copies().add(copy)) };
+        }
     }
 
     #[inline]
@@ -243,15 +291,15 @@ impl<'a> Step<'a> {
 
     /// Room for this many components, `MAX_WIDTH` reals apart. The next call takes it back.
     #[inline(never)]
-    pub(super) fn staging(&self, components: usize) -> *mut u8 {
-        let mut staging = self.staging.borrow_mut();
-        if staging.len() < components {
-            staging.resize(components, [0; _]);
+    pub(super) fn room(&self, components: usize) -> *mut u8 {
+        let mut gathered = self.gathered.borrow_mut();
+        if gathered.len() < components {
+            gathered.resize(components, [0; _]);
         }
-        staging.as_mut_ptr().cast()
+        gathered.as_mut_ptr().cast()
     }
 
-    /// Copies components of the sites that `locate` noted, to the staging room or from it.
+    /// Copies components of the sites that `locate` noted, to that room or from it.
     ///
     /// # Safety
     /// The field must hold `T` and have the components, and must be writable if it is written.
@@ -262,20 +310,24 @@ impl<'a> Step<'a> {
         live: usize,
         components: Range<usize>,
     ) -> *mut T {
-        let lanes = self.job.fields.all[number].addressing.lanes;
-        let staging = self.staging(components.len()).cast::<T>();
+        let placement = self.job.fields.all[number].placement;
+        let room = self.room(components.len()).cast::<T>();
         let addresses =
             RefMut::map(self.scattered.borrow_mut(), |all| &mut all[number].addresses[..live]);
         for (k, component) in components.enumerate() {
             for (lane, address) in addresses.iter().enumerate() {
                 // SAFETY: the address is that of a site. If it is written, only this thread visits it.
                 unsafe {
-                    let stored = address.cast::<T>().add(component * lanes);
-                    let staged = staging.add(k * MAX_WIDTH + lane);
-                    if WRITES { *stored = *staged } else { *staged = *stored }
+                    let stored = address.cast::<T>().add(placement.component(component));
+                    let gathered = room.add(k * MAX_WIDTH + lane);
+                    if WRITES {
+                        (*stored, *stored.add(placement.copies - 1)) = (*gathered, *gathered);
+                    } else {
+                        *gathered = *stored;
+                    }
                 }
             }
         }
-        staging
+        room
     }
 }

@@ -9,6 +9,7 @@ use latsum_lattice::primitives::Word;
 use super::fields::RawField;
 use super::route::SITES_PER_STEP;
 use super::step::{Sites, Step};
+use crate::cpu::columns::COLUMNS;
 use crate::cpu::simd::{CACHE_LINE, Floats, Isa, Lanewise, MAX_WIDTH, Words, prefetch};
 use crate::site_function::{Context, WordContext};
 use crate::{FixedSite, Geometry, Number, Precision, Real};
@@ -111,8 +112,12 @@ impl<L: Lanewise> Context<Floats<L>> for SiteVector<'_, L> {
     #[inline(always)]
     fn place_like(self, number: usize, _: usize) -> Place {
         let field = &self.step.job.fields.all[number];
-        let offset = if self.sites.are_whole && field.has_same_slots {
+        let offset = if self.sites.are_whole && field.is_direct {
             Some(field.offset(self.sites.slot))
+        } else if let Some(copy) = field.copy {
+            let lane = self.sites.first % COLUMNS * field.precision.bytes();
+            let first = self.step.copies().wrapping_add(copy + lane);
+            return Place { first, lanes: COLUMNS, ..Place::new(number, field, None) };
         } else {
             std::hint::cold_path();
             self.step.locate(number, self.sites, &[0; _])
@@ -137,7 +142,7 @@ impl<L: Lanewise> Context<Floats<L>> for SiteVector<'_, L> {
             Floats::constant(0.0),
             #[inline(always)]
             || {
-                // SAFETY: each component has a whole vector there, in the field or in the staging.
+                // SAFETY: each component has a whole vector there, in the field or in a copy.
                 let value = unsafe { Floats::read(from) };
                 from = from.wrapping_add(stride);
                 value
@@ -179,7 +184,7 @@ impl<L: Lanewise> Context<Floats<L>> for SiteVector<'_, L> {
         let components = place.components::<T, S>(first);
         let (mut to, stride) = if place.first.is_null() {
             std::hint::cold_path();
-            (self.step.staging(S::REALS).cast::<T>(), MAX_WIDTH)
+            (self.step.room(S::REALS).cast::<T>(), MAX_WIDTH)
         } else {
             (place.first.cast::<T>().wrapping_add(first * place.lanes), place.lanes)
         };

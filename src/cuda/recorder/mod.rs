@@ -1,6 +1,7 @@
 //! Turns a site function into CUDA, by running it once on numbers that record.
 
 mod index;
+mod place;
 pub(super) mod range;
 mod tape;
 mod values;
@@ -11,11 +12,11 @@ use latsum_lattice::addressing::Shift;
 use latsum_lattice::site::build;
 
 use self::index::Index;
+use self::place::{Place, STAGED};
 pub(crate) use self::range::RangeRecorder;
 pub(crate) use self::values::Recorded;
 use self::values::{Assignable, Integer};
-use super::source::real_type;
-use super::variant::{FieldVariant, Variant};
+use super::variant::Variant;
 use crate::cpu::with_default_float_mode;
 use crate::site_function::{Context, WordContext};
 use crate::{FixedSite, Number, Real};
@@ -29,63 +30,21 @@ const MOST_COPIES_OF_UNKNOWN_LOOP: usize = 6;
 
 /// The body of `site_function` in `kernels/sites.cu`.
 pub(super) fn record(variant: &Variant, function: &dyn Fn(Recorder<'_>)) -> String {
-    // The function may work out its constants as it is recorded.
-    with_default_float_mode(|| tape::fresh(|| function(Recorder(variant))))
+    let staged =
+        || (0..variant.fields.len()).filter(|&field| variant.fields[field].packet.is_some());
+    tape::fresh(|| {
+        staged().for_each(|field| Place::new(variant, field.into(), field, &[0; _]).stage());
+        // The function may work out its constants as it is recorded.
+        with_default_float_mode(|| function(Recorder(variant)));
+        for field in staged().filter(|&field| variant.fields[field].is_written) {
+            tape::write(format_args!("{STAGED}{field}.store();"));
+        }
+    })
 }
 
 /// The context that records.
 #[derive(Clone, Copy)]
 pub struct Recorder<'a>(&'a Variant);
-
-#[derive(Clone, Copy)]
-pub struct Place {
-    number: Index,
-    field: FieldVariant,
-    slot: Integer,
-}
-
-impl Recorder<'_> {
-    fn shifted(self, number: Index, model: usize, shift: &Shift) -> Place {
-        let (mut field, is_shifted) = (self.0.fields[model], *shift != Shift::default());
-        field.halo = field.halo.filter(|_| is_shifted);
-        // The least integer has no literal in C++.
-        let steps =
-            shift.map(|steps| format!("(i64){steps:#x}ull"))[..self.0.dimensions].join(", ");
-        let slot = match (field.halo, field.layout) {
-            (Some(halo), layout) => {
-                Integer::of(format_args!("site.slot_near({halo}, {layout}, {{{steps}}})"))
-            }
-            (None, 0) if !is_shifted => Integer::of(format_args!("site.slot")),
-            (None, layout) => Integer::of(format_args!("site.slot_in({layout}, {{{steps}}})")),
-        };
-        Place { number, field, slot }
-    }
-}
-
-impl Place {
-    fn reals(self) -> Index {
-        let unknown = || Index::of(format_args!("site.reals({})", self.number));
-        self.field.reals.map_or_else(unknown, Index::from)
-    }
-
-    /// Names each component of an `S` in turn, from `first` on.
-    fn components<T: Real, S: FixedSite>(self, first: Index) -> impl FnMut() -> String {
-        let Self { number, field, slot } = self;
-        assert_eq!(field.precision, T::PRECISION);
-        if let (Some(first), Some(reals)) = (first.constant(), field.reals) {
-            assert!(first + S::REALS <= reals);
-        }
-        let (real, lanes, reals) = (real_type(T::PRECISION), field.lanes, self.reals());
-        let halo = field.halo.map_or(String::new(), |halo| format!("{halo}, "));
-        let address =
-            format_args!("site.address<{real}, {lanes}>({halo}{number}, {slot}, {reals}, {first})");
-        let (pointer, mut component) = (tape::declare("auto", address), 0);
-        move || {
-            component += 1;
-            format!("{pointer} + {}", (component - 1) * lanes)
-        }
-    }
-}
 
 impl<A: Real> Context<Recorded<A>> for Recorder<'_> {
     type Index = Index;
@@ -125,13 +84,11 @@ impl<A: Real> Context<Recorded<A>> for Recorder<'_> {
     }
 
     fn place_like(self, field: Index, model: usize) -> Place {
-        self.shifted(field, model, &[0; _])
+        Place::new(self.0, field, model, &[0; _])
     }
 
     fn load<T: Real, S: FixedSite<Scalar = Recorded<A>>>(self, place: Place, first: Index) -> S {
-        // What a launch does not write may be loaded ahead of its stores.
-        let load = if place.field.is_written { "load" } else { "__ldg" };
-        let mut next = place.components::<T, S>(first);
+        let (load, mut next) = (place.load_function(), place.components::<T, S>(first));
         build(Recorded::constant(0.0), || Recorded::of(format_args!("{load}({})", next())))
     }
 
@@ -141,7 +98,7 @@ impl<A: Real> Context<Recorded<A>> for Recorder<'_> {
         shift: &Shift,
         first: usize,
     ) -> S {
-        self.load::<T, S>(self.shifted(field.into(), field, shift), first.into())
+        self.load::<T, S>(Place::new(self.0, field.into(), field, shift), first.into())
     }
 
     fn store<T: Real, S: FixedSite<Scalar = Recorded<A>>>(
@@ -152,7 +109,12 @@ impl<A: Real> Context<Recorded<A>> for Recorder<'_> {
     ) {
         assert!(place.field.is_written);
         let mut next = place.components::<T, S>(first);
-        value.for_each(&mut |real| tape::write(format_args!("*({}) = {real};", next())));
+        value.for_each(&mut |real| {
+            let pointer = next();
+            for twin in 0..place.field.copies {
+                tape::write(format_args!("({pointer})[{twin}] = {real};"));
+            }
+        });
     }
 
     fn contribute(self, sum: usize, term: Recorded<A>) {
@@ -178,7 +140,8 @@ impl<A: Real> Context<Recorded<A>> for Recorder<'_> {
         let (state, index) = (Assignable::new(state), Index::of(format_args!("{start}")));
         let body = tape::nested(|| state.assign(step(index, state.0)));
         let loads = body.matches("__ldg(").count() + body.matches("load(").count();
-        tape::write(format_args!("#pragma unroll {}", copies(len, loads)));
+        let all = len.filter(|_| body.contains(STAGED));
+        tape::write(format_args!("#pragma unroll {}", all.unwrap_or(copies(len, loads))));
         tape::write(format_args!("for (; {index} < {end}; ++{index}) {{\n{body}}}"));
         state.0
     }

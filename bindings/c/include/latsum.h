@@ -1,0 +1,219 @@
+/* latsum: exact reductions over lattice fields. docs/c.md is the guide.
+ *
+ * A pointer may be null only where that is stated or its count is 0. A call that fails leaves its
+ * results as they were. */
+
+#ifndef LATSUM_H
+#define LATSUM_H
+
+/* cbindgen writes this file from bindings/c/src. */
+
+#include <stddef.h>
+#include <stdint.h>
+
+// The most directions that a lattice can have.
+#define LATSUM_MAX_DIMENSIONS 6
+
+// How many `int64_t` an unrounded sum takes.
+//
+// Add those of up to 2^30 sums element by element, as `MPI_Allreduce` does with `MPI_INT64_T` and
+// `MPI_SUM`, and `latsum_round` gives their true sum, rounded once. All zeros are a sum of 0.
+#define LATSUM_EXACT_WORDS 73
+
+// How a call ended. Later releases may add values, so compare with `LATSUM_OK`.
+typedef enum {
+  // The results are written.
+  LATSUM_OK = 0,
+  // A null pointer, a wrong size, or fields that do not fit together.
+  LATSUM_INVALID_ARGUMENT = 1,
+  // The host or the GPU has too little memory. The back end stays usable.
+  LATSUM_OUT_OF_MEMORY = 2,
+  // The driver, NVRTC or the device is missing.
+  LATSUM_NO_GPU = 3,
+  // The GPU failed in the middle of the work.
+  LATSUM_GPU_FAILURE = 4,
+  // A fault of latsum's own.
+  LATSUM_INTERNAL_ERROR = 5,
+} latsum_status;
+
+// The type of the entries of a site. A complex one is `re`, and then `im`.
+typedef enum {
+  LATSUM_FLOAT = 1,
+  LATSUM_DOUBLE = 2,
+  LATSUM_COMPLEX_FLOAT = 3,
+  LATSUM_COMPLEX_DOUBLE = 4,
+} latsum_type;
+
+// How memory holds a field. Sites are numbered with direction 0 running fastest.
+typedef enum {
+  // `[site][entry]`.
+  LATSUM_SITE_MAJOR = 1,
+  // `[entry][site]`.
+  LATSUM_COMPONENT_MAJOR = 2,
+  // `[outer site][entry][lane]`, as in the Grid library. A real entry is held twice.
+  LATSUM_GRID = 3,
+  // `[outer site][real][lane]`, as in Grid's GPU-RRII builds.
+  LATSUM_PACKED = 4,
+} latsum_order;
+
+// Which sites a field has. A checkerboard holds them as a lattice of half the extent in x.
+typedef enum {
+  // Both parities.
+  LATSUM_ALL_SITES = 0,
+  // Those whose coordinates have an even sum.
+  LATSUM_EVEN = 1,
+  // The others.
+  LATSUM_ODD = 2,
+} latsum_parity;
+
+// The CPU, or one stream of one GPU. Threads may share it. It does not survive a `fork`.
+typedef struct latsum_backend latsum_backend;
+
+// A field in memory of your own. Start from zeros: the members after `extents` may stay so.
+typedef struct {
+  // It need be aligned only to a real. Only the `y` of an update is written.
+  const void *data;
+  // The size of that memory, which is checked against the rest.
+  size_t bytes;
+  // A `latsum_type`.
+  uint32_t entry_type;
+  // A `latsum_order`.
+  uint32_t order;
+  // How many entries a site has: 12 for a spinor.
+  size_t entries;
+  // How many directions the lattice has, from 1 to 6.
+  size_t dimensions;
+  // Those of the whole lattice, with both parities and all ranks.
+  size_t extents[LATSUM_MAX_DIMENSIONS];
+  // Grid's `simd_layout`. Only `LATSUM_GRID` and `LATSUM_PACKED` have lanes.
+  size_t lanes[LATSUM_MAX_DIMENSIONS];
+  // A `latsum_parity`.
+  uint32_t parity;
+  // If this is not 0, direction 0 is s, which does not count in the parity, and x is direction 1.
+  uint32_t has_fifth_dimension;
+  // The first corner of the box that the memory holds.
+  size_t box_origin[LATSUM_MAX_DIMENSIONS];
+  // The extents of that box, with both parities. All zeros stand for the whole lattice.
+  size_t box_extents[LATSUM_MAX_DIMENSIONS];
+  // These must be 0.
+  uint64_t reserved[4];
+} latsum_field;
+
+#ifdef __cplusplus
+extern "C" {
+#endif // __cplusplus
+
+// Makes a back end for host memory. With 0 `threads`, it has one for each core that the process
+// may use, unless `RAYON_NUM_THREADS` is set.
+latsum_status latsum_cpu_new(size_t threads, latsum_backend **backend);
+
+// Makes a back end for the device and managed memory of a GPU.
+//
+// Its work is queued on `stream`, a `cudaStream_t` of that GPU which must outlive it. Null is the
+// legacy default stream. Each call makes the GPU current, as `cudaSetDevice` does.
+latsum_status latsum_cuda_new(size_t device, void *stream, latsum_backend **backend);
+
+// Frees a back end, or does nothing with null.
+void latsum_backend_free(latsum_backend *backend);
+
+// The sum of each real of a site over all sites. `count` is the reals in a site.
+latsum_status latsum_sum_d(const latsum_backend *backend,
+                           const latsum_field *x,
+                           double *sums,
+                           size_t count);
+
+// The same for each coordinate along `axis`, as `[slice][real]`. `count` is the extent of the whole
+// lattice along it, times the reals in a site. Slices outside the box get zeros.
+latsum_status latsum_slice_sum(const latsum_backend *backend,
+                               const latsum_field *x,
+                               size_t axis,
+                               double *sums,
+                               size_t count);
+
+// The squared norm.
+latsum_status latsum_norm2(const latsum_backend *backend, const latsum_field *x, double *norm2);
+
+// The sum of `conj(x) * y`, as two doubles: `re` and `im`.
+latsum_status latsum_inner_product(const latsum_backend *backend,
+                                   const latsum_field *x,
+                                   const latsum_field *y,
+                                   double *product);
+
+// The inner product of each left field with each right one, as `[row][column][re, im]`. `count` is
+// `2 * rows * columns`.
+latsum_status latsum_block_inner_product(const latsum_backend *backend,
+                                         const latsum_field *left,
+                                         size_t rows,
+                                         const latsum_field *right,
+                                         size_t columns,
+                                         double *products,
+                                         size_t count);
+
+// Sets `y = a * x + y`, and gives the new squared norm of `y`. The two must not overlap, and real
+// fields need an `a_im` of 0.
+latsum_status latsum_axpy_norm2(const latsum_backend *backend,
+                                const latsum_field *y,
+                                double a_re,
+                                double a_im,
+                                const latsum_field *x,
+                                double *norm2);
+
+// The largest squared norm of a site in the box, and the `x->dimensions` coordinates of the first
+// site that has it. A NaN wins. `coordinates` may be null. A lattice without sites is an error.
+latsum_status latsum_max_site_norm2(const latsum_backend *backend,
+                                    const latsum_field *x,
+                                    double *norm2,
+                                    size_t *coordinates);
+
+// Why this thread's last failed call failed. The text lasts until the next one does.
+const char *latsum_last_error(void);
+
+// Rounds `count` unrounded sums to the nearest doubles. Words that are no such sums are an error.
+latsum_status latsum_round(const int64_t *words, size_t count, double *sums);
+
+// `latsum_sum_d` unrounded, into the words of `count` sums.
+latsum_status latsum_exact_sum(const latsum_backend *backend,
+                               const latsum_field *x,
+                               int64_t *words,
+                               size_t count);
+
+// `latsum_slice_sum` unrounded, into the words of `count` sums.
+latsum_status latsum_exact_slice_sum(const latsum_backend *backend,
+                                     const latsum_field *x,
+                                     size_t axis,
+                                     int64_t *words,
+                                     size_t count);
+
+// `latsum_norm2` unrounded, into the words of one sum.
+latsum_status latsum_exact_norm2(const latsum_backend *backend,
+                                 const latsum_field *x,
+                                 int64_t *words);
+
+// `latsum_inner_product` unrounded, into the words of two sums.
+latsum_status latsum_exact_inner_product(const latsum_backend *backend,
+                                         const latsum_field *x,
+                                         const latsum_field *y,
+                                         int64_t *words);
+
+// `latsum_block_inner_product` unrounded, into the words of `count` sums.
+latsum_status latsum_exact_block_inner_product(const latsum_backend *backend,
+                                               const latsum_field *left,
+                                               size_t rows,
+                                               const latsum_field *right,
+                                               size_t columns,
+                                               int64_t *words,
+                                               size_t count);
+
+// `latsum_axpy_norm2` unrounded, into the words of one sum.
+latsum_status latsum_exact_axpy_norm2(const latsum_backend *backend,
+                                      const latsum_field *y,
+                                      double a_re,
+                                      double a_im,
+                                      const latsum_field *x,
+                                      int64_t *words);
+
+#ifdef __cplusplus
+}  // extern "C"
+#endif  // __cplusplus
+
+#endif  /* LATSUM_H */

@@ -1,0 +1,63 @@
+//! Where the reductions run.
+
+use std::ffi::c_void;
+
+use latsum::{Cpu, Cuda};
+use latsum_erased::{Device, Failure};
+
+use crate::pointers::{Output, input};
+use crate::{Status, guard};
+
+/// The CPU, or one stream of one GPU. Threads may share it. It does not survive a `fork`.
+pub struct Backend(Device);
+
+/// # Safety
+/// Unless it is null, the pointer must be one that was made here and not yet freed.
+pub(crate) unsafe fn device<'a>(backend: *const Backend) -> Result<&'a Device, Failure> {
+    // SAFETY: the caller's promise.
+    Ok(&unsafe { input("backend", backend, 1) }?[0].0)
+}
+
+unsafe fn create(
+    backend: *mut *mut Backend,
+    open: impl FnOnce() -> latsum::Result<Device>,
+) -> Status {
+    guard(|| {
+        // SAFETY: the C caller's promise.
+        let backend = unsafe { Output::new("backend", backend, 1) }?;
+        backend.fill(&[Box::into_raw(Box::new(Backend(open()?)))])
+    })
+}
+
+/// Makes a back end for host memory. With 0 `threads`, it has one for each core that the process
+/// may use, unless `RAYON_NUM_THREADS` is set.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn latsum_cpu_new(threads: usize, backend: *mut *mut Backend) -> Status {
+    let cpu = || if threads == 0 { Ok(Cpu::new()) } else { Cpu::new().with_threads(threads) };
+    // SAFETY: the caller's promise.
+    unsafe { create(backend, || cpu().map(Device::Cpu)) }
+}
+
+/// Makes a back end for the device and managed memory of a GPU.
+///
+/// Its work is queued on `stream`, a `cudaStream_t` of that GPU which must outlive it. Null is the
+/// legacy default stream. Each call makes the GPU current, as `cudaSetDevice` does.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn latsum_cuda_new(
+    device: usize,
+    stream: *mut c_void,
+    backend: *mut *mut Backend,
+) -> Status {
+    // SAFETY: the caller's promise.
+    unsafe { create(backend, || Cuda::on_stream(device, stream).map(Device::Cuda)) }
+}
+
+/// Frees a back end, or does nothing with null.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn latsum_backend_free(backend: *mut Backend) {
+    guard(|| {
+        // SAFETY: it came from `Box::into_raw`, by the caller's promise.
+        drop((!backend.is_null()).then(|| unsafe { Box::from_raw(backend) }));
+        Ok(())
+    });
+}

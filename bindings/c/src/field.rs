@@ -1,0 +1,158 @@
+//! How a caller describes its memory.
+
+use std::ffi::c_void;
+
+use latsum::{Geometry, Lanes, Shape};
+use latsum_erased::{Array, Entry, Failure};
+
+use crate::pointers::input;
+
+/// The most directions that a lattice can have.
+pub const LATSUM_MAX_DIMENSIONS: usize = 6;
+
+const _: () = assert!(LATSUM_MAX_DIMENSIONS == Geometry::MAX_DIMENSIONS);
+
+/// The type of the entries of a site. A complex one is `re`, and then `im`.
+#[repr(C)]
+#[expect(missing_docs, reason = "they are named for the types of C")]
+pub enum Type {
+    LatsumFloat = 1,
+    LatsumDouble = 2,
+    LatsumComplexFloat = 3,
+    LatsumComplexDouble = 4,
+}
+
+/// How memory holds a field. Sites are numbered with direction 0 running fastest.
+#[repr(C)]
+pub enum Order {
+    /// `[site][entry]`.
+    LatsumSiteMajor = 1,
+    /// `[entry][site]`.
+    LatsumComponentMajor = 2,
+    /// `[outer site][entry][lane]`, as in the Grid library. A real entry is held twice.
+    LatsumGrid = 3,
+    /// `[outer site][real][lane]`, as in Grid's GPU-RRII builds.
+    LatsumPacked = 4,
+}
+
+/// Which sites a field has. A checkerboard holds them as a lattice of half the extent in x.
+#[repr(C)]
+pub enum Parity {
+    /// Both parities.
+    LatsumAllSites = 0,
+    /// Those whose coordinates have an even sum.
+    LatsumEven = 1,
+    /// The others.
+    LatsumOdd = 2,
+}
+
+/// A field in memory of your own. Start from zeros: the members after `extents` may stay so.
+#[repr(C)]
+pub struct Field {
+    /// It need be aligned only to a real. Only the `y` of an update is written.
+    pub data: *const c_void,
+    /// The size of that memory, which is checked against the rest.
+    pub bytes: usize,
+    /// A `latsum_type`.
+    pub entry_type: u32,
+    /// A `latsum_order`.
+    pub order: u32,
+    /// How many entries a site has: 12 for a spinor.
+    pub entries: usize,
+    /// How many directions the lattice has, from 1 to 6.
+    pub dimensions: usize,
+    /// Those of the whole lattice, with both parities and all ranks.
+    pub extents: [usize; LATSUM_MAX_DIMENSIONS],
+    /// Grid's `simd_layout`. Only `LATSUM_GRID` and `LATSUM_PACKED` have lanes.
+    pub lanes: [usize; LATSUM_MAX_DIMENSIONS],
+    /// A `latsum_parity`.
+    pub parity: u32,
+    /// If this is not 0, direction 0 is s, which does not count in the parity, and x is direction 1.
+    pub has_fifth_dimension: u32,
+    /// The first corner of the box that the memory holds.
+    pub box_origin: [usize; LATSUM_MAX_DIMENSIONS],
+    /// The extents of that box, with both parities. All zeros stand for the whole lattice.
+    pub box_extents: [usize; LATSUM_MAX_DIMENSIONS],
+    /// These must be 0.
+    pub reserved: [u64; 4],
+}
+
+/// # Safety
+/// Unless it is null, the pointer must lead to that many.
+pub(crate) unsafe fn arrays(
+    name: &str,
+    fields: *const Field,
+    count: usize,
+) -> Result<Vec<Array>, Failure> {
+    // SAFETY: the caller's promise.
+    let fields = unsafe { input(name, fields, count) }?;
+    let described = |(k, field): (usize, &Field)| {
+        let index = if count > 1 { format_args!("[{k}]") } else { format_args!("") };
+        field.array().map_err(|failure| Failure::Argument(format!("{name}{index}: {failure}")))
+    };
+    fields.iter().enumerate().map(described).collect()
+}
+
+/// # Safety
+/// As for [`arrays`].
+pub(crate) unsafe fn array(name: &str, field: *const Field) -> Result<Array, Failure> {
+    // SAFETY: the caller's promise.
+    Ok(unsafe { arrays(name, field, 1) }?.remove(0))
+}
+
+/// What a member's constant stands for. The constants count from `first`.
+fn meaning<T: Copy>(member: &str, value: u32, first: u32, meanings: &[T]) -> Result<T, Failure> {
+    let last = first as usize + meanings.len() - 1;
+    let unknown =
+        || Failure::Argument(format!("{member} is {value}, but must be from {first} to {last}"));
+    value.checked_sub(first).and_then(|k| meanings.get(k as usize).copied()).ok_or_else(unknown)
+}
+
+impl Field {
+    fn array(&self) -> Result<Array, Failure> {
+        use latsum::Order::{ComponentMajor, Grid, Packed, SiteMajor};
+        if self.reserved != [0; _] {
+            return Err(Failure::Argument(format!(
+                "reserved is {:?}, but must be zeros",
+                self.reserved
+            )));
+        }
+        let entries = [Entry::F32, Entry::F64, Entry::Complex32, Entry::Complex64];
+        Ok(Array {
+            address: self.data.expose_provenance(),
+            bytes: self.bytes,
+            entry: meaning("entry_type", self.entry_type, 1, &entries)?,
+            order: meaning("order", self.order, 1, &[SiteMajor, ComponentMajor, Grid, Packed])?,
+            shape: self.shape()?,
+        })
+    }
+
+    fn shape(&self) -> Result<Shape, Failure> {
+        let (geometry, dimensions) = (self.geometry()?, self.dimensions);
+        let lanes = Lanes::Split(self.lanes[..dimensions].into());
+        let shape = Shape::from(geometry).with_lanes(lanes).with_site_len(self.entries);
+        let sides = self.box_origin.iter().zip(self.box_extents).take(dimensions);
+        let ranges: Vec<_> = sides.map(|(&first, len)| first..first.saturating_add(len)).collect();
+        Ok(if ranges.iter().all(|range| range.end == 0) { shape } else { shape.with_box(ranges) })
+    }
+
+    fn geometry(&self) -> Result<Geometry, Failure> {
+        use latsum::Parity::{Even, Odd};
+        let (least, dimensions) = (1 + usize::from(self.has_fifth_dimension != 0), self.dimensions);
+        if !(least..=LATSUM_MAX_DIMENSIONS).contains(&dimensions) {
+            let most = LATSUM_MAX_DIMENSIONS;
+            return Err(Failure::Argument(format!(
+                "dimensions is {dimensions}, but must be from {least} to {most}"
+            )));
+        }
+        let (fifth, spacetime) = self.extents[..dimensions].split_at(least - 1);
+        let mut geometry = Geometry::new(spacetime)?;
+        if let [extent] = fifth {
+            geometry = geometry.with_fifth_dimension(*extent)?;
+        }
+        match meaning("parity", self.parity, 0, &[None, Some(Even), Some(Odd)])? {
+            Some(parity) => Ok(geometry.checkerboard(parity)?),
+            None => Ok(geometry),
+        }
+    }
+}

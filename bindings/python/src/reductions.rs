@@ -1,0 +1,68 @@
+//! Runs a reduction on arrays that `_arrays.py` has described.
+
+use latsum::{ExactSum, Geometry, Order, Shape};
+use latsum_erased::{Array, Entry, Failure, Reduction, Sums};
+use pyo3::prelude::*;
+
+use crate::devices;
+use crate::errors::raised;
+
+/// `Operand` in `_arrays.py`.
+#[derive(FromPyObject)]
+pub(crate) struct Operand {
+    address: usize,
+    bytes: usize,
+    is_complex: bool,
+    is_double: bool,
+    extents: Vec<usize>,
+    entries: usize,
+    is_site_major: bool,
+}
+
+impl Operand {
+    fn array(&self) -> Result<Array, Failure> {
+        let entries = [[Entry::F32, Entry::F64], [Entry::Complex32, Entry::Complex64]];
+        Ok(Array {
+            address: self.address,
+            bytes: self.bytes,
+            entry: entries[usize::from(self.is_complex)][usize::from(self.is_double)],
+            shape: Shape::from(Geometry::new(&self.extents)?).with_site_len(self.entries),
+            order: if self.is_site_major { Order::SiteMajor } else { Order::ComponentMajor },
+        })
+    }
+}
+
+/// The bytes of the doubles, or the serialised sums if they are wanted `exact`.
+///
+/// `number` is the axis of a slice sum, or how many operands are on the left of a block.
+#[pyfunction]
+pub(crate) fn reduce(
+    py: Python<'_>,
+    name: &str,
+    operands: Vec<Operand>,
+    gpu: Option<usize>,
+    number: usize,
+    exact: bool,
+) -> PyResult<Vec<u8>> {
+    let device = devices::open(py, gpu).map_err(raised)?;
+    let arrays: Vec<_> =
+        operands.iter().map(Operand::array).collect::<Result<_, _>>().map_err(raised)?;
+    let reduction = match (name, &arrays[..]) {
+        ("sum", [x]) => Reduction::Sum(x),
+        ("slice_sum", [x]) => Reduction::SliceSum(x, number),
+        ("norm2", [x]) => Reduction::Norm2(x),
+        ("inner_product", [x, y]) => Reduction::InnerProduct(x, y),
+        ("block_inner_product", _) => {
+            Reduction::BlockInnerProduct(&arrays[..number], &arrays[number..])
+        }
+        _ => unreachable!("the package makes no call {name} of {} arrays", arrays.len()),
+    };
+    py.detach(|| {
+        // SAFETY: the package keeps the arrays alive. As with NumPy's own functions, the user must
+        // keep other threads from writing them.
+        Ok(match unsafe { device.reduce(reduction, exact) }.map_err(raised)? {
+            Sums::Rounded(sums) => bytemuck::cast_slice(&sums).into(),
+            Sums::Exact(sums) => sums.iter().flat_map(ExactSum::to_bytes).collect(),
+        })
+    })
+}

@@ -1,0 +1,56 @@
+"""Sums that are not rounded."""
+
+import doctest
+import pickle
+
+import numpy as np
+import pytest
+
+import latsum
+from arrays import DTYPES, noise
+from latsum import ExactSum, _exact, _reductions
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_pickled_shares_add_up_to_the_whole(dtype: str) -> None:
+    a = noise(dtype, 1)
+    shares = [pickle.loads(pickle.dumps(latsum.sum(share, 2, exact=True))) for share in a]
+    total = sum(shares)
+    assert total == latsum.sum(a, 2, exact=True)
+    assert total.shape == (4, 3)
+    assert np.array_equal(total.round(), latsum.sum(a, 2))
+    assert total - shares[0] == latsum.sum(a[1:], 2, exact=True)
+
+
+def test_numbers_add_exactly() -> None:
+    assert float(1e16 - (ExactSum(1e16) + 0.25)) == -0.25
+    assert complex(np.float64(1e16) + ExactSum(1 + 2j) - 1e16) == 1 + 2j
+    assert (np.array([1e16, 2]) + ExactSum([1, 1]) - 1e16).round().tolist() == [1, 3 - 1e16]
+    assert len({ExactSum(0.5) + 0.5, ExactSum(1), ExactSum(1) + 1e-300}) == 2
+
+
+def test_sums_of_other_kinds_do_not_add() -> None:
+    with pytest.raises(ValueError, match=r"real sum of shape \(2,\) to a real sum of shape \(\)"):
+        ExactSum(1) + ExactSum([1, 2])
+    with pytest.raises(ValueError, match="a complex sum"):
+        ExactSum(1) + 1j
+    with pytest.raises(ValueError, match="9007199254740993"):
+        ExactSum(2**53 + 1)
+    with pytest.raises(TypeError):
+        ExactSum("1")
+
+
+def test_stored_pickles_stay_readable() -> None:
+    one = b"LSUM\1\0\0\0" + (1 << 1074).to_bytes(272, "little")
+    stored = b"\x80\x03clatsum\nExactSum\n)\x81)\x89B\x18\x01\0\0" + one + b"\x87b."
+    assert pickle.loads(stored) == ExactSum(1)
+    with pytest.raises(ValueError, match="its version is 2"):
+        pickle.loads(stored.replace(b"LSUM\1", b"LSUM\2")).round()
+
+
+def test_the_examples_in_the_docstrings_hold() -> None:
+    runner = doctest.DocTestRunner()
+    for module in latsum, _exact, _reductions:
+        for example in doctest.DocTestFinder().find(module, module=False, globs=vars(module)):
+            runner.run(example)
+    assert (runner.failures, runner.tries >= 7) == (0, True)

@@ -1,0 +1,82 @@
+"""Reading and measuring files."""
+
+import json
+import os
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pytest
+
+import latsum
+from arrays import DTYPES, noise
+
+
+def twisted_links() -> Any:
+    """U_y = diag(i^x, i^-x, 1), and the others unit: the plaquette is 8/9."""
+    links = np.zeros((2, 4, 4, 4, 4, 3, 3), complex) + np.eye(3)
+    phases = np.array([1, 1j, -1, -1j])
+    links[..., 1, 0, 0], links[..., 1, 1, 1] = phases, phases.conj()
+    return links
+
+
+def write_nersc(path: Path, links: Any, *entries: str) -> None:
+    dims = [f"DIMENSION_{d + 1} = {links.shape[3 - d]}" for d in range(4)]
+    kind = ["DATATYPE = 4D_SU3_GAUGE_3x3", "FLOATING_POINT = IEEE64BIG"]
+    header = "\n".join(["BEGIN_HEADER", *kind, *dims, *entries, "END_HEADER\n"])
+    path.write_bytes(header.encode() + links.astype(">c16").tobytes())
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.parametrize("shape", [(5, 3, 7), (0, 2)])
+def test_an_array_is_read_as_it_was_saved(tmp_path: Path, dtype: str, shape: Any) -> None:
+    array = noise(dtype, 1, shape)
+    np.save(tmp_path / "é.npy", array)
+    read = latsum.read(tmp_path / "é.npy")
+    assert (read.dtype, read.flags.writeable) == (array.dtype, True)
+    assert np.array_equal(read, array)
+
+
+def test_a_configuration_is_read_verified_and_measured(tmp_path: Path) -> None:
+    path, links = tmp_path / "conf", twisted_links()
+    write_nersc(path, links)
+    with pytest.warns(UserWarning, match="no checksum"):
+        assert np.array_equal(latsum.read(path), links)
+    found = latsum.measure(path)
+    assert found.keys() == latsum.Measurement.__annotations__.keys()
+    assert (found["dims"], found["checksum"]) == ([4, 4, 4, 2], "absent")
+    assert (found["plaquette"], found["polyakov_loop"]) == (8 / 9, 1)
+
+    write_nersc(path, links, "CHECKSUM = 1")
+    for function in latsum.read, latsum.measure:
+        with pytest.raises(latsum.LatsumError, match="checksum"):
+            function(path)
+    assert latsum.measure(path, verify=False)["checksum"] == "unchecked"
+
+
+def test_other_files_are_errors_that_name_them(tmp_path: Path) -> None:
+    with pytest.raises(FileNotFoundError, match="missing"):
+        latsum.read(tmp_path / "missing")
+    np.save(tmp_path / "reals.npy", np.ones(3))
+    with pytest.raises(latsum.LatsumError, match=r"reals\.npy.*SU\(3\)"):
+        latsum.measure(tmp_path / "reals.npy")
+    with pytest.raises(latsum.LatsumError, match="no usable GPU"):
+        latsum.measure(tmp_path / "reals.npy", gpu=1000)
+
+
+@pytest.mark.samples
+@pytest.mark.filterwarnings("ignore:.*no checksum")
+def test_files_of_other_codes_have_their_known_values() -> None:
+    folder = Path(os.environ["LATSUM_SAMPLES"])
+    samples = json.loads((folder / "manifest.json").read_text())["files"]
+    configurations = [sample for sample in samples if sample["content"] == "gauge"]
+    assert configurations
+    for sample in configurations:
+        path, dims = folder / sample["file"], sample["dims_xyzt"]
+        hints: Any = {"dims": dims, "dtype": f"float{sample['precision_bits']}", "verify": False}
+        known, links = sample["computed"], latsum.read(path, **hints)
+        assert latsum.measure(path, **hints)["plaquette"] == pytest.approx(
+            known["plaquette"], abs=1e-6
+        )
+        trace = latsum.sum(links, 2).trace().real / (12 * np.prod(dims))
+        assert trace == pytest.approx(known["link_trace"], abs=1e-6)
