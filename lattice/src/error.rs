@@ -108,13 +108,13 @@ pub enum ShapeError {
     #[non_exhaustive]
     Padding { index: usize },
 
-    /// Grid's order without Grid's virtual nodes.
+    /// An order with lanes, but a shape that does not say which.
     #[error(
-        "Grid's order needs the virtual nodes that cut the {geometry} sites: give its \
-         `simd_layout` as `Lanes::Split`"
+        "the order {order:?} needs the lanes of the {geometry} sites: give the virtual nodes along \
+         each direction, which are Grid's `simd_layout`, as `Lanes::Split`"
     )]
     #[non_exhaustive]
-    GridLanes { geometry: Box<Geometry> },
+    UnknownLanes { order: Order, geometry: Box<Geometry> },
 
     /// An order that needs entries of one kind.
     #[error("the order {order:?} cannot hold {site_type}, which has real and complex members")]
@@ -128,6 +128,11 @@ pub enum ShapeError {
     )]
     #[non_exhaustive]
     NoBox { ranges: Vec<Range<usize>>, geometry: Box<Geometry> },
+
+    /// A given box on a back end that cuts lattices itself.
+    #[error("the box {ranges:?} cannot be given on a back end of {ranks} ranks, which has its own")]
+    #[non_exhaustive]
+    BoxAcrossRanks { ranges: Vec<Range<usize>>, ranks: usize },
 
     /// Fields that hold different sites of one lattice.
     #[error("expected a field on the box {expected:?}, but found one on {found:?}")]
@@ -169,8 +174,12 @@ impl ShapeError {
         Self::Padding { index }
     }
 
-    pub fn grid_lanes(geometry: &Geometry) -> Self {
-        Self::GridLanes { geometry: geometry.clone().into() }
+    pub fn unknown_lanes(order: Order, geometry: &Geometry) -> Self {
+        Self::UnknownLanes { order, geometry: geometry.clone().into() }
+    }
+
+    pub fn box_across_ranks(ranges: &[Range<usize>], ranks: usize) -> Self {
+        Self::BoxAcrossRanks { ranges: ranges.into(), ranks }
     }
 
     pub fn halo_order(order: Order) -> Self {

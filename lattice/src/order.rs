@@ -17,7 +17,7 @@ pub enum Order {
     /// `simd_layout`. A real entry is held twice, in the places of `re` and `im`.
     Grid,
     /// `[outer site][real][lane]`, with zeros in any padding, as in a `Field` and in Grid's
-    /// `GPU-RRII` builds. Give the shape its lanes, as what `Lanes::Auto` chooses may change.
+    /// `GPU-RRII` builds. The shape's lanes must be given.
     Packed,
 }
 
@@ -58,7 +58,7 @@ impl Placement {
         let (lanes, volume) = (layout.lanes(), layout.geometry().volume());
         Ok(match order {
             Order::Grid if layout.split().is_none() => {
-                return Err(ShapeError::grid_lanes(layout.geometry()));
+                return Err(ShapeError::unknown_lanes(order, layout.geometry()));
             }
             Order::Grid if lanes > 1 || parts == 1 => {
                 let (copies, entry_stride) = (2 / parts, 2 * lanes);

@@ -42,9 +42,9 @@ impl Shape {
 
     /// Makes the field hold only the sites in a box, for a program that splits the lattice itself.
     ///
-    /// Coordinates, slices and seeds stay those of the whole lattice, and sites in no box count as
-    /// zeros. If the back end has several [`Ranks`], results are merged over their boxes. Stencils
-    /// that leave the box, gauge observables and files are errors.
+    /// Coordinates, slices and seeds stay those of the whole lattice. Reductions count only the
+    /// box's sites, and the others read as zeros. Stencils that leave the box, gauge observables,
+    /// files, and a back end of several [`Ranks`] are errors.
     ///
     /// ```
     /// # use latsum::*;
@@ -91,7 +91,9 @@ impl Shape {
         len: usize,
     ) -> Result<Packing, ShapeError> {
         let packing = match order {
-            Order::Grid if self.lanes == Lanes::Auto => Err(ShapeError::grid_lanes(&self.geometry)),
+            Order::Grid | Order::Packed if self.lanes == Lanes::Auto => {
+                Err(ShapeError::unknown_lanes(order, &self.geometry))
+            }
             Order::Grid | Order::Packed => self.resolve::<S>(backend),
             _ => self.with_lanes(Lanes::Count(1)).resolve::<S>(backend),
         }?;
@@ -103,9 +105,12 @@ impl Shape {
 
     fn part(&self, ranks: &Ranks) -> Result<Part, ShapeError> {
         let Some(ranges) = &self.ranges else { return ranks.part_of(&self.geometry) };
+        if ranks.size() > 1 {
+            return Err(ShapeError::box_across_ranks(ranges, ranks.size()));
+        }
         let part = Part::given(&self.geometry, ranges)?;
-        let is_all = ranks.size() == 1 && part.sites() == self.geometry;
-        Ok(if is_all || self.geometry.volume() == 0 { Part::whole(&self.geometry) } else { part })
+        let is_all = part.sites().volume() == self.geometry.volume();
+        Ok(if is_all { Part::whole(&self.geometry) } else { part })
     }
 }
 

@@ -19,6 +19,8 @@ use crate::{Backend, Cpu, Lattice, LatticeMut, Order, Result, Shape, Site};
 /// assert_eq!(view(Order::ComponentMajor)?.sum_d()?, [13.0, 53.0]);
 /// # Ok::<(), Error>(())
 /// ```
+///
+#[doc = include_str!("../../docs/views.md")]
 pub struct View<'a, S: Site, B: Backend> {
     backend: &'a B,
     packing: Cow<'a, Packing>,

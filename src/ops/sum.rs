@@ -2,6 +2,7 @@
 
 use std::marker::PhantomData;
 
+use latsum_lattice::addressing::Axis;
 use latsum_lattice::primitives::Double;
 
 use crate::backend::{Access, Engine, Operand};
@@ -25,17 +26,14 @@ pub(crate) fn start<L: Lattice>(
     if x.geometry().volume() == 0 || x.reals_per_site() == 0 {
         return demand.zeros().map(Pending::from);
     }
+    if let Some(matrix) = Matrix::of(x.packing(), axis) {
+        return demand.satisfy(|totals| matrix.sum(x, totals));
+    }
     if suits_the_skeleton::<L::Backend>(x.packing(), axis) {
         return demand.satisfy(|totals| x.backend().sum(&x.operand(), axis, totals));
     }
     let call = SiteCall::reading(x).rounded_to(rounding).in_batches(x.reals_per_site());
-    match axis {
-        Some(axis) => call.by_slice(axis).start::<Component<RealOf<L>>>(),
-        None if x.packing().placement.order == Order::ComponentMajor => {
-            demand.satisfy(|totals| sum_arrays(x, totals))
-        }
-        None => call.start::<Component<RealOf<L>>>(),
-    }
+    axis.into_iter().fold(call, SiteCall::by_slice).start::<Component<RealOf<L>>>()
 }
 
 pub(crate) fn by_slice<L: Lattice, S: Site<Real = f64>>(x: &L, axis: usize) -> Result<Vec<S>> {
@@ -67,14 +65,41 @@ fn suits_the_skeleton<B: Engine>(packing: &Packing, axis: Option<usize>) -> bool
         && axis.is_none_or(has_whole_slices)
 }
 
-/// The arrays of a component-major field are the slices of a site-major one.
-fn sum_arrays<L: Lattice>(x: &L, totals: Totals) -> Result<Pending<L::Backend>> {
-    let (backend, packing, memory) = x.parts();
-    let parts = packing.placement.parts;
-    let arrays = Geometry::new([packing.layout.outer_sites(), packing.reals / parts])?;
-    let shape = Shape::from(arrays).with_lanes(Lanes::Count(1)).with_site_len(parts);
-    let packing = shape.resolve::<Vec<RealOf<L>>>(&backend.clone().with_ranks(&Ranks::single()))?;
-    backend.sum(&Operand::new::<Vec<RealOf<L>>>(Access::Read(memory), &packing), Some(1), totals)
+/// A site-major field in the same memory, whose slices along direction 1 have the wanted sums.
+struct Matrix {
+    extents: [usize; 2],
+    reals: usize,
+}
+
+impl Matrix {
+    fn of(packing: &Packing, axis: Option<usize>) -> Option<Self> {
+        let (Packing { layout, placement, reals, .. }, sites) =
+            (packing, packing.layout.outer_sites());
+        let Some(axis) = axis else {
+            let parts = placement.parts;
+            let arrays = Self { extents: [sites, reals / parts], reals: parts };
+            return (placement.order == Order::ComponentMajor).then_some(arrays);
+        };
+        // Slices along the fastest direction are the components of a longer site.
+        let (addressing, is_site_major) =
+            (layout.addressing(), placement.is_packed() && layout.lanes() == 1);
+        let Axis { extent, stride, .. } = addressing.axes()[axis];
+        let is_fastest = stride == 1 && addressing.halved() != Some(axis);
+        (is_site_major && is_fastest)
+            .then(|| Self { extents: [sites / extent, 1], reals: extent * reals })
+    }
+
+    fn sum<L: Lattice>(self, x: &L, totals: Totals) -> Result<Pending<L::Backend>> {
+        let (backend, _, memory) = x.parts();
+        let shape = Shape::from(Geometry::new(self.extents)?).with_lanes(Lanes::Count(1));
+        let alone = backend.clone().with_ranks(&Ranks::single());
+        let packing = shape.with_site_len(self.reals).resolve::<Vec<RealOf<L>>>(&alone)?;
+        backend.sum(
+            &Operand::new::<Vec<RealOf<L>>>(Access::Read(memory), &packing),
+            Some(1),
+            totals,
+        )
+    }
 }
 
 /// The way for any layout: a batch for each component.

@@ -166,11 +166,10 @@ fn borrowed_memory_is_merged_over_the_ranks_but_has_no_halos() {
         let hop = |x: &View<'_, f64, Cpu>| site_fn!([x = Neighbours(x)], x.shift(1, 1).get()).run();
         let shape = Shape::from(lattice(&[2, 3])).with_lanes(Lanes::Count(2));
 
-        let given = view(shape.clone().with_box([0..2, 2 - rank..3 - rank]))?;
-        assert_eq!(given.slice_sum(1)?, [4.0, 2.0, 0.0]);
-        assert_error(hop(&given), "that the given box");
-        assert_error(hop(&view(shape)?), "halos cannot be fetched for memory in the order Grid");
-        assert_eq!(given.sum_d()?, 6.0);
+        assert_error(view(shape.clone().with_box([0..2, 0..1])), "on a back end of 3 ranks");
+        let x = view(shape)?;
+        assert_error(hop(&x), "halos cannot be fetched for memory in the order Grid");
+        assert_eq!(x.slice_sum(1)?, [0.0, 2.0, 4.0]);
         Ok(())
     });
 }

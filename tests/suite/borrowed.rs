@@ -237,8 +237,9 @@ pub(crate) fn memory_that_does_not_fit_its_shape_is_an_error<B: Lender>(backend:
     assert_eq!(sum(6, line(0), Order::ComponentMajor).unwrap(), 0.0);
     assert_error(sum(0, line(5), Order::SiteMajor), "expected 5 reals, but found 6");
     assert_error(sum(0, in_lanes(6), Order::Grid), "expected 12 reals, but found 6");
-    assert_error(sum(0, line(3), Order::Grid), "give its `simd_layout`");
-    assert_error(sum(0, in_lanes(3), Order::Grid), "give its `simd_layout`");
+    assert_error(sum(0, line(3), Order::Grid), "Grid needs the lanes");
+    assert_error(sum(0, in_lanes(3), Order::Grid), "Grid needs the lanes");
+    assert_error(sum(0, line(6), Order::Packed), "Packed needs the lanes");
     let plane = Geometry::new([4, 4]).unwrap();
     let even = plane.checkerboard(Parity::Even).unwrap();
     for (geometry, ranges) in

@@ -66,7 +66,7 @@ typedef enum {
   LATSUM_ODD = 2,
 } latsum_parity;
 
-// The CPU, or one stream of one GPU. Threads may share it. It does not survive a `fork`.
+// The CPU, or one stream of one GPU. Threads may share it. A forked process needs a new one.
 typedef struct latsum_backend latsum_backend;
 
 // A field in memory of your own. Start from zeros: the members after `extents` may stay so.
@@ -103,14 +103,18 @@ typedef struct {
 extern "C" {
 #endif // __cplusplus
 
+// The library's release, such as "0.1.0".
+const char *latsum_version(void);
+
 // Makes a back end for host memory. With 0 `threads`, it has one for each core that the process
-// may use, unless `RAYON_NUM_THREADS` is set.
+// may use.
 latsum_status latsum_cpu_new(size_t threads, latsum_backend **backend);
 
 // Makes a back end for the device and managed memory of a GPU.
 //
 // Its work is queued on `stream`, a `cudaStream_t` of that GPU which must outlive it. Null is the
-// legacy default stream. Each call makes the GPU current, as `cudaSetDevice` does.
+// legacy default stream, and `cudaStreamPerThread` is refused. Each call makes the GPU current, as
+// `cudaSetDevice` does.
 latsum_status latsum_cuda_new(size_t device, void *stream, latsum_backend **backend);
 
 // Frees a back end, or does nothing with null.

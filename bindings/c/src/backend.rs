@@ -2,13 +2,15 @@
 
 use std::ffi::c_void;
 
-use latsum::{Cpu, Cuda};
+use latsum::{Cpu, Cuda, Ranks};
 use latsum_erased::{Device, Failure};
 
 use crate::pointers::{Output, input};
 use crate::{Status, guard};
 
-/// The CPU, or one stream of one GPU. Threads may share it. It does not survive a `fork`.
+const STREAM_PER_THREAD: usize = 2;
+
+/// The CPU, or one stream of one GPU. Threads may share it. A forked process needs a new one.
 pub struct Backend(Device);
 
 /// # Safety
@@ -20,7 +22,7 @@ pub(crate) unsafe fn device<'a>(backend: *const Backend) -> Result<&'a Device, F
 
 unsafe fn create(
     backend: *mut *mut Backend,
-    open: impl FnOnce() -> latsum::Result<Device>,
+    open: impl FnOnce() -> Result<Device, Failure>,
 ) -> Status {
     guard(|| {
         // SAFETY: the C caller's promise.
@@ -30,26 +32,37 @@ unsafe fn create(
 }
 
 /// Makes a back end for host memory. With 0 `threads`, it has one for each core that the process
-/// may use, unless `RAYON_NUM_THREADS` is set.
+/// may use.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn latsum_cpu_new(threads: usize, backend: *mut *mut Backend) -> Status {
-    let cpu = || if threads == 0 { Ok(Cpu::new()) } else { Cpu::new().with_threads(threads) };
+    // A forked process could not use rayon's global pool, even through a new back end.
+    let threads = if threads == 0 { Ranks::single().cores() } else { threads };
     // SAFETY: the caller's promise.
-    unsafe { create(backend, || cpu().map(Device::Cpu)) }
+    unsafe { create(backend, || Ok(Device::Cpu(Cpu::new().with_threads(threads)?))) }
 }
 
 /// Makes a back end for the device and managed memory of a GPU.
 ///
 /// Its work is queued on `stream`, a `cudaStream_t` of that GPU which must outlive it. Null is the
-/// legacy default stream. Each call makes the GPU current, as `cudaSetDevice` does.
+/// legacy default stream, and `cudaStreamPerThread` is refused. Each call makes the GPU current, as
+/// `cudaSetDevice` does.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn latsum_cuda_new(
     device: usize,
     stream: *mut c_void,
     backend: *mut *mut Backend,
 ) -> Status {
+    let open = || {
+        if stream.addr() == STREAM_PER_THREAD {
+            return Err(Failure::Argument(
+                "cudaStreamPerThread is another stream on each thread".into(),
+            ));
+        }
+        // SAFETY: the caller's promise.
+        Ok(Device::Cuda(unsafe { Cuda::on_stream(device, stream) }?))
+    };
     // SAFETY: the caller's promise.
-    unsafe { create(backend, || Cuda::on_stream(device, stream).map(Device::Cuda)) }
+    unsafe { create(backend, open) }
 }
 
 /// Frees a back end, or does nothing with null.

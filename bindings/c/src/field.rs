@@ -87,8 +87,8 @@ pub(crate) unsafe fn arrays(
     // SAFETY: the caller's promise.
     let fields = unsafe { input(name, fields, count) }?;
     let described = |(k, field): (usize, &Field)| {
-        let index = if count > 1 { format_args!("[{k}]") } else { format_args!("") };
-        field.array().map_err(|failure| Failure::Argument(format!("{name}{index}: {failure}")))
+        let name = if count > 1 { format!("{name}[{k}]") } else { name.into() };
+        field.array(&name).map_err(|failure| Failure::Argument(format!("{name}: {failure}")))
     };
     fields.iter().enumerate().map(described).collect()
 }
@@ -109,7 +109,7 @@ fn meaning<T: Copy>(member: &str, value: u32, first: u32, meanings: &[T]) -> Res
 }
 
 impl Field {
-    fn array(&self) -> Result<Array, Failure> {
+    fn array(&self, name: &str) -> Result<Array, Failure> {
         use latsum::Order::{ComponentMajor, Grid, Packed, SiteMajor};
         if self.reserved != [0; _] {
             return Err(Failure::Argument(format!(
@@ -119,6 +119,7 @@ impl Field {
         }
         let entries = [Entry::F32, Entry::F64, Entry::Complex32, Entry::Complex64];
         Ok(Array {
+            name: name.into(),
             address: self.data.expose_provenance(),
             bytes: self.bytes,
             entry: meaning("entry_type", self.entry_type, 1, &entries)?,

@@ -14,3 +14,9 @@ pub use self::field::*;
 pub use self::rounded::*;
 pub use self::status::*;
 pub use self::unrounded::*;
+
+/// The library's release, such as "0.1.0".
+#[unsafe(no_mangle)]
+pub extern "C" fn latsum_version() -> *const std::ffi::c_char {
+    concat!(env!("CARGO_PKG_VERSION"), "\0").as_ptr().cast()
+}

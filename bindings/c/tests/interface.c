@@ -1,6 +1,10 @@
 // Each function of the C interface, with good arguments and with bad ones.
 
+#define _POSIX_C_SOURCE 200809L
+
 #include <stdint.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include "expect.h"
 
@@ -80,7 +84,7 @@ static void an_update_writes_in_place_or_not_at_all(void) {
 
     const latsum_field first = line(reals, 2), second = line(reals + 1, 2), apart = line((double[]){1, 1}, 2);
     REFUSES(latsum_axpy_norm2(cpu, &first, 1, 0, &second, &norm2), "overlaps x");
-    REFUSES(latsum_axpy_norm2(cpu, &first, 1, 1, &apart, &norm2), "a complex factor");
+    REFUSES(latsum_axpy_norm2(cpu, &first, 1, 1, &apart, &norm2), "the complex factor 1+1i");
     REFUSES(latsum_axpy_norm2(cpu, &first, 1, 0, &apart, NULL), "norm2 is a null pointer");
     REFUSES(latsum_axpy_norm2(cpu, &first, 1, 0, &from, &norm2), "cannot mix");
     EXPECT(norm2 == 38 && reals[0] == 1 && reals[1] == 2);
@@ -113,7 +117,7 @@ static void bad_arguments_are_errors(void) {
 
     REFUSES_FIELD(x.data = NULL, "start at a null pointer");
     REFUSES_FIELD(x.data = (const char *)reals + 1, "aligned");
-    REFUSES_FIELD(x.bytes = 24, "expected 4 reals, but found 3");
+    REFUSES_FIELD(x.bytes = 24, "x, of 24 bytes: expected 4 reals, but found 3");
     REFUSES_FIELD(x.bytes = SIZE_MAX - 7, "address space");
     REFUSES_FIELD(x.order = 5, "order is 5");
     REFUSES_FIELD(x.parity = 3, "parity is 3");
@@ -129,15 +133,40 @@ static void bad_arguments_are_errors(void) {
 
     SUCCEEDS(latsum_sum_d(cpu, &empty, sums, 1));
     EXPECT(sums[0] == 0);
+    REFUSES(latsum_cuda_new(0, (void *)2, &cpu), "cudaStreamPerThread");
     EXPECT(latsum_cuda_new(1000, NULL, &cpu) == LATSUM_NO_GPU);
 }
 
+static void sum_on_all_cores(void) {
+    static double reals[1 << 20] = {3};
+    const latsum_field x = line(reals, 1 << 20);
+    latsum_backend *own;
+    double sum;
+    SUCCEEDS(latsum_cpu_new(0, &own));
+    SUCCEEDS(latsum_sum_d(own, &x, &sum, 1));
+    EXPECT(sum == 3);
+    latsum_backend_free(own);
+}
+
+static void a_forked_process_can_make_a_back_end(void) {
+    int status;
+    sum_on_all_cores();
+    if (fork() == 0) {
+        alarm(60);
+        sum_on_all_cores();
+        _exit(EXIT_SUCCESS);
+    }
+    EXPECT(wait(&status) > 0 && status == 0);
+}
+
 int main(void) {
+    EXPECT(strchr(latsum_version(), '.'));
     SUCCEEDS(latsum_cpu_new(2, &cpu));
     boxes_add_up_to_the_lattice();
     products_conjugate_the_left_field();
     an_update_writes_in_place_or_not_at_all();
     bad_arguments_are_errors();
+    a_forked_process_can_make_a_back_end();
     latsum_backend_free(cpu);
     latsum_backend_free(NULL);
     return EXIT_SUCCESS;

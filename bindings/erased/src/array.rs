@@ -2,7 +2,9 @@
 
 use std::ptr::NonNull;
 
-use latsum::{Backend, Cpu, Cuda, FixedSite, Order, Real, Result, Shape, Site, View, ViewMut};
+use latsum::{
+    Backend, Cpu, Cuda, Error, FixedSite, Order, Real, Result, Shape, Site, View, ViewMut,
+};
 
 use crate::Failure;
 
@@ -22,6 +24,8 @@ pub enum Entry {
 /// A caller's memory, and the field that it holds.
 #[derive(Clone)]
 pub struct Array {
+    /// What errors call it.
+    pub name: String,
     /// Its first byte.
     pub address: usize,
     /// Its size.
@@ -40,8 +44,17 @@ impl Array {
         self.address.max(other.address) < end(self).min(end(other))
     }
 
+    fn named(&self, error: Error) -> Failure {
+        match error {
+            Error::Shape(_) | Error::DevicePointer { .. } => {
+                Failure::Argument(format!("{}, of {} bytes: {error}", self.name, self.bytes))
+            }
+            _ => error.into(),
+        }
+    }
+
     fn reals<T: Real>(&self) -> Result<*mut [T], Failure> {
-        let Self { address, bytes, .. } = *self;
+        let Self { ref name, address, bytes, .. } = *self;
         let first = match bytes {
             0 => NonNull::dangling().as_ptr(),
             _ => std::ptr::with_exposed_provenance_mut::<T>(address),
@@ -56,7 +69,7 @@ impl Array {
             return Ok(std::ptr::slice_from_raw_parts_mut(first, bytes / size_of::<T>()));
         };
         Err(Failure::Argument(format!(
-            "the {bytes} bytes of {} at {address:#x} {problem}",
+            "{name}: the {bytes} bytes of {} at {address:#x} {problem}",
             T::PRECISION
         )))
     }
@@ -68,7 +81,8 @@ impl Array {
         backend: &'a B,
     ) -> Result<View<'a, Vec<E>, B>, Failure> {
         // SAFETY: the caller's promise.
-        Ok(unsafe { backend.view(self.shape.clone(), self.order, self.reals()?) }?)
+        unsafe { backend.view(self.shape.clone(), self.order, self.reals()?) }
+            .map_err(|error| self.named(error))
     }
 
     /// # Safety
@@ -78,7 +92,8 @@ impl Array {
         backend: &'a B,
     ) -> Result<ViewMut<'a, Vec<E>, B>, Failure> {
         // SAFETY: the caller's promise.
-        Ok(unsafe { backend.view_mut(self.shape.clone(), self.order, self.reals()?) }?)
+        unsafe { backend.view_mut(self.shape.clone(), self.order, self.reals()?) }
+            .map_err(|error| self.named(error))
     }
 }
 

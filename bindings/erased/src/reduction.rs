@@ -92,6 +92,11 @@ impl<'a> Reduction<'a> {
                 // A comparison of floats would take a subnormal for zero in some hosts' modes.
                 match a.im.abs().to_bits() {
                     0 => axpy_norm2(&mut y, a.re, &x, exact)?,
+                    _ if E::REALS == 1 => {
+                        return Err(Failure::Argument(format!(
+                            "the complex factor {a} cannot multiply real fields"
+                        )));
+                    }
                     _ => axpy_norm2(&mut y, a, &x, exact)?,
                 }
             }

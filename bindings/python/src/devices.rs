@@ -19,8 +19,10 @@ pub(crate) fn open(_: Python<'_>, gpu: Option<usize>) -> Result<Device> {
     }
     let is_forked = open.keys().any(|&(process, _)| process != key.0);
     let device = match gpu {
-        // SAFETY: the legacy default stream lasts as long as the context.
-        Some(ordinal) => Device::Cuda(unsafe { Cuda::on_stream(ordinal, std::ptr::null_mut()) }?),
+        Some(ordinal) => Device::Cuda(aside(|| {
+            // SAFETY: the legacy default stream lasts as long as the context.
+            unsafe { Cuda::on_stream(ordinal, std::ptr::null_mut()) }
+        })?),
         None if is_forked => Device::Cpu(Cpu::new().with_threads(Cpu::new().threads())?),
         None => {
             // Asking starts the global pool now, so that no fork finds it half made.
@@ -29,4 +31,10 @@ pub(crate) fn open(_: Python<'_>, gpu: Option<usize>) -> Result<Device> {
         }
     };
     Ok(open.entry(key).or_insert(device).clone())
+}
+
+/// Works on a thread of its own, which leaves the caller's current GPU as it is.
+pub(crate) fn aside<R: Send>(work: impl FnOnce() -> R + Send) -> R {
+    std::thread::scope(|scope| scope.spawn(work).join())
+        .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
 }

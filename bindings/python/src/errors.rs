@@ -3,7 +3,7 @@
 use latsum::Error;
 use latsum::io::FileError;
 use latsum_erased::Failure;
-use pyo3::exceptions::{PyMemoryError, PyRuntimeError, PyValueError};
+use pyo3::exceptions::{PyMemoryError, PyOSError, PyRuntimeError, PyValueError};
 use pyo3::{PyErr, create_exception};
 
 create_exception!(
@@ -20,8 +20,12 @@ pub(crate) fn raised(failure: impl Into<Failure>) -> PyErr {
         Failure::Latsum(Error::HostMemory { .. } | Error::DeviceMemory { .. }) => {
             PyMemoryError::new_err(message)
         }
-        Failure::Latsum(Error::File { cause: FileError::Io(cause), .. }) => {
-            std::io::Error::new(cause.kind(), message).into()
+        Failure::Latsum(Error::File { cause: FileError::Io(cause), path, .. }) => {
+            PyOSError::new_err((
+                cause.raw_os_error(),
+                cause.kind().to_string(),
+                path.into_os_string(),
+            ))
         }
         Failure::Argument(_) | Failure::Latsum(Error::Shape(_) | Error::SerialisedSum { .. }) => {
             PyValueError::new_err(message)

@@ -116,13 +116,13 @@ pub(crate) fn measure(py: Python<'_>, source: Source, gpu: Option<usize>) -> PyR
             "{path}: its {sites} sites have {reals} reals each, and are not those of an SU(3) configuration"
         )));
     }
-    py.detach(|| match (&device, reader.precision()) {
+    let work = || match (&device, reader.precision()) {
         (Device::Cpu(cpu), Precision::F32) => measure_in::<f32, _>(&reader, cpu),
         (Device::Cpu(cpu), _) => measure_in::<f64, _>(&reader, cpu),
         (Device::Cuda(gpu), Precision::F32) => measure_in::<f32, _>(&reader, gpu),
         (Device::Cuda(gpu), _) => measure_in::<f64, _>(&reader, gpu),
-    })
-    .map_err(raised)
+    };
+    py.detach(|| devices::aside(work)).map_err(raised)
 }
 
 fn measure_in<T: Real, B: Backend>(reader: &Reader, backend: &B) -> latsum::Result<Measurement> {

@@ -23,6 +23,7 @@ impl Operand {
     fn array(&self) -> Result<Array, Failure> {
         let entries = [[Entry::F32, Entry::F64], [Entry::Complex32, Entry::Complex64]];
         Ok(Array {
+            name: "an array".into(),
             address: self.address,
             bytes: self.bytes,
             entry: entries[usize::from(self.is_complex)][usize::from(self.is_double)],

@@ -29,11 +29,16 @@ def test_numbers_add_exactly() -> None:
     assert len({ExactSum(0.5) + 0.5, ExactSum(1), ExactSum(1) + 1e-300}) == 2
 
 
-def test_sums_of_other_kinds_do_not_add() -> None:
-    with pytest.raises(ValueError, match=r"real sum of shape \(2,\) to a real sum of shape \(\)"):
-        ExactSum(1) + ExactSum([1, 2])
-    with pytest.raises(ValueError, match="a complex sum"):
-        ExactSum(1) + 1j
+def test_sums_broadcast_and_become_complex() -> None:
+    total = ExactSum()
+    assert not total
+    total += ExactSum([1, 2j])
+    assert (total - ExactSum([[1], [2]])).round().tolist() == [[0, 2j - 1], [-1, 2j - 2]]
+
+
+def test_what_cannot_be_added_exactly_is_refused() -> None:
+    with pytest.raises(ValueError, match=r"\(3,\).*\(2,\)"):
+        ExactSum([1, 2, 3]) + ExactSum([1, 2])
     with pytest.raises(ValueError, match="9007199254740993"):
         ExactSum(2**53 + 1)
     with pytest.raises(TypeError):

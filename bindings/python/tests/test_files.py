@@ -55,8 +55,11 @@ def test_a_configuration_is_read_verified_and_measured(tmp_path: Path) -> None:
 
 
 def test_other_files_are_errors_that_name_them(tmp_path: Path) -> None:
-    with pytest.raises(FileNotFoundError, match="missing"):
+    with pytest.raises(FileNotFoundError) as error:
         latsum.read(tmp_path / "missing")
+    assert error.value.filename == str(tmp_path / "missing")
+    with pytest.raises(ValueError, match="not True"):
+        latsum.measure(tmp_path / "missing", gpu=True)
     np.save(tmp_path / "reals.npy", np.ones(3))
     with pytest.raises(latsum.LatsumError, match=r"reals\.npy.*SU\(3\)"):
         latsum.measure(tmp_path / "reals.npy")

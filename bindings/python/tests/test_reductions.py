@@ -100,7 +100,6 @@ class Foreign:
     """An array that has nothing but DLPack."""
 
     def __init__(self, array: Any) -> None:
-        self.dtype = array.dtype
         self.__dlpack__, self.__dlpack_device__ = array.__dlpack__, array.__dlpack_device__
 
 

@@ -7,6 +7,8 @@ from numpy.typing import ArrayLike
 
 from . import _native
 
+_ZERO = np.void(_native.from_doubles(bytes(8)))
+
 
 def numbers(doubles: bytes, shape: tuple[int, ...], is_complex: bool) -> Any:
     """A float or a complex for an empty shape, and else an array."""
@@ -18,7 +20,8 @@ class ExactSum:
     """A real or complex sum that has not been rounded, or an array of such.
 
     A reduction gives one with `exact=True`. Adding and subtracting are exact, so their order does
-    not matter. It can be pickled, and every later release reads the pickle. So with mpi4py:
+    not matter, and they broadcast as in NumPy. It can be pickled, and every later release reads
+    the pickle. So with mpi4py:
 
         total = comm.allreduce(latsum.norm2(own_sites, exact=True)).round()
 
@@ -62,9 +65,15 @@ class ExactSum:
     def __complex__(self) -> complex:
         return complex(self.round())
 
+    def __bool__(self) -> bool:
+        return bool(self.round())
+
     def __add__(self, other: "ExactSum | ArrayLike") -> "ExactSum":
-        term = self._alike(other)
-        return restored(self._shape, self._is_complex, _native.add(self._row, term._row))
+        term = _exact(other)
+        shape = np.broadcast_shapes(self._shape, term._shape)
+        is_complex = self._is_complex or term._is_complex
+        rows = (each._broadcast(shape, is_complex) for each in (self, term))
+        return restored(shape, is_complex, _native.add(*rows))
 
     __radd__ = __add__
 
@@ -72,24 +81,19 @@ class ExactSum:
         return restored(self._shape, self._is_complex, _native.negate(self._row))
 
     def __sub__(self, other: "ExactSum | ArrayLike") -> "ExactSum":
-        return self + -self._alike(other)
+        return self + -_exact(other)
 
     def __rsub__(self, other: ArrayLike) -> "ExactSum":
         return -self + other
 
-    def _alike(self, other: "ExactSum | ArrayLike") -> "ExactSum":
-        if not isinstance(other, ExactSum):
-            values = ExactSum(np.broadcast_to(other, self._shape))
-            other = ExactSum(np.asarray(values.round(), complex)) if self._is_complex else values
-        if (other._shape, other._is_complex) != (self._shape, self._is_complex):
-            raise ValueError(f"cannot add {other._kind()} to {self._kind()}")
-        return other
-
-    def _kind(self) -> str:
-        return f"a {'complex' if self._is_complex else 'real'} sum of shape {self._shape}"
+    def _broadcast(self, shape: tuple[int, ...], is_complex: bool) -> bytes:
+        parts = 1 + self._is_complex
+        sums = np.full((*shape, 1 + is_complex), _ZERO)
+        sums[..., :parts] = np.frombuffer(self._row, _ZERO.dtype).reshape(*self._shape, parts)
+        return sums.tobytes()
 
     def __eq__(self, other: object) -> bool:
-        """Compares the exact values of two sums. NaN equals NaN here."""
+        """Compares the exact values of two sums of one kind. NaN equals NaN here."""
         if not isinstance(other, ExactSum):
             return NotImplemented
         return self.__getstate__() == other.__getstate__()
@@ -99,6 +103,10 @@ class ExactSum:
 
     def __repr__(self) -> str:
         return f"<ExactSum near {self.round()!r}>"
+
+
+def _exact(term: ExactSum | ArrayLike) -> ExactSum:
+    return term if isinstance(term, ExactSum) else ExactSum(term)
 
 
 def restored(shape: tuple[int, ...], is_complex: bool, row: bytes) -> ExactSum:

@@ -78,6 +78,8 @@ def measure(
 
     It runs on the CPU, or on the GPU with the ordinal `gpu`. The rest is as for `read`.
     """
+    if gpu is not None and (isinstance(gpu, bool) or gpu < 0):
+        raise ValueError(f"gpu is the ordinal of a GPU, from 0, or else None, but not {gpu}")
     source = _Source(os.fsdecode(path), bool(verify), field, dims, _is_double(dtype))
     values = {"file": source.path, **_native.measure(source, gpu)}
     return cast(Measurement, {**values, "polyakov_loop": complex(*values["polyakov_loop"])})

@@ -51,20 +51,19 @@ def tensor(array: Any) -> Tensor:
     if isinstance(array, np.ndarray) or not hasattr(array, "__dlpack_device__"):
         return _on_host(array)
     kind, ordinal = array.__dlpack_device__()
-    if kind not in _HOST_DEVICES + _CUDA_DEVICES:
+    if kind in _HOST_DEVICES:
+        return _on_host(array.numpy() if _is_torch(array) else np.from_dlpack(array))
+    if kind not in _CUDA_DEVICES:
         raise TypeError(f"latsum runs on CPUs and CUDA GPUs, not on DLPack's device type {kind}")
-    gpu = int(ordinal) if kind in _CUDA_DEVICES else None
     with current(array):
         # The library makes latsum's stream wait for its own.
-        capsule = array.__dlpack__(stream=None if gpu is None else _LEGACY_STREAM)
+        capsule = array.__dlpack__(stream=_LEGACY_STREAM)
     address, code, shape, strides = _native.describe(capsule)
     if code not in _DTYPES:
-        raise _wrong_dtype(array.dtype)
-    if gpu is None:
-        return _on_host(array.numpy() if _is_torch(array) else np.from_dlpack(array))
+        raise _wrong_dtype(getattr(array, "dtype", f"DLPack's type {code}"))
     dtype = np.dtype(_DTYPES[code])
     steps = None if strides is None else tuple(stride * dtype.itemsize for stride in strides)
-    return Tensor(array, dtype, tuple(shape), address, steps, gpu=gpu, capsule=capsule)
+    return Tensor(array, dtype, tuple(shape), address, steps, gpu=int(ordinal), capsule=capsule)
 
 
 @contextmanager
