@@ -102,11 +102,12 @@ impl Variant {
 
     /// The arguments of `LAUNCH_BOUNDS`. With a least count of resident blocks, the compiler
     /// spends the registers that this leaves on loads in flight, which pays where a site is much
-    /// work.
+    /// work. The loads of a staged site share their cache lines, which are gone if they are spread.
     fn bounds(&self) -> &'static str {
+        let stages = self.fields.iter().any(|field| field.packet.is_some());
         if !self.reduces() {
             "THREADS, 3"
-        } else if self.teams.count > 1 && !self.is_sliced {
+        } else if stages || self.teams.count > 1 && !self.is_sliced {
             "THREADS, 2"
         } else {
             "THREADS"

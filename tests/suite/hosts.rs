@@ -25,8 +25,6 @@ pub(crate) fn own_sums_in_threads<B: Backend>(backend: impl Fn() -> B + Sync) {
         scans::repeat_scans(field.backend(), 9 * sites as usize, 4);
         field
     };
-    // Loads the kernels first: racecheck can deadlock if one is loaded while another runs.
-    drop(work(8));
     thread::scope(|scope| {
         let threads: Vec<_> = (0..8).map(|thread| scope.spawn(move || work(thread))).collect();
         threads.into_iter().for_each(|thread| drop(thread.join().unwrap()));
