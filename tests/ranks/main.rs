@@ -45,7 +45,7 @@ fn on_ranks(counts: &[usize], body: fn() -> latsum::Result<()>) {
                 "1",
             ])
             .env(FOLDER, folder.path())
-            // The sessions of jobs that start together can clash.
+            // Open MPI's temporary folders can clash when jobs start together.
             .env("TMPDIR", folder.path())
             .output()
             .unwrap();
