@@ -6,6 +6,7 @@ mod ranges;
 mod selections;
 mod simd;
 mod sites;
+mod streams;
 mod sum;
 mod workers;
 

@@ -142,7 +142,8 @@ impl<'a, T: Summand<ROWS>, const ROWS: usize> ComponentSums<'a, T, ROWS> {
                             Some(tile) if columns == COLUMNS => tile,
                             _ => {
                                 padded = padded_tile(data, stride, columns);
-                                Tile::dense(&padded)
+                                // With one kind of tile, the loop need not ask which it has.
+                                Tile::strided(padded.as_flattened(), COLUMNS).expect("it is whole")
                             }
                         };
                         T::add_tile::<I>(sums, group * tiles + k, tile);

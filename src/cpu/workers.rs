@@ -110,8 +110,7 @@ impl<J: Job> Task for Worker<'_, J> {
 impl Cpu {
     pub(super) fn run(&self, job: &impl Job, totals: &mut Totals) {
         let steps = job.segments() * job.steps_per_segment();
-        let workers = self.workers(job.cost(), steps);
-        let len = steps.div_ceil(if workers == 1 { 1 } else { workers * PIECES_PER_WORKER });
+        let (workers, len) = (self.workers(job.cost(), steps), self.piece_len(job.cost(), steps));
         let next = &AtomicUsize::new(0);
         let work =
             || simd::dispatch(self.simd, Worker(job, Pieces { next, len, steps, rest: 0..0 }));
@@ -131,6 +130,14 @@ impl Cpu {
             // Even asking for the thread count would start rayon's pool.
             0 | 1 => 1,
             wanted => wanted.min(self.threads()),
+        }
+    }
+
+    /// How many of them a thread takes at a time.
+    pub(super) fn piece_len(&self, cost: usize, steps: usize) -> usize {
+        match self.workers(cost, steps) {
+            1 => steps,
+            workers => steps.div_ceil(workers * PIECES_PER_WORKER),
         }
     }
 

@@ -2,7 +2,6 @@
 
 use latsum_lattice::primitives::Word;
 
-use super::tile::prefetch;
 use super::{COLUMNS, Group, SINGLE_ROWS as ROWS, Tile, Totals};
 use crate::cpu::simd::{Floats, Isa, MIN_WIDTH, Words};
 use crate::{ExactSum, Number};
@@ -56,7 +55,7 @@ impl Group {
         let mut sums = [Floats::<I>::constant(-0.0); COLUMNS / MIN_WIDTH];
         let mut spans = [Span::<I>::new(); COLUMNS / MIN_WIDTH / 2];
         for row in tile.rows() {
-            prefetch(row, 0);
+            tile.prefetch(row, 0);
             for (k, sum) in sums[..vectors].iter_mut().enumerate() {
                 *sum += Floats::load(&row[k * I::WIDTH..]);
             }

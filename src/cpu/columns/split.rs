@@ -10,7 +10,6 @@ use std::ops::Range;
 
 use latsum_lattice::primitives::{Double, Word};
 
-use super::tile::prefetch;
 use super::{COLUMNS, Group, Tile};
 use crate::cpu::simd::{Floats, Isa, Words};
 use crate::exact::Terms;
@@ -82,9 +81,7 @@ fn attempt<I: Isa, const ROWS: usize>(
     let zero = Words::splat(0);
     let (mut high, mut low, mut strayed, mut left_over) = (zero, zero, zero, zero);
     for row in tile.rows() {
-        if ROWS > 1 {
-            prefetch(row, first);
-        }
+        tile.prefetch(row, first);
         let x = Floats::load(&row[first..]);
         let high_part = x + high_anchor;
         let remainder = x - (high_part - high_anchor);

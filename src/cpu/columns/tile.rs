@@ -11,6 +11,8 @@ const AHEAD: usize = 14 * CACHE_LINE;
 pub(in crate::cpu) struct Tile<'a, T, const ROWS: usize> {
     first: *const T,
     stride: usize,
+    /// Whether memory goes on after each row, and will be read too.
+    has_streams: bool,
     data: PhantomData<&'a [T]>,
 }
 
@@ -20,12 +22,12 @@ impl<'a, T: Copy + Default, const ROWS: usize> Tile<'a, T, ROWS> {
     pub(in crate::cpu) fn strided(data: &'a [T], stride: usize) -> Option<Self> {
         let last_row = stride.checked_mul(ROWS - 1)?;
         let fits = data.len().checked_sub(last_row)? >= COLUMNS;
-        fits.then_some(Self { first: data.as_ptr(), stride, data: PhantomData })
+        fits.then_some(Self { first: data.as_ptr(), stride, has_streams: true, data: PhantomData })
     }
 
     #[inline(always)]
     pub(in crate::cpu) fn dense(rows: &'a [[T; COLUMNS]; ROWS]) -> Self {
-        Self { first: rows.as_ptr().cast(), stride: COLUMNS, data: PhantomData }
+        Self { first: rows.as_ptr().cast(), stride: COLUMNS, has_streams: false, data: PhantomData }
     }
 
     #[inline(always)]
@@ -50,12 +52,12 @@ impl<'a, T: Copy + Default, const ROWS: usize> Tile<'a, T, ROWS> {
         }
         values
     }
-}
 
-/// Asks for what lies further along in memory, if `row[column]` starts a cache line.
-#[inline(always)]
-pub(super) fn prefetch<T>(row: &[T; COLUMNS], column: usize) {
-    if (column * size_of::<T>()).is_multiple_of(CACHE_LINE) {
-        simd::prefetch((&raw const row[column]).cast::<u8>().wrapping_add(AHEAD));
+    /// Asks for what lies further along in memory, if `row[column]` starts a cache line.
+    #[inline(always)]
+    pub(super) fn prefetch(self, row: &[T; COLUMNS], column: usize) {
+        if self.has_streams && (column * size_of::<T>()).is_multiple_of(CACHE_LINE) {
+            simd::prefetch((&raw const row[column]).cast::<u8>().wrapping_add(AHEAD));
+        }
     }
 }

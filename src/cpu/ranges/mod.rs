@@ -48,6 +48,7 @@ struct Loop<'a> {
     /// Whether all lanes of a vector serve one position, and share its inner reductions.
     has_teams: bool,
     has_inner_loops: bool,
+    has_long_streams: bool,
     /// How far each lane is from the first, and how far the next vector is.
     lanes: LaneDigits,
     stride: [usize; Geometry::MAX_DIMENSIONS],
@@ -85,7 +86,15 @@ fn sums_and_state(
     joins: Joins,
 ) -> Result<Outcome> {
     let buffers = work.buffers.iter_mut().map(|buffer| RawBuffer::new(buffer, &work.bounds));
-    let (buffers, bounds, width) = (buffers.collect(), &work.bounds, simd::width(cpu.simd));
+    let (buffers, bounds, width): (Vec<_>, _, _) =
+        (buffers.collect(), &work.bounds, simd::width(cpu.simd));
+    let streams = buffers.iter().filter(|buffer| buffer.is_owned);
+    let bytes = streams.clone().map(|buffer| bounds.len * buffer.kind.bytes()).min().unwrap_or(0);
+    // The threads of a scan take short chunks in turn.
+    let has_long_streams = work.scan.is_none()
+        && !work.has_inner_loops
+        && streams.clone().all(|buffer| bounds.len > buffer.len - buffer.len / 4)
+        && cpu.has_long_streams(streams.count(), bytes, bytes);
     let has_teams = work.has_inner_reductions
         && (work.likely_inner_len() >= LEAST_SHARED_VECTORS * width
             || bounds.len < width * cpu.threads());
@@ -106,6 +115,7 @@ fn sums_and_state(
         joins,
         has_teams,
         has_inner_loops: work.has_inner_loops,
+        has_long_streams,
         lanes,
         stride: Strides::digits_of(width, &bounds.extents),
         fault: OnceLock::new(),

@@ -8,12 +8,13 @@ use latsum_lattice::value::{self, In, Value};
 
 use super::Visit;
 use super::tree::Column;
+use super::visit::Own;
 use crate::buffer::Kind;
 use crate::cpu::simd::{Floats, Isa, MAX_DOUBLES, Words, prefetch};
 use crate::range::{Cause, Fault, RangeContext};
 use crate::{Double, Element, ExactSum, Int, Mask, Number};
 
-/// How far ahead a stream of elements is prefetched, in bytes.
+/// How far ahead other elements than a position's own are prefetched, in bytes.
 const AHEAD: usize = 4 << 10;
 
 #[inline(always)]
@@ -28,7 +29,7 @@ const RANKS: [u64; MAX_DOUBLES] = [0, 1, 2, 3, 4, 5, 6, 7];
 #[derive(Clone, Copy)]
 pub struct IndexVector<'a, I> {
     visit: &'a Visit<'a>,
-    own: &'a [*mut u8],
+    own: &'a [Own],
     terms: *mut u64,
     columns: usize,
     /// The place of its first lane among the visit's.
@@ -47,13 +48,20 @@ impl<'a, I: Isa> IndexVector<'a, I> {
     #[inline(always)]
     pub(super) unsafe fn new(
         visit: &'a Visit<'a>,
-        own: &'a [*mut u8],
+        own: &'a [Own],
         terms: *mut u64,
         columns: usize,
         first: usize,
         end: usize,
     ) -> Self {
         Self { visit, own, terms, columns, first, end, tier: PhantomData }
+    }
+
+    #[inline(always)]
+    fn own<T>(self, buffer: usize) -> *mut T {
+        let Own { elements, ahead } = self.own[buffer];
+        ahead.prefetch(self.first * size_of::<T>());
+        elements.cast::<T>().wrapping_add(self.first)
     }
 
     #[inline(always)]
@@ -90,7 +98,6 @@ impl<'a, I: Isa> IndexVector<'a, I> {
 /// They must be readable.
 #[inline(always)]
 unsafe fn read<T: Element, I: Isa>(from: *const T) -> Words<I> {
-    fetch_ahead(from.cast());
     // SAFETY: the caller's promise.
     unsafe {
         match T::KIND {
@@ -113,15 +120,14 @@ impl<I: Isa> RangeContext<Floats<I>> for IndexVector<'_, I> {
     #[inline(always)]
     fn load_own<T: Element>(self, buffer: usize) -> Words<I> {
         // SAFETY: the promise of `new`. Only a buffer's own binding names it, with its type.
-        unsafe { read(self.own[buffer].cast::<T>().add(self.first)) }
+        unsafe { read(self.own::<T>(buffer)) }
     }
 
     #[inline(always)]
     fn store_own<T: Element>(self, buffer: usize, word: Words<I>) {
         // SAFETY: as in `load_own`, and only the binding of a `&mut` buffer writes.
         unsafe {
-            let to = self.own[buffer].cast::<T>().add(self.first);
-            fetch_ahead(to.cast());
+            let to = self.own::<T>(buffer);
             match T::KIND {
                 Kind::F32 => Floats::<I>::from_word(word).write(to.cast::<f32>()),
                 Kind::I32 => (0..I::WIDTH)
@@ -139,6 +145,7 @@ impl<I: Isa> RangeContext<Floats<I>> for IndexVector<'_, I> {
         let first = offsets[0] as usize;
         let are_in_a_row = !(!offset.equals(Self::ranks() + first as i64)).any();
         if are_in_a_row && first < len && len - first >= I::WIDTH {
+            fetch_ahead(data.wrapping_add(first).cast());
             // SAFETY: they lie in the buffer, which nothing writes.
             return unsafe { read(data.add(first)) };
         }

@@ -7,6 +7,7 @@ use latsum_lattice::strides::Strides;
 use super::tree::{Column, TILE};
 use super::{IndexVector, Loop};
 use crate::cpu::simd::{self, Arithmetic, Floats, Isa, MAX_DOUBLES, Words};
+use crate::cpu::streams::Ahead;
 use crate::{Int, Mask, Simd};
 
 /// Room for the own elements of a tile.
@@ -14,13 +15,20 @@ use crate::{Int, Mask, Simd};
 #[repr(align(64))]
 struct Staging([u64; TILE]);
 
+#[derive(Clone, Copy)]
+pub(super) struct Own {
+    /// Whole vectors of the positions' elements: in the buffer, or in the staging.
+    pub(super) elements: *mut u8,
+    pub(super) ahead: Ahead,
+}
+
 pub(crate) struct Visit<'a> {
     pub(super) job: &'a Loop<'a>,
     first: usize,
     /// How many lanes have work. With teams they all serve the first position.
     lanes: usize,
-    /// For each buffer, whole vectors of the positions' elements: in the buffer, or in the staging.
-    own: Vec<*mut u8>,
+    /// For each buffer.
+    own: Vec<Own>,
     staging: Vec<Staging>,
     /// The first position's place in the first column. Each column has whole vectors from there.
     terms: *mut u64,
@@ -37,7 +45,10 @@ impl<'a> Visit<'a> {
             job,
             first: 0,
             lanes: 0,
-            own: vec![std::ptr::null_mut(); job.buffers.len()],
+            own: vec![
+                Own { elements: std::ptr::null_mut(), ahead: Ahead::in_order(0) };
+                job.buffers.len()
+            ],
             staging: vec![Staging([0; _]); job.buffers.len()],
             terms: std::ptr::null_mut(),
             columns: 0,
@@ -64,14 +75,15 @@ impl<'a> Visit<'a> {
         let (job, room) = (self.job, lanes.next_multiple_of(simd::width(self.job.simd)));
         for (k, buffer) in job.buffers.iter().enumerate() {
             let staging = self.staging[k].0.as_mut_ptr().cast();
-            self.own[k] = staging;
+            self.own[k].elements = staging;
             if !buffer.is_owned {
                 continue;
             }
-            if let (elements, run) = buffer.run_from(first, len)
-                && run == room
-            {
-                self.own[k] = elements;
+            let (elements, run) = buffer.run_from(first, len);
+            let ahead = if job.has_long_streams { Ahead::across_pages } else { Ahead::in_order };
+            let ahead = ahead(elements.addr());
+            self.own[k] = Own { elements: if run == room { elements } else { staging }, ahead };
+            if run == room {
                 continue;
             }
             // SAFETY: the staging holds a tile, and the positions are this thread's.
@@ -83,10 +95,10 @@ impl<'a> Visit<'a> {
         }
         (job.body)(self);
         for (k, buffer) in job.buffers.iter().enumerate() {
-            let is_staged = self.own[k].addr() == (&raw const self.staging[k]).addr();
+            let is_staged = self.own[k].elements.addr() == (&raw const self.staging[k]).addr();
             if buffer.is_written && buffer.is_owned && is_staged {
                 // SAFETY: as above.
-                unsafe { buffer.transfer::<true>(first, len, self.own[k]) };
+                unsafe { buffer.transfer::<true>(first, len, self.own[k].elements) };
             }
         }
     }

@@ -216,6 +216,17 @@ pub(super) fn prefetch(_address: *const u8) {
     }
 }
 
+/// The same, for a line that should wait in the second-level cache.
+#[inline(always)]
+pub(super) fn prefetch_far(_address: usize) {
+    // SAFETY: as above.
+    #[cfg(target_arch = "x86_64")]
+    unsafe {
+        use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
+        _mm_prefetch::<_MM_HINT_T1>(std::ptr::without_provenance(_address));
+    }
+}
+
 /// Makes the compiler step one pointer. Left alone, it unrolls, keeps many offsets, and spills.
 #[inline(always)]
 pub(super) fn opaque<T>(pointer: *const T) -> *const T {

@@ -8,14 +8,15 @@ use super::interior::Interior;
 use super::route::Route;
 use super::staging::Staging;
 use crate::cpu::columns::COLUMNS;
-use crate::cpu::simd::{CACHE_LINE, MIN_WIDTH, opaque, prefetch};
+use crate::cpu::simd::{CACHE_LINE, MIN_WIDTH, opaque, prefetch, prefetch_far};
+use crate::cpu::streams::across_pages;
 use crate::site_function::SiteWork;
 use crate::{Cpu, Order, Precision, Simd};
 
 /// Fields that are smaller than this in all are likely to be in a cache already.
 const LEAST_PREFETCHED_BYTES: usize = 2 << 20;
 
-/// A stream is prefetched about this far ahead.
+/// A short stream is prefetched about this far ahead.
 const PREFETCH_BYTES: usize = 8 << 10;
 
 /// A vector of larger sites would not stay in the cache until it is used.
@@ -32,6 +33,7 @@ pub(super) struct Fields {
     streams: Vec<(*const u8, usize)>,
     /// How many sites further along the route they are prefetched.
     pub(super) sites_ahead: usize,
+    streams_are_long: bool,
     pub(super) are_large: bool,
 }
 
@@ -62,7 +64,7 @@ pub(super) struct RawField {
 }
 
 impl Fields {
-    pub(super) fn new(simd: Simd, work: &mut SiteWork<'_, Cpu>, route: &Route) -> Self {
+    pub(super) fn new(cpu: &Cpu, work: &mut SiteWork<'_, Cpu>, route: &Route) -> Self {
         let (sites, geometry) = (&route.sites, work.layout.geometry());
         let mut all: Vec<_> = (work.fields.iter_mut())
             .map(|field| {
@@ -88,7 +90,7 @@ impl Fields {
                 }
             })
             .collect();
-        let (staged, staged_bytes) = stage(simd, &mut all, &work.stencils, route);
+        let (staged, staged_bytes) = stage(cpu.simd, &mut all, &work.stencils, route);
         let bytes: usize = work.fields.iter().map(|field| field.access.memory().len()).sum();
         let are_large = bytes >= LEAST_PREFETCHED_BYTES;
         let is_stream = |&(k, field): &(usize, &RawField)| {
@@ -104,8 +106,11 @@ impl Fields {
             })
             .collect();
         let widest = streams.iter().map(|&(_, bytes)| bytes).fold(1, usize::max);
-        let sites_ahead = (PREFETCH_BYTES / widest).next_multiple_of(COLUMNS);
-        Self { all, staged, staged_bytes, streams, sites_ahead, are_large }
+        let [bytes, run] = [geometry.volume(), route.unbroken_slots()].map(|sites| sites * widest);
+        let streams_are_long = cpu.has_long_streams(streams.len(), bytes, run);
+        let sites_ahead =
+            if streams_are_long { 0 } else { (PREFETCH_BYTES / widest).next_multiple_of(COLUMNS) };
+        Self { all, staged, staged_bytes, streams, sites_ahead, streams_are_long, are_large }
     }
 
     pub(super) fn has_streams(&self) -> bool {
@@ -119,6 +124,12 @@ impl Fields {
         for &(data, site_bytes) in &self.streams {
             let mut line = data.wrapping_add(first_slot * site_bytes);
             let end = line.wrapping_add(slots * site_bytes);
+            if self.streams_are_long {
+                while line < end {
+                    prefetch_far(across_pages(line.addr()));
+                    line = opaque(line.wrapping_add(CACHE_LINE));
+                }
+            }
             while line < end {
                 for k in 0..LINES_AT_ONCE {
                     prefetch(line.wrapping_add(k * CACHE_LINE));

@@ -46,7 +46,7 @@ pub(super) fn run(
     let cost = volume.saturating_mul(bytes.max(LEAST_SITE_COST)).saturating_mul(weight);
     let route = Route::new(work.layout, work.axis);
     let job = SiteLoop {
-        fields: Fields::new(cpu.simd, &mut work, &route),
+        fields: Fields::new(cpu, &mut work, &route),
         route,
         function,
         signature,

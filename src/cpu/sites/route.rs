@@ -85,6 +85,11 @@ impl Route {
         self.direction.is_none() || self.run == self.sites.lanes
     }
 
+    /// How many slots a leg takes before it jumps.
+    pub(super) fn unbroken_slots(&self) -> usize {
+        self.slots.digits().first().filter(|digit| digit.stride == 1).map_or(1, |digit| digit.count)
+    }
+
     /// The slot of a leg's first site.
     #[inline]
     pub(super) fn start(&self, leg: usize) -> usize {
