@@ -45,9 +45,8 @@ class Block {
         return shared_pairs[threadIdx.x];
     }
 
-    // Adds the shares to the totals. Each run of `team` threads, a power of two, has one `index`;
-    // threads whose index is past the block's sums hold zeros.
-    DEVICE void reduce(Sum sum, u32 index, u32 team) {
+    // Merges the shares of each run of `team` threads, a power of two, into that of its first.
+    DEVICE Pair merge(Sum sum, u32 team) {
         const u32 rank = threadIdx.x & (team - 1);
         merge_lanes(sum, team < WARP_SIZE ? team : WARP_SIZE);
         if (team > WARP_SIZE) {
@@ -61,9 +60,23 @@ class Block {
             }
         }
         spilled |= sum.spilled;
-        if (rank == 0 && index < sums) {
-            deposit(index, sum.pair.high);
-            deposit(index, sum.pair.low);
+        return sum.pair;
+    }
+
+    // Adds the shares to the totals. Each team has one `index`; threads whose index is past the
+    // block's sums hold zeros.
+    DEVICE void reduce(Sum sum, u32 index, u32 team) { deposit(index, merge(sum, team), team); }
+
+    // The same and `retire`, for a block that has nothing else to add. If it is alone and has spilled
+    // nothing, then each pair is a whole sum, which one addition rounds.
+    DEVICE void reduce_and_retire(Sum sum, u32 index, u32 team, u32 launch_sums) {
+        const Pair pair = merge(sum, team);
+        if (gridDim.x == 1 && destination.rounded_bytes == 8 && !__syncthreads_or(spilled)) {
+            const u64 rounded = to_bits(pair.high + pair.low + 0.0);
+            if (leads(index, team)) destination.send(index, destination.resident[index] = rounded);
+        } else {
+            deposit(index, pair, team);
+            retire(launch_sums);
         }
     }
 
@@ -79,6 +92,14 @@ class Block {
     }
 
   private:
+    DEVICE bool leads(u32 index, u32 team) const { return (threadIdx.x & (team - 1)) == 0 && index < sums; }
+
+    DEVICE void deposit(u32 index, Pair pair, u32 team) {
+        if (!leads(index, team)) return;
+        deposit(index, pair.high);
+        deposit(index, pair.low);
+    }
+
     DEVICE void deposit_spills() {
         for (u32 k = threadIdx.x; k < sums * WORDS; k += blockDim.x) {
             const u32 sum = k / WORDS, word = k % WORDS;

@@ -48,6 +48,8 @@ struct Arguments {
     char* workspace;
     u64 lower[RANK];
     u64 extents[RANK];
+    // (2^64 - 1) / extent.
+    u64 reciprocals[RANK];
     Array arrays[ARRAYS + 1];
 #if INLINE_WORDS
     u64 words[INLINE_WORDS];
@@ -105,11 +107,19 @@ struct Point {
     DEVICE u64 argument(u32 k) const { return arguments.words[k]; }
     DEVICE u64 resident(u32 k) const { return __ldg((const u64*)argument(k)); }
 
+    DEVICE u64 quotient(u64 rest, int axis) const { return rest / arguments.extents[axis]; }
+
+    // The top word of (rest + 1) * reciprocal is exact, and takes two instructions.
+    DEVICE u32 quotient(u32 rest, int axis) const {
+        const u64 reciprocal = arguments.reciprocals[axis], next = rest + 1u;
+        return (next * (u32)(reciprocal >> 32) + (next * (u32)reciprocal >> 32)) >> 32;
+    }
+
     DEVICE Position digit(int axis) const {
         Position rest = position;
 #pragma unroll
-        for (int d = 0; d < axis; ++d) rest /= (Position)arguments.extents[d];
-        return axis + 1 < RANK ? rest % (Position)arguments.extents[axis] : rest;
+        for (int d = 0; d < axis; ++d) rest = quotient(rest, d);
+        return axis + 1 < RANK ? rest - quotient(rest, axis) * (Position)arguments.extents[axis] : rest;
     }
 
     DEVICE u64 index(int axis) const { return arguments.lower[axis] + digit(axis); }
@@ -118,9 +128,9 @@ struct Point {
     template <typename Element, bool IN_A_ROW>
     DEVICE Element* own(u32 array) const {
         Element* element = (Element*)arguments.arrays[array].data + arguments.arrays[array].origin;
-        u64 offset = 0;
+        Position offset = 0;
 #pragma unroll
-        for (int d = 0; d < RANK; ++d) offset += digit(d) * arguments.arrays[array].strides[d];
+        for (int d = 0; d < RANK; ++d) offset += digit(d) * (Position)arguments.arrays[array].strides[d];
         return element + (IN_A_ROW ? position : offset);
     }
 

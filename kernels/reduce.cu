@@ -48,7 +48,7 @@ DEVICE State reduce_share(const Arguments& arguments, Fault& fault, Sum* sums) {
 #endif
 }
 
-extern "C" __global__ void LAUNCH_BOUNDS(THREADS) kernel(const Arguments arguments) {
+extern "C" __global__ void LAUNCH_BOUNDS(BOUNDS) kernel(const Arguments arguments) {
 #if SPILLS > SUMS_PER_BLOCK
     if (threadIdx.x == 0) spills = (Spill*)(arguments.workspace + (blockIdx.x + 1ull) * WORKSPACE_BYTES) - SPILLS;
     __syncthreads();

@@ -10,6 +10,8 @@ struct Field {
     // These two are read only for an order other than the packed one. See `Placement`.
     u64 outer_stride;
     u64 entry_stride;
+    // Those of a site, or 0 if the field's memory does not follow the visited slots.
+    u64 streamed_bytes;
 };
 
 struct Digit {
@@ -76,7 +78,7 @@ struct Site {
     // The other components follow LANES apart.
     template <typename Real, u32 LANES>
     DEVICE Real* address(u64 field, Index at, u64 reals, u64 component) const {
-        return (Real*)arguments.fields[field].data + (at / LANES * reals + component) * LANES + at % LANES;
+        return (Real*)arguments.fields[field].data + (at / LANES * reals * LANES + at % LANES) + component * LANES;
     }
 
     DEVICE u64 entry_stride(u64 field) const { return arguments.fields[field].entry_stride; }
@@ -130,6 +132,22 @@ struct Role {
     }
 };
 
+#if PREFETCHES
+constexpr u32 CACHE_LINE = 128;
+
+// The teams of a block wait for the same loads, which leaves too few in flight. So they share out
+// the fields, and ask for the whole of these sites before they start on them.
+DEVICE void prefetch_sites(const Arguments& arguments, const Role& role, Index first) {
+    if (first + TEAM > arguments.sites_per_group) return;
+    for (u32 field = role.team; field < FIELDS; field += TEAMS) {
+        const u32 bytes = arguments.fields[field].streamed_bytes;
+        const char* sites = (const char*)arguments.fields[field].data + (u64)first * bytes;
+#pragma unroll 1
+        for (u32 k = role.rank * CACHE_LINE; k < TEAM * bytes; k += TEAM * CACHE_LINE) prefetch(sites + k);
+    }
+}
+#endif
+
 // Applies the function to each of this thread's sites, and then calls `take`.
 template <typename Take>
 DEVICE void for_each_site(const Arguments& arguments, const Role& role, Take take) {
@@ -152,6 +170,9 @@ DEVICE void for_each_site(const Arguments& arguments, const Role& role, Take tak
         }
 #else
         const Index slot = k;
+#endif
+#if PREFETCHES
+        prefetch_sites(arguments, role, k - role.rank);
 #endif
         const Point point = arguments.layouts[0].point(slot, slot >> arguments.outer_shift, arguments.parity);
 #if SLICED

@@ -103,6 +103,5 @@ extern "C" __global__ void LAUNCH_BOUNDS(MAX_THREADS, 2) kernel(const Arguments 
     // Now the threads of a sum have to be neighbours.
     const Pair pair = block.exchange(sum, has_work ? own * team + rank : threadIdx.x);
     const u32 index = threadIdx.x / team;
-    block.reduce(block.start(index, pair), index, team);
-    block.retire(groups * (u32)arguments.components * nodes);
+    block.reduce_and_retire(block.start(index, pair), index, team, groups * (u32)arguments.components * nodes);
 }

@@ -138,6 +138,8 @@ impl Queue {
         Ok(idle.pop().expect("a batch is never empty"))
     }
 
+    /// # Safety
+    /// The arguments must be valid for the kernel, and the destination must have room for its results.
     unsafe fn enqueue(&self, launch: &Launch<'_>, destination: Destination) -> Result<()> {
         let mut arguments = [&destination, launch.arguments].concat();
         let function = launch.kernel.function.cu_function();

@@ -42,7 +42,7 @@ pub(super) struct RangeVariant {
     pub(super) team: usize,
     pub(super) scan: Option<Scan>,
     rank: usize,
-    /// Whether a position needs 64 bits where it is divided into digits.
+    /// Whether a position, or the offset that its digits give, needs 64 bits.
     has_wide_positions: bool,
     words: usize,
     start: usize,
@@ -79,6 +79,8 @@ impl RangeVariant {
             }
         });
         let rank = work.bounds.extents.len();
+        let longest =
+            work.buffers.iter().map(|buffer| buffer.len()).fold(work.bounds.len, usize::max);
         Self {
             signature,
             arrays: arrays.collect(),
@@ -86,7 +88,7 @@ impl RangeVariant {
             team: team_size(device, work),
             scan: work.scan,
             rank,
-            has_wide_positions: rank == 1 || work.bounds.len > u32::MAX as usize,
+            has_wide_positions: rank == 1 || longest > u32::MAX as usize,
             words: work.arguments.words.len() + signature.state,
             start: work.start,
         }
@@ -146,6 +148,13 @@ impl RangeVariant {
         if has_loops { 1 } else { (1 << most.ilog2()).min(fills_a_tile) }
     }
 
+    /// The arguments of `LAUNCH_BOUNDS`. Without a least count of blocks, the compiler saves the
+    /// registers that offsets take by waiting for each load of a batch before it starts the next.
+    fn bounds(&self) -> &'static str {
+        let has_offsets = self.arrays.iter().any(|array| array.is_owned && !array.is_in_a_row);
+        if has_offsets { "THREADS, 2" } else { "THREADS" }
+    }
+
     fn skeleton(&self) -> String {
         let Some(Scan { prefixes, buffer }) = self.scan else {
             return include_str!("../../kernels/reduce.cu").into();
@@ -188,6 +197,7 @@ impl RangeVariant {
             ("IS_ORDERED", &u8::from(is_ordered)),
             ("OVERFLOW_CODE", &Cause::Overflow.code()),
             ("THREADS", &THREADS),
+            ("BOUNDS", &self.bounds()),
             ("TEAM", &self.team),
             ("BATCH", &self.batch(&body)),
             ("ITEMS", &self.items()),

@@ -19,6 +19,9 @@ use crate::{Cuda, Result};
 /// Blocks that take unequal times come in this many waves, so that the last one is short.
 const UNEVEN_WAVES: usize = 8;
 
+/// With nothing to merge, many small blocks pay: they go through memory together.
+const LEAST_MAPPED_SHARE: usize = 16 * THREADS;
+
 /// The words of `Scratch` in `kernels/range.cuh` before its array.
 const SCRATCH_HEADER_WORDS: usize = 3;
 
@@ -53,7 +56,12 @@ fn launch(
         (0, tiles.min(resident), 1 + 2 * tiles)
     } else {
         // A subtree's length is a power of two, so subtrees do not fill whole waves either.
-        let waves = if work.has_inner_loops || signature.is_ordered { UNEVEN_WAVES } else { 1 };
+        let is_uneven = work.has_inner_loops || signature.is_ordered;
+        let waves = match signature.sums + signature.state {
+            _ if is_uneven => UNEVEN_WAVES,
+            0 => (len / (resident * LEAST_MAPPED_SHARE)).max(1),
+            _ => 1,
+        };
         let share = len.div_ceil(resident * waves).next_multiple_of(THREADS / variant.team);
         let share = if signature.is_ordered { share.next_power_of_two() } else { share };
         let share = share.min(MAX_TERMS_PER_BLOCK);
@@ -68,6 +76,7 @@ fn launch(
         vec![len as u64, share as u64, workspace.as_ref().map_or(0, DeviceBuffer::address)];
     arguments.extend(work.bounds.lower.iter().map(|&lower| lower as u64));
     arguments.extend(work.bounds.extents.iter().map(|&extent| extent as u64));
+    arguments.extend(work.bounds.extents.iter().map(|&extent| u64::MAX / extent as u64));
     for buffer in &work.buffers {
         let (origin, digits) = buffer.own_elements(&work.bounds);
         arguments.extend([buffer.access.memory().address(), buffer.len() as u64, origin as u64]);

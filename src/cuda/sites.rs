@@ -126,11 +126,13 @@ fn operand_words(
         }
         words.extend([halo.slots.start as u64, halo.slots.len() as u64 - 1, buffer.address()]);
     }
-    for Operand { access, reals, placement, .. } in &work.fields {
-        let sizes = [*reals, placement.outer_stride, placement.entry_stride];
+    for (field, own) in work.fields.iter().zip(&variant.fields) {
+        let Operand { access, reals, placement, .. } = field;
+        let streamed = if own.is_packed && own.layout == 0 { field.site_bytes() } else { 0 };
+        let sizes = [*reals, placement.outer_stride, placement.entry_stride, streamed];
         words.extend([access.memory().address()].into_iter().chain(sizes.map(|size| size as u64)));
     }
-    words.extend([0; 4]);
+    words.extend([0; 5]);
     words.extend(&list.in_launch);
     words
 }

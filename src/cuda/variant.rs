@@ -29,6 +29,8 @@ pub(super) struct Variant {
     /// The room for the call's arguments among those of the launch, or 0.
     inline_words: usize,
     pub(super) teams: Teams,
+    /// Whether some field has a `packet`.
+    stages: bool,
     is_sliced: bool,
     has_wide_slots: bool,
     layouts: usize,
@@ -85,6 +87,7 @@ impl Variant {
             dimensions: sites.extents().len().max(LEAST_DIMENSIONS),
             inline_words: word_list::inline_words(work.arguments.words.len()),
             teams: Teams::of(signature, work, &layouts[0], REDUCING_THREADS),
+            stages,
             is_sliced: work.axis.is_some(),
             has_wide_slots: work.fields.iter().any(|field| largest_index(field) >= 1 << 31),
             layouts: layouts.len(),
@@ -104,14 +107,23 @@ impl Variant {
     /// spends the registers that this leaves on loads in flight, which pays where a site is much
     /// work. The loads of a staged site share their cache lines, which are gone if they are spread.
     fn bounds(&self) -> &'static str {
-        let stages = self.fields.iter().any(|field| field.packet.is_some());
         if !self.reduces() {
             "THREADS, 3"
-        } else if stages || self.teams.count > 1 && !self.is_sliced {
+        } else if self.stages || self.has_teams_of_batches() {
             "THREADS, 2"
         } else {
             "THREADS"
         }
+    }
+
+    fn has_teams_of_batches(&self) -> bool {
+        self.teams.count > 1 && !self.is_sliced
+    }
+
+    /// Loads of f64 keep memory busy by themselves, and a prefetch only slows them.
+    fn prefetches(&self) -> bool {
+        self.has_teams_of_batches()
+            && self.fields.iter().all(|field| field.precision == Precision::F32)
     }
 
     pub(super) fn sums_per_block(&self) -> usize {
@@ -147,6 +159,7 @@ impl Variant {
             ("SLICED", &u8::from(self.is_sliced)),
             ("THREADS", &self.threads()),
             ("TEAMS", &self.teams.count),
+            ("PREFETCHES", &u8::from(self.prefetches())),
             ("BOUNDS", &self.bounds()),
         ]);
         let skeleton = concat!(
