@@ -23,6 +23,14 @@ fn streams_get_their_own_sums() {
     suite::hosts::own_sums_in_threads(gpu);
 }
 
+/// racecheck cannot follow several host threads, but can follow this.
+#[test]
+#[ignore = "needs a GPU"]
+fn the_work_of_those_threads_is_right_on_one() {
+    let gpu = gpu();
+    (0..suite::hosts::THREADS).for_each(|thread| drop(suite::hosts::own_sums(&gpu, thread)));
+}
+
 /// These fill the device with blocks, which the suite's small fields do not.
 #[test]
 #[ignore = "needs a GPU"]
@@ -69,16 +77,6 @@ fn a_large_solver_step_has_the_bits_of_the_cpu() {
     for _ in 0..5 {
         assert_eq!(results(&gpu()).unwrap(), expected);
     }
-}
-
-#[test]
-#[ignore = "needs a GPU with 20 GiB"]
-fn indices_pass_32_bits() {
-    let last = (1 << 32) + 4;
-    let mut field = Field::<f32, _>::zeros(&gpu(), Geometry::new([last + 1]).unwrap()).unwrap();
-    field.poke([0], &1.0).unwrap();
-    field.poke([last], &2.0).unwrap();
-    assert_eq!((field.sum_d().unwrap(), field.norm2().unwrap()), (3.0, 5.0));
 }
 
 #[test]

@@ -8,27 +8,32 @@ use super::line;
 use super::loops::{row, scans};
 use crate::support::numbers::assert_same_bits;
 
+pub(crate) const THREADS: u32 = 8;
+
 pub(crate) fn threads_that_share_a_back_end_get_their_own_sums(backend: &impl Backend) {
     own_sums_in_threads(|| backend.clone());
 }
 
-/// Eight threads reduce at once, and this one drops their fields.
+/// The threads reduce at once, and this one drops their fields.
 pub(crate) fn own_sums_in_threads<B: Backend>(backend: impl Fn() -> B + Sync) {
-    let work = |thread: u32| {
-        let (sites, value) = (1000 + 700 * thread, f64::from(thread + 1));
-        let field = line(&backend(), &vec![[value, -1.0]; sites as usize]);
-        let sites = f64::from(sites);
-        for _ in 0..20 {
-            assert_eq!(field.sum_d().unwrap(), [sites * value, -sites]);
-            assert_eq!(field.norm2().unwrap(), sites * (value * value + 1.0));
-        }
-        scans::repeat_scans(field.backend(), 9 * sites as usize, 4);
-        field
-    };
+    let work = |thread| own_sums(&backend(), thread);
     thread::scope(|scope| {
-        let threads: Vec<_> = (0..8).map(|thread| scope.spawn(move || work(thread))).collect();
+        let threads: Vec<_> =
+            (0..THREADS).map(|thread| scope.spawn(move || work(thread))).collect();
         threads.into_iter().for_each(|thread| drop(thread.join().unwrap()));
     });
+}
+
+pub(crate) fn own_sums<B: Backend>(backend: &B, thread: u32) -> Field<[f64; 2], B> {
+    let (sites, value) = (1000 + 700 * thread, f64::from(thread + 1));
+    let field = line(backend, &vec![[value, -1.0]; sites as usize]);
+    let sites = f64::from(sites);
+    for _ in 0..20 {
+        assert_eq!(field.sum_d().unwrap(), [sites * value, -sites]);
+        assert_eq!(field.norm2().unwrap(), sites * (value * value + 1.0));
+    }
+    scans::repeat_scans(backend, 9 * sites as usize, 4);
+    field
 }
 
 pub(crate) fn the_floating_point_mode_of_the_host_changes_nothing(backend: &impl Backend) {
