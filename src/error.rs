@@ -71,6 +71,7 @@ pub enum Error {
 
     /// A site function that lists neither a field nor a deferred result.
     #[error("a site function needs a field or a deferred result, to know where to run")]
+    #[non_exhaustive]
     NoBackend,
 
     /// A gauge observable of a field on something other than a lattice in x, y, z and t.

@@ -77,11 +77,11 @@ pub use ops::block::{block_inner_product, exact_block_inner_product, gram_matrix
 pub use ops::factor::Factor;
 pub use ops::update::cg_update;
 pub use ranks::{RankError, Ranks};
-#[doc(hidden)]
-pub use site_function::bind;
 pub use site_function::{
     Argument, Coordinates, Key, Neighbours, Output, Position, SiteFn, Stencil,
 };
+#[doc(hidden)]
+pub use site_function::{Reborrow, bind};
 
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]

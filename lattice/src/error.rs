@@ -156,6 +156,7 @@ pub enum ShapeError {
 
     /// A field of `Vec` sites whose length was not given.
     #[error("a field of `Vec` sites needs their length: give it with `Shape::with_site_len`")]
+    #[non_exhaustive]
     MissingSiteLength,
 }
 
@@ -168,6 +169,10 @@ impl ShapeError {
 
     pub fn mismatch(expected: &Geometry, found: &Geometry) -> Self {
         Self::Mismatch { expected: expected.clone().into(), found: found.clone().into() }
+    }
+
+    pub fn missing_site_length() -> Self {
+        Self::MissingSiteLength
     }
 
     pub fn padding(index: usize) -> Self {

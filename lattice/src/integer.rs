@@ -26,6 +26,8 @@ pub struct Int<N: Double> {
     axis: Option<u8>,
 }
 
+crate::explain_comparisons!([N: Double] Int<N>);
+
 #[doc(hidden)]
 impl<N: Double> Int<N> {
     #[inline(always)]

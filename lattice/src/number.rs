@@ -1,6 +1,6 @@
 use std::ops::{BitAnd, BitOr, Neg, Not};
 
-use crate::primitives::{Arithmetic, Assign, Imply};
+use crate::primitives::{Arithmetic, Assign, Imply, Sealed};
 use crate::{Double, FixedSite, Int, Scalar, elementary};
 
 /// The real number that site arithmetic is generic over.
@@ -123,7 +123,7 @@ pub trait Number:
 /// assert_eq!(sign(-3.0), -1.0);
 /// ```
 pub trait Mask<N: Number>:
-    Copy + BitAnd<Output = Self> + BitOr<Output = Self> + Not<Output = Self>
+    Copy + BitAnd<Output = Self> + BitOr<Output = Self> + Not<Output = Self> + Sealed
 {
     /// `yes` where the mask holds, and `no` elsewhere.
     fn select(self, yes: impl Into<N>, no: impl Into<N>) -> N;
@@ -154,6 +154,8 @@ pub trait Mask<N: Number>:
         yes
     }
 }
+
+impl Sealed for bool {}
 
 impl Mask<f64> for bool {
     #[inline(always)]

@@ -150,6 +150,32 @@ impl<Left, Right> Assign<Right> for Left where
 {
 }
 
+/// Nothing implements this. It only gives the compiler words for a `<` or an `==` in a body.
+#[diagnostic::on_unimplemented(
+    message = "a body runs on many sites at once, so it cannot compare or branch as `f64` does",
+    label = "write `x.less_than(y).select(yes, no)`, or the same with `greater_than` or `equals`"
+)]
+pub trait Comparable {}
+
+/// Gives a type comparisons that no one can call. See [`Comparable`].
+#[macro_export]
+macro_rules! explain_comparisons {
+    ([$($generics:tt)*] $type:ty) => {
+        #[doc(hidden)]
+        impl<Right: $crate::primitives::Comparable, $($generics)*> PartialEq<Right> for $type {
+            fn eq(&self, _: &Right) -> bool {
+                false
+            }
+        }
+        #[doc(hidden)]
+        impl<Right: $crate::primitives::Comparable, $($generics)*> PartialOrd<Right> for $type {
+            fn partial_cmp(&self, _: &Right) -> Option<::std::cmp::Ordering> {
+                None
+            }
+        }
+    };
+}
+
 /// Derives what a number type needs from its four operations on itself: the forms with an `f64`
 /// on either side, the assigning forms, products with site objects, and the marker traits.
 #[macro_export]
@@ -162,6 +188,7 @@ macro_rules! derive_number_operators {
         $crate::derive_number_operators!([$($generics)*] $number, Mul mul, MulAssign mul_assign);
         $crate::derive_number_operators!([$($generics)*] $number, Div div, DivAssign div_assign);
         $crate::derive_left_products!([$($generics)*] $number);
+        $crate::explain_comparisons!([$($generics)*] $number);
     };
     ([$($generics:tt)*] $number:ty, $Op:ident $op:ident, $Assign:ident $assign:ident) => {
         impl<$($generics)*> ::std::ops::$Op<f64> for $number {

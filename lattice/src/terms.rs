@@ -1,6 +1,6 @@
 //! What a site function returns, and what its caller gets for that.
 
-use crate::site::{build, inlined};
+use crate::site::{build, each_real};
 use crate::{FixedSite, Number};
 
 /// Asks a site function for the greatest of these numbers, in place of their sum.
@@ -59,7 +59,7 @@ pub trait Results {
 #[diagnostic::on_unimplemented(
     message = "a site function cannot return `{Self}`",
     note = "return `()`, a site object to sum, `Max(x)`, `Min(x)`, or a tuple of these",
-    note = "a literal needs `Number::constant(1.0)`, and the value of `set` may need a `;`"
+    note = "a literal needs `Number::constant(1.0)`, and a stencil or an output needs `.get()`"
 )]
 pub trait Terms<N: Number> {
     /// What the caller gets.
@@ -75,17 +75,19 @@ pub trait Terms<N: Number> {
     fn output(results: &mut impl Results) -> Self::Output;
 }
 
-impl<N: Number, S: FixedSite<Scalar = N>> Terms<N> for S {
+#[diagnostic::do_not_recommend]
+impl<S: FixedSite<Scalar: Number>> Terms<S::Scalar> for S {
     type Output = S::Map<f64>;
     const SUMS: usize = S::REALS;
     const EXTREMA: usize = 0;
 
     #[inline(always)]
-    fn feed(&self, sink: &mut impl TermSink<N>) {
-        self.for_each(&mut inlined(
+    fn feed(&self, sink: &mut impl TermSink<S::Scalar>) {
+        each_real(
+            self,
             #[inline(always)]
             |term| sink.add(term),
-        ));
+        );
     }
 
     fn output(results: &mut impl Results) -> Self::Output {

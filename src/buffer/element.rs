@@ -6,13 +6,14 @@ use latsum_lattice::value::Value;
 ///
 /// A loop widens each to 64 bits as it reads it. It rounds a number that it writes as `f32`, and
 /// it is an error if an integer does not fit its `i32`.
+#[expect(private_bounds, reason = "this seals the trait")]
 pub trait Element: bytemuck::Pod + Send + Sync + fmt::Debug + sealed::Element {
     /// What a loop computes with: `f64` or `i64`.
     type Value: Value;
 }
 
 pub(crate) mod sealed {
-    pub trait Element {
+    pub(crate) trait Element {
         const KIND: super::Kind;
 
         /// The word of the widened value.
@@ -23,7 +24,7 @@ pub(crate) mod sealed {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Kind {
+pub(crate) enum Kind {
     F32,
     F64,
     I32,

@@ -72,7 +72,8 @@ impl Shape {
     pub(crate) fn resolve<S: Site>(&self, backend: &impl Backend) -> Result<Packing, ShapeError> {
         let part = self.part(backend.ranks())?;
         let layout = Layout::of_part(part, &self.lanes, backend.preferred_lanes())?;
-        let len = if S::FIXED { 1 } else { self.site_len.ok_or(ShapeError::MissingSiteLength)? };
+        let len =
+            if S::FIXED { 1 } else { self.site_len.ok_or(ShapeError::missing_site_length())? };
         let reals = len as u128 * S::Element::REALS as u128;
         let slots = layout.outer_sites().max(1) as u128 * layout.lanes() as u128;
         let bytes = reals.saturating_mul(slots * S::Real::PRECISION.bytes() as u128);

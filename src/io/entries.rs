@@ -88,7 +88,7 @@ impl Entries {
     }
 
     pub(super) fn fault(&self, problem: String) -> FileError {
-        FileError::Header { format: self.format, problem: self.prefix.clone() + &problem }
+        FileError::Header { kind: self.format, problem: self.prefix.clone() + &problem }
     }
 }
 

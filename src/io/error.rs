@@ -14,6 +14,7 @@ pub enum FileError {
 
     /// It is a folder, a pipe or a device.
     #[error("not a regular file")]
+    #[non_exhaustive]
     NotAFile,
 
     /// It is in no format that latsum reads.
@@ -22,9 +23,9 @@ pub enum FileError {
     UnknownFormat { found: String },
 
     /// Its header is damaged, or describes something that latsum does not read.
-    #[error("{format} header: {problem}")]
+    #[error("{kind} header: {problem}")]
     #[non_exhaustive]
-    Header { format: &'static str, problem: String },
+    Header { kind: &'static str, problem: String },
 
     /// It is shorter or longer than its header says.
     #[error(

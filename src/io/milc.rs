@@ -24,7 +24,7 @@ pub(super) fn byte_order(start: &[u8]) -> Option<ByteOrder> {
 }
 
 pub(super) fn open(file: &File, start: &[u8], order: ByteOrder) -> Result<Contents, FileError> {
-    let bad_header = |problem| FileError::Header { format: "MILC", problem };
+    let bad_header = |problem| FileError::Header { kind: "MILC", problem };
     if start.len() < HEADER_BYTES {
         return Err(bad_header(format!("the file ends within it, after {} bytes", start.len())));
     }

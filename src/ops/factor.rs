@@ -1,5 +1,6 @@
 //! The numbers that updates multiply fields by.
 
+use latsum_lattice::algebra::Multiplier;
 use latsum_lattice::site::Entry;
 
 use crate::lattice::UnitOf;
@@ -59,75 +60,12 @@ pub(super) fn pass<'a, L: Lattice, F: Factor<L::Backend>>(
     factor.pass(call);
 }
 
-/// A factor as a site function has it.
-#[derive(Clone, Copy)]
-pub(super) struct Multiplier<N>(Entry<N>);
-
-impl<N: Number> Multiplier<N> {
-    /// From the arguments at `position`.
-    #[inline(always)]
-    pub(super) fn load<Kind: FixedSite>(site: impl Context<N>, position: usize) -> Self {
-        let im = if Kind::REALS == 2 { Some(site.scalar((position + 1).into())) } else { None };
-        Self(Entry { re: site.scalar(position.into()), im })
-    }
-
-    #[inline(always)]
-    pub(super) fn negated(self) -> Self {
-        let negated = -self.0.to_complex();
-        Self(Entry { re: negated.re, im: self.0.im.and(Some(negated.im)) })
-    }
-
-    #[inline(always)]
-    pub(super) fn times<S: FixedSite<Scalar = N>>(self, x: S) -> S {
-        self.combine(
-            x,
-            x,
-            #[inline(always)]
-            |a, x, _| a * x,
-            #[inline(always)]
-            |a, x, _| a * x,
-        )
-    }
-
-    #[inline(always)]
-    pub(super) fn mul_add<S: FixedSite<Scalar = N>>(self, x: S, y: S) -> S {
-        self.combine(
-            x,
-            y,
-            #[inline(always)]
-            |a, x, y| a.mul_add(x, y),
-            #[inline(always)]
-            |a, x, y| a.mul_add(x, y),
-        )
-    }
-
-    #[inline(always)]
-    fn combine<S: FixedSite<Scalar = N>>(
-        self,
-        mut x: S,
-        y: S,
-        real: impl Fn(N, N, N) -> N,
-        complex: impl Fn(Complex<N>, Complex<N>, Complex<N>) -> Complex<N>,
-    ) -> S {
-        let a = self.0;
-        if a.im.is_some() {
-            x.combine(
-                &y,
-                &mut std::convert::identity(
-                    #[inline(always)]
-                    |x: Entry<N>, y: Entry<N>| {
-                        complex(a.to_complex(), x.to_complex(), y.to_complex()).into()
-                    },
-                ),
-            );
-        } else {
-            latsum_lattice::site::combine_reals(
-                &mut x,
-                &y,
-                #[inline(always)]
-                |x, y| real(a.re, x, y),
-            );
-        }
-        x
-    }
+/// The factor whose reals are the arguments from `position` on.
+#[inline(always)]
+pub(super) fn load<Kind: FixedSite, N: Number>(
+    site: impl Context<N>,
+    position: usize,
+) -> Multiplier<N> {
+    let im = if Kind::REALS == 2 { Some(site.scalar((position + 1).into())) } else { None };
+    Multiplier(Entry { re: site.scalar(position.into()), im })
 }

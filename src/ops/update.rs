@@ -2,11 +2,10 @@
 
 use std::marker::PhantomData;
 
-use latsum_lattice::algebra::Chains;
+use latsum_lattice::algebra::{Chains, Multiplier};
 use latsum_lattice::primitives::Double;
 
-use super::factor::{self, Multiplier};
-use super::units;
+use super::{factor, units};
 use crate::lattice::{RealOf, UnitOf};
 use crate::site_function::{Context, Operation, SiteCall, WordContext};
 use crate::totals::Pending;
@@ -101,7 +100,7 @@ impl<U: FixedSite, Y: Real, A: FixedSite> Operation for Scale<U, Y, A> {
 
     #[inline(always)]
     fn apply<N: Double, C: WordContext<N>>(site: C) {
-        let (a, place) = (Multiplier::load::<A>(site, 0), site.place(0));
+        let (a, place) = (factor::load::<A, N>(site, 0), site.place(0));
         site.repeat(
             units::<U, N, C>(site),
             #[inline(always)]
@@ -122,8 +121,8 @@ impl<U: FixedSite, Y: Real, X: Real, A: FixedSite, B: FixedSite, const NORM: boo
 
     #[inline(always)]
     fn apply<N: Double, C: WordContext<N>>(site: C) {
-        let a = Multiplier::load::<A>(site, 0);
-        let b = if B::REALS > 0 { Some(Multiplier::load::<B>(site, A::REALS)) } else { None };
+        let a = factor::load::<A, N>(site, 0);
+        let b = if B::REALS > 0 { Some(factor::load::<B, N>(site, A::REALS)) } else { None };
         let norm2 = update::<U, Y, X, N, C>(site, 0, a, b);
         if NORM {
             site.contribute(0, norm2);
@@ -141,7 +140,7 @@ impl<U: FixedSite, X: Real, P: Real, R: Real, Q: Real, A: FixedSite> Operation
     /// In one loop, a GPU could not load r ahead of the stores to x.
     #[inline(always)]
     fn apply<N: Double, C: WordContext<N>>(site: C) {
-        let alpha = Multiplier::load::<A>(site, 0);
+        let alpha = factor::load::<A, N>(site, 0);
         update::<U, X, P, N, C>(site, 0, alpha, None);
         site.contribute(0, update::<U, R, Q, N, C>(site, 2, alpha.negated(), None));
     }

@@ -87,6 +87,7 @@ use crate::{Backend, Double, Geometry, Int};
 /// ```
 #[macro_export]
 macro_rules! range_fn {
+    ([$($axes:tt)*] $($rest:tt)*) => { $crate::__range_fn!(@usage) };
     (
         $backend:expr,
         [$($index:pat in $axis:expr),+ $(,)?],
@@ -109,16 +110,21 @@ macro_rules! range_fn {
             |[$($index),+], listed| $crate::__range_fn!(@body listed [$($name)*] $body),
         )
     };
+    ($($wrong:tt)*) => { $crate::__range_fn!(@usage) };
 }
 
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __range_fn {
-    (@list) => { () };
-    (@list [$name:ident] $($rest:tt)*) => { $crate::__range_fn!(@list [$name = $name] $($rest)*) };
-    (@list [$name:ident = $argument:expr] $($rest:tt)*) => {
-        (stringify!($name), $argument, $crate::__range_fn!(@list $($rest)*))
+    (@usage) => {
+        compile_error!("write `range_fn!(&backend, [i in 0..n], [x = &x, y = &mut y, alpha], body)`")
     };
+    (@list) => { () };
+    (@list [$name:ident $($value:tt)*] $($rest:tt)*) => {(
+        stringify!($name),
+        $crate::__site_fn!(@argument $name $($value)*),
+        $crate::__range_fn!(@list $($rest)*),
+    )};
     (@names) => { () };
     (@names $name:ident $($rest:ident)*) => { (mut $name, $crate::__range_fn!(@names $($rest)*)) };
     (@body $listed:ident [$($name:ident)*] $body:expr) => {{

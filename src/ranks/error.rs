@@ -23,6 +23,7 @@ pub enum RankError {
     #[error(
         "the ranks are out of step: all must make the same calls, on the same shapes and files"
     )]
+    #[non_exhaustive]
     OutOfStep,
 
     /// A grid with another number of ranks than there are.
@@ -34,18 +35,22 @@ pub enum RankError {
     #[error(
         "one call cannot mix fields of different `Ranks`: clone one, or copy a field with `to`"
     )]
+    #[non_exhaustive]
     Mixed,
 
     /// A call on a thread that MPI does not allow.
     #[error("MPI was initialised below MPI_THREAD_SERIALIZED, so only its main thread may call it")]
+    #[non_exhaustive]
     Thread,
 
     /// A communicator between two groups.
     #[error("an intercommunicator cannot share a lattice")]
+    #[non_exhaustive]
     Intercommunicator,
 
     /// MPI cannot be used before it is initialised, and cannot be started again.
     #[error("MPI is not initialised, or has been finalised")]
+    #[non_exhaustive]
     NotRunning,
 
     /// Several processes were started, but MPI did not join them.

@@ -46,7 +46,7 @@ impl Ranks {
     /// All the processes that `mpirun`, `mpiexec` or `srun` has started, or else this one alone.
     ///
     /// This is collective. It initialises MPI if the program has not, and then finalises it with the
-    /// last clone. MPI cannot be started again, so keep a clone until the end.
+    /// last clone. MPI cannot be started again, so keep a clone on this thread until the end.
     ///
     /// Without the `mpi` feature, several processes are an error. With `LATSUM_MPI=off` in its
     /// environment, a process is always alone.

@@ -101,15 +101,17 @@ impl Transport {
 
     /// The right to call MPI, which the calls below need.
     pub(super) fn turn(&self) -> Result<MutexGuard<'_, ()>, RankError> {
+        let turn =
+            if self.threading == Threading::Multiple { &self.own_turn } else { &SHARED_TURN };
+        let turn = turn.lock().unwrap_or_else(PoisonError::into_inner);
+        // The turn before may have been the one that finalised it.
         if environment::is_finalized() {
             return Err(RankError::NotRunning);
         }
         if self.threading < Threading::Serialized && !is_main_thread() {
             return Err(RankError::Thread);
         }
-        let turn =
-            if self.threading == Threading::Multiple { &self.own_turn } else { &SHARED_TURN };
-        Ok(turn.lock().unwrap_or_else(PoisonError::into_inner))
+        Ok(turn)
     }
 
     pub(super) fn add(&self, words: &mut [i64]) {
@@ -150,17 +152,17 @@ impl Transport {
 
 impl Drop for Transport {
     fn drop(&mut self) {
-        let handles = (self.communicator.take(), self.universe.take());
-        match self.turn() {
-            Ok(_turn) => drop(handles),
-            Err(_) => std::mem::forget(handles),
-        }
+        let (communicator, universe) = (self.communicator.take(), self.universe.take());
+        let Ok(_turn) = self.turn() else { return std::mem::forget((communicator, universe)) };
+        drop(communicator);
+        // MPI lets only the thread that initialised it finalise it.
+        if is_main_thread() { drop(universe) } else { std::mem::forget(universe) }
     }
 }
 
 fn is_main_thread() -> bool {
     let mut flag = 0;
-    // SAFETY: MPI is running, any thread may ask this, and it only writes the flag.
+    // SAFETY: the callers have a turn, so MPI is running. Any thread may ask this.
     unsafe { mpi::ffi::MPI_Is_thread_main(&raw mut flag) };
     flag != 0
 }

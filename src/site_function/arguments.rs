@@ -19,6 +19,24 @@ use crate::{
 #[derive(Debug)]
 pub struct Neighbours<'a, L>(pub &'a L);
 
+impl<L> Clone for Neighbours<'_, L> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<L> Copy for Neighbours<'_, L> {}
+
+/// A method call borrows a `&mut` anew, where a list would move it.
+#[doc(hidden)]
+pub trait Reborrow: Sized {
+    fn reborrow_for_latsum(self) -> Self {
+        self
+    }
+}
+
+impl<T> Reborrow for T {}
+
 /// Like [`Neighbours`], for one time slice of a whole lattice. The visited sites are those of space.
 pub(crate) struct TimeSlice<'a, L>(pub(crate) &'a L, pub(crate) usize);
 

@@ -11,7 +11,7 @@ use crate::{FixedSite, Number, Real, Sequence};
 /// becomes in the body. `S` is the site object in the body's numbers.
 ///
 /// Nothing is read until [`get`](Self::get), and then only what was narrowed down to.
-pub trait Stencil<S: FixedSite>: Copy {
+pub trait Stencil<S: FixedSite>: Copy + Sealed {
     /// Reads the object.
     fn get(self) -> S;
 
@@ -30,7 +30,7 @@ pub trait Stencil<S: FixedSite>: Copy {
 
 /// This site of a field that a site function writes: what `&mut field` becomes in the body. `S` is
 /// the site object in the body's numbers.
-pub trait Output<S: FixedSite>: Copy {
+pub trait Output<S: FixedSite>: Copy + Sealed {
     /// Reads the object as it is stored now: after [`set`](Self::set), the rounded value.
     fn get(self) -> S;
 
@@ -47,13 +47,17 @@ pub trait Output<S: FixedSite>: Copy {
 }
 
 /// Where the site is: what [`Coordinates`](super::Coordinates) becomes in the body.
-pub trait Position<N: Number>: Copy {
+pub trait Position<N: Number>: Copy + Sealed {
     /// The coordinate along a direction. It is exact, but for one past 2²⁴ in `f32` arithmetic.
     fn along(self, direction: usize) -> N;
 
     /// Whether the site's [`Parity`](crate::Parity) is odd.
     fn is_odd(self) -> N::Mask;
 }
+
+pub trait Sealed {}
+impl<T, S, C, Where> Sealed for Handle<T, S, C, Where> {}
+impl<N, C> Sealed for Here<N, C> {}
 
 /// The reals from `first` on, of a field of `T`, seen as an `S`.
 #[derive(Clone, Copy)]

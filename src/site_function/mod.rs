@@ -17,7 +17,7 @@ use latsum_lattice::addressing::Shift;
 use latsum_lattice::primitives::Double;
 
 pub(crate) use self::arguments::TimeSlice;
-pub use self::arguments::{Argument, Coordinates, Key, Neighbours};
+pub use self::arguments::{Argument, Coordinates, Key, Neighbours, Reborrow};
 pub(crate) use self::call::{SiteCall, SiteWork};
 pub use self::handles::{Output, Position, Stencil};
 pub(crate) use self::user::Returns;

@@ -3,6 +3,7 @@
 //! Rust has no generic closures, so the macro pastes the body once for each context.
 
 use std::any::TypeId;
+use std::fmt;
 use std::marker::PhantomData;
 
 use latsum_lattice::terms::{Results, TermSink, Terms};
@@ -93,6 +94,7 @@ macro_rules! site_fn {
     ([$($list:tt)*], $body:expr $(,)?) => {
         $crate::site_fn!(f64, [$($list)*], $body)
     };
+    ([$($list:tt)*] $($rest:tt)*) => { $crate::__site_fn!(@usage) };
     ($real:ty, [$($name:ident $(= $argument:expr)?),+ $(,)?], $body:expr $(,)?) => {
         $crate::bind::<$real, _, _>($crate::__site_fn!(@list $([$name $(= $argument)?])+)).paste(
             |$crate::__site_fn!(@names $($name)+)| $crate::__site_fn!(@body $body),
@@ -105,15 +107,23 @@ macro_rules! site_fn {
             |$crate::__site_fn!(@names $($name)+)| $crate::__site_fn!(@body $body),
         )
     };
+    ($($wrong:tt)*) => { $crate::__site_fn!(@usage) };
 }
 
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __site_fn {
+    (@usage) => {
+        compile_error!("write `site_fn!([x = &x, y = &mut y, alpha], body)`: each argument has a name")
+    };
+    (@argument $name:ident) => {{
+        use $crate::Reborrow as _;
+        $name.reborrow_for_latsum()
+    }};
+    (@argument $name:ident = $argument:expr) => { $argument };
     (@list) => { () };
-    (@list [$name:ident] $($rest:tt)*) => { ($name, $crate::__site_fn!(@list $($rest)*)) };
-    (@list [$name:ident = $argument:expr] $($rest:tt)*) => {
-        ($argument, $crate::__site_fn!(@list $($rest)*))
+    (@list [$($listed:tt)*] $($rest:tt)*) => {
+        ($crate::__site_fn!(@argument $($listed)*), $crate::__site_fn!(@list $($rest)*))
     };
     (@names) => { () };
     (@names $name:ident $($rest:ident)*) => { ($name, $crate::__site_fn!(@names $($rest)*)) };
@@ -133,6 +143,12 @@ pub struct SiteFn<'a, R, B: Backend> {
 }
 
 type Start<'a, B> = dyn FnOnce(SiteCall<'a, B>) -> Result<Pending<B>> + 'a;
+
+impl<R, B: Backend> fmt::Debug for SiteFn<'_, R, B> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("SiteFn").finish_non_exhaustive()
+    }
+}
 
 impl<R: 'static, B: Backend> SiteFn<'_, R, B> {
     /// Runs it. On a GPU, a function that returns nothing is only queued.
@@ -216,6 +232,8 @@ pub struct Bound<'a, T, B: Backend, A> {
 pub trait Returns<R> {}
 impl<R> Returns<R> for f64 {}
 impl Returns<()> for f32 {}
+// With only one choice, the compiler would expect `()` and not give the message above.
+impl Returns<std::convert::Infallible> for f32 {}
 
 type OnLanes<'v, A, L> = <A as Binding>::Value<Floats<L>, SiteVector<'v, L>>;
 

@@ -176,6 +176,7 @@ macro_rules! instantiate {
             ]
             updates: [
                 updates_follow_the_scalar_definition,
+                a_site_function_updates_as_the_built_in_does,
                 the_cg_update_equals_its_steps,
                 updates_leave_the_padding_alone,
                 an_update_that_fails_changes_nothing,

@@ -2,7 +2,7 @@
 
 use latsum::{
     Backend, Complex, Complex64, Field, Geometry, Lanes, Lattice, LatticeMut, Real, Shape, Site,
-    cg_update,
+    cg_update, site_fn,
 };
 
 use super::reference::Plain;
@@ -71,6 +71,19 @@ pub(crate) fn updates_follow_the_scalar_definition(backend: &impl Backend) {
         |x, y| real_mul_add(REAL, x, y * COMPLEX),
     );
     compare(y, x, |y| unfused(y.assign(x)), |x, _| x);
+}
+
+pub(crate) fn a_site_function_updates_as_the_built_in_does(backend: &impl Backend) {
+    let geometry = Geometry::new([7, 9]).unwrap();
+    let field = |seed| Field::<[Complex<f32>; 5], _>::gaussian(backend, &geometry, seed).unwrap();
+    let (x, y) = (&field(1), &mut field(2));
+    let update = |y: &mut Field<[Complex<f32>; 5], _>| {
+        let a = COMPLEX;
+        site_fn!([y, x, a], y.set(y.get().add_scaled(a, x).add_scaled(REAL, x))).run().unwrap();
+        // The list only borrowed `y`.
+        y.norm2().ok()
+    };
+    compare(y, x, update, |x, y| real_mul_add(REAL, x, complex_mul_add(COMPLEX, x, y)));
 }
 
 pub(crate) fn the_cg_update_equals_its_steps(backend: &impl Backend) {

@@ -16,8 +16,10 @@ macro_rules! entered {
 mod complex;
 mod linear;
 mod matrix;
+mod multiplier;
 mod spin;
 
+pub use multiplier::{Coefficient, Multiplier};
 pub use spin::{Gamma, Projector};
 
 use crate::site::{Entry, inlined};
@@ -31,6 +33,28 @@ pub trait Algebra<N: Number>: FixedSite<Scalar = N> {
     #[inline(always)]
     fn zero() -> Self {
         Self::filled(N::constant(0.0))
+    }
+
+    /// `self + factor * x`, with the bits of `LatticeMut::axpy`. The factor is a number, or a
+    /// [`Complex`] if every entry is complex. Unlike the operators, this works on a site of any type.
+    ///
+    /// ```
+    /// # use latsum_lattice::*;
+    /// assert_eq!([1.0, 2.0].add_scaled(0.5, [4.0, 8.0]), [3.0, 6.0]);
+    /// ```
+    ///
+    /// ```compile_fail,E0080
+    /// # use latsum_lattice::*;
+    /// [1.0, 2.0].add_scaled(Complex::new(0.0, 1.0), [4.0, 8.0]);
+    /// ```
+    #[inline(always)]
+    #[must_use]
+    fn add_scaled<F: Coefficient<N>>(self, factor: F, x: Self) -> Self {
+        const {
+            let fits = !F::IS_COMPLEX || Self::REALS == 2 * Self::ENTRIES;
+            assert!(fits, "a complex factor needs sites whose entries are all complex");
+        }
+        entered!(N, factor.multiplier().mul_add(x, self))
     }
 
     /// The sum of the squares of the reals, as `Lattice::norm2` takes it on each site.

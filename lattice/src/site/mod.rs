@@ -144,12 +144,36 @@ pub fn combine_reals<S: FixedSite>(
 /// The object whose reals, in storage order, are what `next` gives.
 #[inline(always)]
 pub fn build<S: FixedSite>(blank: S::Scalar, mut next: impl FnMut() -> S::Scalar) -> S {
-    let mut site = S::filled(blank);
+    let (mut site, mut visited) = (S::filled(blank), 0);
     site.for_each_mut(&mut inlined(
         #[inline(always)]
-        |real: &mut S::Scalar| *real = next(),
+        |real: &mut S::Scalar| {
+            count::<S>(&mut visited);
+            *real = next();
+        },
     ));
     site
+}
+
+/// Visits the reals in storage order.
+#[inline(always)]
+pub fn each_real<S: FixedSite>(site: &S, mut visit: impl FnMut(S::Scalar)) {
+    let mut visited = 0;
+    site.for_each(&mut inlined(
+        #[inline(always)]
+        |real| {
+            count::<S>(&mut visited);
+            visit(real);
+        },
+    ));
+}
+
+/// The back ends step raw pointers in [`build`] and [`each_real`], so those must not trust a
+/// `FixedSite` that was written by hand. For any other, the compiler drops the check.
+#[inline(always)]
+fn count<S: FixedSite>(visited: &mut usize) {
+    assert!(*visited < S::REALS, "a site object has more reals than it states");
+    *visited += 1;
 }
 
 mod sealed {

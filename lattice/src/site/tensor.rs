@@ -1,6 +1,7 @@
 use std::ops::{Deref, DerefMut};
 
 use super::Combine;
+use crate::primitives::Sealed;
 use crate::{Complex, FixedSite, Scalar};
 
 /// A vector of `N` elements. It derefs to its array.
@@ -94,13 +95,16 @@ impl<E: FixedSite, const N: usize> FixedSite for [E; N] {
 }
 
 /// An array or a [`Vector`], whose elements a site function can read and write one by one.
-pub trait Sequence: FixedSite {
+pub trait Sequence: FixedSite + Sealed {
     /// What it is a sequence of.
     type Item: FixedSite<Scalar = Self::Scalar>;
 
     /// The number of elements.
     const LEN: usize;
 }
+
+impl<E, const N: usize> Sealed for [E; N] {}
+impl<E, const N: usize> Sealed for Vector<E, N> {}
 
 impl<E: FixedSite, const N: usize> Sequence for [E; N] {
     type Item = E;

@@ -3,7 +3,7 @@
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use anyhow::Result;
+use anyhow::{Result, ensure};
 use clap::Args;
 use latsum::io::{Checksum, Reader};
 use latsum::{Backend, Complex32, Complex64, Lattice, Precision, Ranks, Site};
@@ -33,16 +33,24 @@ pub(crate) struct Arguments {
 
     /// Also sum each slice along this axis: x, y, z, t, or a number from 0
     #[arg(long, value_name = "AXIS", value_parser = axis)]
-    slices: Option<usize>,
+    slices: Option<Axis>,
 
     /// Print one JSON object on one line
     #[arg(long)]
     json: bool,
 }
 
-fn axis(text: &str) -> Result<usize, &'static str> {
+#[derive(Clone, Copy)]
+struct Axis {
+    direction: usize,
+    is_named: bool,
+}
+
+fn axis(text: &str) -> Result<Axis, &'static str> {
     let named = ["x", "y", "z", "t"].iter().position(|name| name.eq_ignore_ascii_case(text));
-    named.or(text.parse().ok()).ok_or("an axis is x, y, z, t, or a number from 0")
+    let direction =
+        named.or(text.parse().ok()).ok_or("an axis is x, y, z, t, or a number from 0")?;
+    Ok(Axis { direction, is_named: named.is_some() })
 }
 
 /// What `--json` prints. Programs rely on these keys.
@@ -69,20 +77,26 @@ impl Sums {
 }
 
 pub(crate) fn run(arguments: &Arguments, world: &Ranks, out: &mut impl Write) -> Result<()> {
-    let Arguments { hardware, input, slices, json, .. } = arguments;
+    let Arguments { hardware, input, json, .. } = arguments;
+    let slices = arguments.slices.map(|axis| axis.direction);
     let ranks = &input.ranks(world)?;
     let Some(path) = &arguments.file else {
-        return demo::run(&hardware.open(ranks)?, input.lanes(), *slices, *json, out);
+        return demo::run(&hardware.open(ranks)?, input.lanes(), slices, *json, out);
     };
     let mut options = input.options();
     if let Some(axes) = arguments.site_axes {
         options = options.with_site_axes(axes);
     }
     let reader = ranks.agree(Reader::open_with(path, &options).map_err(with_advice))?;
+    let lattice = reader.geometry();
+    ensure!(
+        lattice.extents().len() <= 4 || !arguments.slices.is_some_and(|axis| axis.is_named),
+        "the directions of a {lattice} lattice have no names: give --slices a number from 0"
+    );
     let backends = hardware.open(ranks)?;
     let (sums, checksum) = match backends.gpu {
-        Some(gpu) => sum_file(&reader, &gpu, *slices)?,
-        None => sum_file(&reader, &backends.cpu.unwrap_or_default(), *slices)?,
+        Some(gpu) => sum_file(&reader, &gpu, slices)?,
+        None => sum_file(&reader, &backends.cpu.unwrap_or_default(), slices)?,
     };
     if ranks.rank() == 0 {
         input.warn_of(path, &reader, checksum);

@@ -3,7 +3,7 @@
 use std::ops::{Add, BitAnd, BitOr, BitXor, Div, Mul, Neg, Not, Sub};
 
 use bytemuck::{Pod, bytes_of, cast, cast_slice, cast_slice_mut, pod_read_unaligned};
-use latsum_lattice::primitives::{Double, IntegerOperation, Word};
+use latsum_lattice::primitives::{Double, IntegerOperation, Sealed, Word};
 use latsum_lattice::{derive_number_operators, elementary};
 
 use super::{Isa, Lanewise, MAX_DOUBLES, MAX_WIDTH};
@@ -199,6 +199,8 @@ impl<L: Lanewise> Not for LaneMask<L> {
         Self(L::mask_not(self.0))
     }
 }
+
+impl<L: Lanewise> Sealed for LaneMask<L> {}
 
 impl<L: Lanewise> Mask<Floats<L>> for LaneMask<L> {
     #[inline(always)]

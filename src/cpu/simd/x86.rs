@@ -1,7 +1,8 @@
 //! The AVX2 and AVX-512 tiers.
 //!
-//! Their safe methods are sound because users cannot name these types, and the only code that runs
-//! on them is behind `dispatch`, `Step::visit` or `Visit::run`, which check the processor.
+//! Their safe methods are sound because users cannot name these types, and code runs on them only
+//! through `dispatch`, `Step::visit` or `Visit::run`. Those pick the tier of a `Cpu`, which refuses
+//! one that the processor lacks.
 
 use std::arch::x86_64::*;
 

@@ -188,14 +188,15 @@ impl<L: Lanewise> Context<Floats<L>> for SiteVector<'_, L> {
         } else {
             (place.first.cast::<T>().wrapping_add(first * place.lanes), place.lanes)
         };
-        value.for_each(&mut std::convert::identity(
+        latsum_lattice::site::each_real(
+            value,
             #[inline(always)]
             |component: Floats<L>| {
                 // SAFETY: as in `load`, and no other thread visits these sites.
                 unsafe { component.write(to) };
                 to = to.wrapping_add(stride);
             },
-        ));
+        );
         if place.first.is_null() {
             std::hint::cold_path();
             // SAFETY: the type, the components and the right to write were just checked.

@@ -9,7 +9,7 @@ mod values;
 use std::ops::Range;
 
 use latsum_lattice::addressing::Shift;
-use latsum_lattice::site::build;
+use latsum_lattice::site::{build, each_real};
 
 use self::index::Index;
 use self::place::{Place, STAGED};
@@ -109,7 +109,7 @@ impl<A: Real> Context<Recorded<A>> for Recorder<'_> {
     ) {
         assert!(place.field.is_written);
         let mut next = place.components::<T, S>(first);
-        value.for_each(&mut |real| {
+        each_real(value, |real| {
             let pointer = next();
             for twin in 0..place.field.copies {
                 tape::write(format_args!("({pointer})[{twin}] = {real};"));

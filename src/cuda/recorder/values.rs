@@ -4,7 +4,7 @@ use std::fmt;
 use std::marker::PhantomData;
 use std::ops::{Add, BitAnd, BitOr, BitXor, Div, Mul, Neg, Not, Sub};
 
-use latsum_lattice::primitives::{Double, IntegerOperation, Word};
+use latsum_lattice::primitives::{Double, IntegerOperation, Sealed, Word};
 use latsum_lattice::{derive_number_operators, elementary};
 
 use super::tape::{self, Variable};
@@ -79,6 +79,8 @@ impl<T: Real> Not for Condition<T> {
         Self::of(format_args!("!{self}"))
     }
 }
+
+impl<T> Sealed for Condition<T> {}
 
 impl<T: Real> Mask<Recorded<T>> for Condition<T> {
     fn select(self, yes: impl Into<Recorded<T>>, no: impl Into<Recorded<T>>) -> Recorded<T> {

@@ -25,7 +25,7 @@ const ETMC_FORMATS: [&str; 2] = ["etmc-propagator-format", "etmc-source-format"]
 const CHECKSUM: &str = "scidac-checksum";
 
 fn bad_header(problem: String) -> FileError {
-    FileError::Header { format: "LIME", problem }
+    FileError::Header { kind: "LIME", problem }
 }
 
 pub(super) fn open(file: &File, options: &ReadOptions) -> Result<Contents, FileError> {

@@ -102,7 +102,7 @@ fn header_bytes(mut file: &File) -> Result<Vec<u8>, FileError> {
         let seen = header.len();
         if text.read_until(b'\n', &mut header)? == 0 {
             let problem = format!("no END_HEADER line in the first {seen} bytes");
-            return Err(FileError::Header { format: "NERSC", problem });
+            return Err(FileError::Header { kind: "NERSC", problem });
         }
         if header[seen..].trim_ascii().eq_ignore_ascii_case(b"END_HEADER") {
             return Ok(header);

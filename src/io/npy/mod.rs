@@ -28,7 +28,7 @@ const MAX_EMPTY_SITE_REALS: usize = 1 << 20;
 const LINKS: [usize; 3] = [4, 3, 3];
 
 fn bad_header(problem: String) -> FileError {
-    FileError::Header { format: ".npy", problem }
+    FileError::Header { kind: ".npy", problem }
 }
 
 pub(super) fn open(mut file: &File, options: &ReadOptions) -> Result<Contents, FileError> {
