@@ -45,7 +45,7 @@ def on_the_host(a: Any, b: Any, torch: Any) -> None:
         peers = {"numpy.sum": some.sum, "math.fsum": lambda listed=listed: math.fsum(listed)}
         compare(f"`sum`, {count} f64", lambda some=some: latsum.sum(some), peers)
     vdot = {"numpy.vdot": lambda: np.vdot(a, b)}
-    compare("`inner_product` of spinors", lambda: latsum.inner_product(a, b, 2), vdot)
+    compare("`inner_product` of spinors", lambda: latsum.inner_product(a, b, site_axes=2), vdot)
     compare("The same with `site_axes=0`", lambda: latsum.inner_product(a, b), vdot)
 
 
@@ -56,7 +56,9 @@ def on_a_gpu(a: Any, b: Any, torch: Any) -> None:
         peers = {"torch.sum": lambda array=array: array.sum().item()}
         compare(f"GPU: `sum`, {name}", lambda array=array: latsum.sum(array), peers)
     vdot = {"torch.vdot": lambda: torch.vdot(x.view(-1), y.view(-1)).item()}
-    compare("GPU: `inner_product` of spinors", lambda: latsum.inner_product(x, y, 2), vdot)
+    compare(
+        "GPU: `inner_product` of spinors", lambda: latsum.inner_product(x, y, site_axes=2), vdot
+    )
     compare("GPU: the same with `site_axes=0`", lambda: latsum.inner_product(x, y), vdot)
 
 

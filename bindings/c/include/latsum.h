@@ -34,6 +34,8 @@ typedef enum {
   LATSUM_GPU_FAILURE = 4,
   // A fault of latsum's own.
   LATSUM_INTERNAL_ERROR = 5,
+  // No call gives this. It makes the type wide enough for later values.
+  LATSUM_STATUS_LIMIT = 2147483647,
 } latsum_status;
 
 // The type of the entries of a site. A complex one is `re`, and then `im`.
@@ -95,8 +97,8 @@ typedef struct {
   size_t box_origin[LATSUM_MAX_DIMENSIONS];
   // The extents of that box, with both parities. All zeros stand for the whole lattice.
   size_t box_extents[LATSUM_MAX_DIMENSIONS];
-  // These must be 0.
-  uint64_t reserved[4];
+  // Room for the members of later releases. These must be 0.
+  uint64_t reserved[16];
 } latsum_field;
 
 #ifdef __cplusplus

@@ -20,6 +20,8 @@ pub(crate) unsafe fn device<'a>(backend: *const Backend) -> Result<&'a Device, F
     Ok(&unsafe { input("backend", backend, 1) }?[0].0)
 }
 
+/// # Safety
+/// Unless it is null, `backend` must lead to room for a pointer.
 unsafe fn create(
     backend: *mut *mut Backend,
     open: impl FnOnce() -> Result<Device, Failure>,

@@ -73,8 +73,8 @@ pub struct Field {
     pub box_origin: [usize; LATSUM_MAX_DIMENSIONS],
     /// The extents of that box, with both parities. All zeros stand for the whole lattice.
     pub box_extents: [usize; LATSUM_MAX_DIMENSIONS],
-    /// These must be 0.
-    pub reserved: [u64; 4],
+    /// Room for the members of later releases. These must be 0.
+    pub reserved: [u64; 16],
 }
 
 /// # Safety

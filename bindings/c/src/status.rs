@@ -22,6 +22,8 @@ pub enum Status {
     LatsumGpuFailure = 4,
     /// A fault of latsum's own.
     LatsumInternalError = 5,
+    /// No call gives this. It makes the type wide enough for later values.
+    LatsumStatusLimit = 0x7fff_ffff,
 }
 
 thread_local! {

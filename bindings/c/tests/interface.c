@@ -128,7 +128,7 @@ static void bad_arguments_are_errors(void) {
     REFUSES_FIELD(x.order = LATSUM_GRID, "lane split [0]");
     REFUSES_FIELD(x.box_origin[0] = 1, "no box");
     REFUSES_FIELD(x.box_extents[0] = SIZE_MAX, "no box");
-    REFUSES_FIELD(x.reserved[3] = 1, "reserved");
+    REFUSES_FIELD(x.reserved[15] = 1, "reserved");
     EXPECT(sums[0] == 7);
 
     SUCCEEDS(latsum_sum_d(cpu, &empty, sums, 1));

@@ -34,10 +34,10 @@ def noise(dtype: str, seed: int, shape: tuple[int, ...] = SHAPE) -> NDArray[Any]
 
 def all_results(a: Any, b: Any, site_axes: int) -> list[latsum.ExactSum]:
     return [
-        latsum.sum(a, site_axes, exact=True),
-        latsum.slice_sum(a, 0, site_axes, exact=True),
-        latsum.slice_sum(a, 2, site_axes, exact=True),
-        latsum.norm2(a, site_axes, exact=True),
-        latsum.inner_product(a, b, site_axes, exact=True),
-        latsum.block_inner_product([a, b], [b], site_axes, exact=True),
+        latsum.sum(a, site_axes=site_axes, exact=True),
+        latsum.slice_sum(a, 0, site_axes=site_axes, exact=True),
+        latsum.slice_sum(a, 2, site_axes=site_axes, exact=True),
+        latsum.norm2(a, site_axes=site_axes, exact=True),
+        latsum.inner_product(a, b, site_axes=site_axes, exact=True),
+        latsum.block_inner_product([a, b], [b], site_axes=site_axes, exact=True),
     ]

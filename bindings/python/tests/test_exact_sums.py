@@ -14,12 +14,12 @@ from latsum import ExactSum, _exact, _reductions
 @pytest.mark.parametrize("dtype", DTYPES)
 def test_pickled_shares_add_up_to_the_whole(dtype: str) -> None:
     a = noise(dtype, 1)
-    shares = [pickle.loads(pickle.dumps(latsum.sum(share, 2, exact=True))) for share in a]
+    shares = [pickle.loads(pickle.dumps(latsum.sum(share, site_axes=2, exact=True))) for share in a]
     total = sum(shares)
-    assert total == latsum.sum(a, 2, exact=True)
+    assert total == latsum.sum(a, site_axes=2, exact=True)
     assert total.shape == (4, 3)
-    assert np.array_equal(total.round(), latsum.sum(a, 2))
-    assert total - shares[0] == latsum.sum(a[1:], 2, exact=True)
+    assert np.array_equal(total.round(), latsum.sum(a, site_axes=2))
+    assert total - shares[0] == latsum.sum(a[1:], site_axes=2, exact=True)
 
 
 def test_numbers_add_exactly() -> None:

@@ -60,6 +60,9 @@ def test_other_files_are_errors_that_name_them(tmp_path: Path) -> None:
     assert error.value.filename == str(tmp_path / "missing")
     with pytest.raises(ValueError, match="not True"):
         latsum.measure(tmp_path / "missing", gpu=True)
+    half: Any = 16
+    with pytest.raises(ValueError, match="32 or 64, not 16"):
+        latsum.read(tmp_path / "missing", precision=half)
     np.save(tmp_path / "reals.npy", np.ones(3))
     with pytest.raises(latsum.LatsumError, match=r"reals\.npy.*SU\(3\)"):
         latsum.measure(tmp_path / "reals.npy")
@@ -76,10 +79,10 @@ def test_files_of_other_codes_have_their_known_values() -> None:
     assert configurations
     for sample in configurations:
         path, dims = folder / sample["file"], sample["dims_xyzt"]
-        hints: Any = {"dims": dims, "dtype": f"float{sample['precision_bits']}", "verify": False}
+        hints: Any = {"dims": dims, "precision": sample["precision_bits"], "verify": False}
         known, links = sample["computed"], latsum.read(path, **hints)
         assert latsum.measure(path, **hints)["plaquette"] == pytest.approx(
             known["plaquette"], abs=1e-6
         )
-        trace = latsum.sum(links, 2).trace().real / (12 * np.prod(dims))
+        trace = latsum.sum(links, site_axes=2).trace().real / (12 * np.prod(dims))
         assert trace == pytest.approx(known["link_trace"], abs=1e-6)

@@ -43,9 +43,9 @@ def test_arrays_give_the_bits_of_numpy(copy: Callable[[Any], Any], dtype: str) -
 @LIBRARIES
 def test_large_empty_and_mixed_arrays_do_too(copy: Callable[[Any], Any]) -> None:
     a, b = (noise(dtype, 1, (16, 32, 512, 4, 3)) for dtype in ("complex64", "float64"))
-    assert all_results(copy(a), copy(b), 2) == all_results(a, b, 2)
-    assert latsum.norm2(copy(a), 2) == latsum.norm2(a, 2)
-    assert latsum.sum(copy(np.empty((0, 2))), 1).tolist() == [0, 0]
+    assert all_results(copy(a), copy(b), 2) == all_results(a, b, site_axes=2)
+    assert latsum.norm2(copy(a), site_axes=2) == latsum.norm2(a, site_axes=2)
+    assert latsum.sum(copy(np.empty((0, 2))), site_axes=1).tolist() == [0, 0]
     for dtype in "int32", "float16":
         with pytest.raises(TypeError, match=dtype):
             latsum.sum(copy(np.zeros(3, dtype)))

@@ -63,7 +63,7 @@ def test_sum_goes_on_where_fsum_gives_up() -> None:
 @pytest.mark.parametrize("dtype", DTYPES)
 def test_results_follow_their_definitions(dtype: str) -> None:
     a, b = noise(dtype, 1, (3, 4, 2, 3)), noise(dtype, 2, (3, 4, 2, 3))
-    sums, slices = latsum.sum(a, 2), latsum.slice_sum(a, -1, 2)
+    sums, slices = latsum.sum(a, site_axes=2), latsum.slice_sum(a, -1, site_axes=2)
     assert (sums.shape, slices.shape) == ((2, 3), (4, 2, 3))
     assert sums.dtype == slices.dtype == np.result_type(dtype, float)
     for component in np.ndindex(2, 3):
@@ -73,10 +73,10 @@ def test_results_follow_their_definitions(dtype: str) -> None:
     def product(x: Any, y: Any) -> complex:
         return fsum(np.array([site_product(x[site], y[site]) for site in np.ndindex(3, 4)]))
 
-    assert latsum.norm2(a, 2) == product(a, a)
-    assert latsum.inner_product(a, b, 2) == product(a, b)
+    assert latsum.norm2(a, site_axes=2) == product(a, a)
+    assert latsum.inner_product(a, b, site_axes=2) == product(a, b)
     assert type(latsum.inner_product(a, b)) is (complex if "complex" in dtype else float)
-    block = latsum.block_inner_product([a, b], np.stack([b, a, b]), 2)
+    block = latsum.block_inner_product([a, b], np.stack([b, a, b]), site_axes=2)
     assert block.tolist() == [[product(x, y) for y in (b, a, b)] for x in (a, b)]
 
 
@@ -116,14 +116,18 @@ def test_dense_arrays_are_not_copied(name: str) -> None:
 def test_odd_shapes_and_mixed_dtypes() -> None:
     assert latsum.sum(np.broadcast_to(0.5, (3,) * 9)) == 3**9 / 2
     assert latsum.sum(np.float32(0.5)) == 0.5
-    assert latsum.sum(np.ones((2, 3)), 2).tolist() == [[1.0] * 3] * 2
+    assert latsum.sum(np.ones((2, 3)), site_axes=2).tolist() == [[1.0] * 3] * 2
     assert latsum.inner_product(np.float32([4097.0]), [4097.0j]) == 16785409j
 
 
 def test_empty_arrays_sum_to_zero() -> None:
-    assert latsum.norm2(np.empty((0, 3)), 1) == latsum.norm2(np.empty((3, 0)), 1) == 0.0
-    assert latsum.sum(np.empty((0, 2), complex), 1).tolist() == [0, 0]
-    assert latsum.sum(np.empty((2, 0)), 1).shape == (0,)
+    assert (
+        latsum.norm2(np.empty((0, 3)), site_axes=1)
+        == latsum.norm2(np.empty((3, 0)), site_axes=1)
+        == 0.0
+    )
+    assert latsum.sum(np.empty((0, 2), complex), site_axes=1).tolist() == [0, 0]
+    assert latsum.sum(np.empty((2, 0)), site_axes=1).shape == (0,)
     assert latsum.slice_sum(np.empty((0, 2)), 1).tolist() == [0, 0]
     assert latsum.slice_sum(np.empty((0, 2)), 0).shape == (0,)
     assert latsum.block_inner_product([], [np.ones(2)]).shape == (0, 1)
@@ -146,7 +150,7 @@ def test_wrong_arguments_name_the_values() -> None:
         latsum.inner_product(ones, ones.T)
     for site_axes in -1, 3:
         with pytest.raises(ValueError, match=f"cannot have {site_axes} site axes"):
-            latsum.norm2(ones, site_axes)
+            latsum.norm2(ones, site_axes=site_axes)
     with pytest.raises(ValueError, match=r"no axis 1 on a lattice of shape \(2,\)"):
         latsum.slice_sum(ones, 1, site_axes=1)
     with pytest.raises(MemoryError):

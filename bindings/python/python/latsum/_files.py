@@ -3,10 +3,10 @@
 import os
 import warnings
 from collections.abc import Sequence
-from typing import Any, NamedTuple, TypedDict, cast
+from typing import Any, Literal, NamedTuple, TypedDict, cast
 
 import numpy as np
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import NDArray
 
 from . import _native
 
@@ -44,7 +44,7 @@ def read(
     verify: bool = True,
     field: int | None = None,
     dims: Sequence[int] | None = None,
-    dtype: DTypeLike | None = None,
+    precision: Literal[32, 64] | None = None,
 ) -> NDArray[Any]:
     """Reads a NERSC, ILDG, SciDAC, MILC, openQCD or .npy file, in the file's own precision.
 
@@ -53,9 +53,9 @@ def read(
 
     A wrong checksum or header raises `LatsumError`, unless `verify` is false; a missing checksum
     gives a warning. `field` chooses among those in a LIME file, from 0. `dims`, with x first, and
-    `dtype` describe a LIME file that does not describe itself.
+    `precision` describe a LIME file that does not describe itself.
     """
-    source = _Source(os.fsdecode(path), bool(verify), field, dims, _is_double(dtype))
+    source = _Source(os.fsdecode(path), bool(verify), field, dims, _is_double(precision))
     contents = _native.read(source)
     if contents["checksum"] == "absent" and contents["format"] not in _WITHOUT_CHECKSUM:
         warnings.warn(f"{source.path} has no checksum, so its data is unverified", stacklevel=2)
@@ -72,7 +72,7 @@ def measure(
     verify: bool = True,
     field: int | None = None,
     dims: Sequence[int] | None = None,
-    dtype: DTypeLike | None = None,
+    precision: Literal[32, 64] | None = None,
 ) -> Measurement:
     """Measures a gauge configuration, with the bits of `latsum measure`.
 
@@ -80,14 +80,12 @@ def measure(
     """
     if gpu is not None and (isinstance(gpu, bool) or gpu < 0):
         raise ValueError(f"gpu is the ordinal of a GPU, from 0, or else None, but not {gpu}")
-    source = _Source(os.fsdecode(path), bool(verify), field, dims, _is_double(dtype))
+    source = _Source(os.fsdecode(path), bool(verify), field, dims, _is_double(precision))
     values = {"file": source.path, **_native.measure(source, gpu)}
     return cast(Measurement, {**values, "polyakov_loop": complex(*values["polyakov_loop"])})
 
 
-def _is_double(dtype: DTypeLike | None) -> bool | None:
-    if dtype is None:
-        return None
-    if np.dtype(dtype).char not in "fdFD":
-        raise TypeError(f"a file holds single or double precision, not {np.dtype(dtype)}")
-    return np.dtype(dtype).char in "dD"
+def _is_double(precision: int | None) -> bool | None:
+    if precision not in (None, 32, 64):
+        raise ValueError(f"precision is 32 or 64, not {precision!r}")
+    return None if precision is None else precision == 64

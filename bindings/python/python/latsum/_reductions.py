@@ -20,12 +20,12 @@ Array: TypeAlias = ArrayLike | _SupportsDLPack
 
 
 @overload
-def sum(a: Array, site_axes: int = 0, *, exact: Literal[False] = False) -> Any: ...
+def sum(a: Array, *, site_axes: int = 0, exact: Literal[False] = False) -> Any: ...
 @overload
-def sum(a: Array, site_axes: int = 0, *, exact: Literal[True]) -> ExactSum: ...
+def sum(a: Array, *, site_axes: int = 0, exact: Literal[True]) -> ExactSum: ...
 @overload
-def sum(a: Array, site_axes: int = 0, *, exact: bool) -> Any: ...
-def sum(a: Array, site_axes: int = 0, *, exact: bool = False) -> Any:
+def sum(a: Array, *, site_axes: int = 0, exact: bool) -> Any: ...
+def sum(a: Array, *, site_axes: int = 0, exact: bool = False) -> Any:
     """The sum over sites of each component, exact and rounded once.
 
     It is a float or a complex if `site_axes` is 0, and else an array in the shape of a site. It is
@@ -40,13 +40,13 @@ def sum(a: Array, site_axes: int = 0, *, exact: bool = False) -> Any:
 
 @overload
 def slice_sum(
-    a: Array, axis: int, site_axes: int = 0, *, exact: Literal[False] = False
+    a: Array, axis: int, *, site_axes: int = 0, exact: Literal[False] = False
 ) -> NDArray[Any]: ...
 @overload
-def slice_sum(a: Array, axis: int, site_axes: int = 0, *, exact: Literal[True]) -> ExactSum: ...
+def slice_sum(a: Array, axis: int, *, site_axes: int = 0, exact: Literal[True]) -> ExactSum: ...
 @overload
-def slice_sum(a: Array, axis: int, site_axes: int = 0, *, exact: bool) -> Any: ...
-def slice_sum(a: Array, axis: int, site_axes: int = 0, *, exact: bool = False) -> Any:
+def slice_sum(a: Array, axis: int, *, site_axes: int = 0, exact: bool) -> Any: ...
+def slice_sum(a: Array, axis: int, *, site_axes: int = 0, exact: bool = False) -> Any:
     """`sum` for each index along an axis of the lattice, in the shape `(length, *site_shape)`.
 
     A negative axis counts from the lattice's last.
@@ -63,12 +63,12 @@ def slice_sum(a: Array, axis: int, site_axes: int = 0, *, exact: bool = False) -
 
 
 @overload
-def norm2(a: Array, site_axes: int = 0, *, exact: Literal[False] = False) -> float: ...
+def norm2(a: Array, *, site_axes: int = 0, exact: Literal[False] = False) -> float: ...
 @overload
-def norm2(a: Array, site_axes: int = 0, *, exact: Literal[True]) -> ExactSum: ...
+def norm2(a: Array, *, site_axes: int = 0, exact: Literal[True]) -> ExactSum: ...
 @overload
-def norm2(a: Array, site_axes: int = 0, *, exact: bool) -> Any: ...
-def norm2(a: Array, site_axes: int = 0, *, exact: bool = False) -> Any:
+def norm2(a: Array, *, site_axes: int = 0, exact: bool) -> Any: ...
+def norm2(a: Array, *, site_axes: int = 0, exact: bool = False) -> Any:
     """The squared norm.
 
     A site's own norm is computed in double precision in a fixed order, and the sum over sites is
@@ -82,13 +82,13 @@ def norm2(a: Array, site_axes: int = 0, *, exact: bool = False) -> Any:
 
 @overload
 def inner_product(
-    a: Array, b: Array, site_axes: int = 0, *, exact: Literal[False] = False
+    a: Array, b: Array, *, site_axes: int = 0, exact: Literal[False] = False
 ) -> Any: ...
 @overload
-def inner_product(a: Array, b: Array, site_axes: int = 0, *, exact: Literal[True]) -> ExactSum: ...
+def inner_product(a: Array, b: Array, *, site_axes: int = 0, exact: Literal[True]) -> ExactSum: ...
 @overload
-def inner_product(a: Array, b: Array, site_axes: int = 0, *, exact: bool) -> Any: ...
-def inner_product(a: Array, b: Array, site_axes: int = 0, *, exact: bool = False) -> Any:
+def inner_product(a: Array, b: Array, *, site_axes: int = 0, exact: bool) -> Any: ...
+def inner_product(a: Array, b: Array, *, site_axes: int = 0, exact: bool = False) -> Any:
     """The sum of `conj(a) * b`, computed as `norm2` is. It is a float if both are real.
 
     The arrays need one shape and one device. Different dtypes are promoted, in a copy.
@@ -103,20 +103,20 @@ def inner_product(a: Array, b: Array, site_axes: int = 0, *, exact: bool = False
 def block_inner_product(
     left: Iterable[Array],
     right: Iterable[Array],
-    site_axes: int = 0,
     *,
+    site_axes: int = 0,
     exact: Literal[False] = False,
 ) -> NDArray[Any]: ...
 @overload
 def block_inner_product(
-    left: Iterable[Array], right: Iterable[Array], site_axes: int = 0, *, exact: Literal[True]
+    left: Iterable[Array], right: Iterable[Array], *, site_axes: int = 0, exact: Literal[True]
 ) -> ExactSum: ...
 @overload
 def block_inner_product(
-    left: Iterable[Array], right: Iterable[Array], site_axes: int = 0, *, exact: bool
+    left: Iterable[Array], right: Iterable[Array], *, site_axes: int = 0, exact: bool
 ) -> Any: ...
 def block_inner_product(
-    left: Iterable[Array], right: Iterable[Array], site_axes: int = 0, *, exact: bool = False
+    left: Iterable[Array], right: Iterable[Array], *, site_axes: int = 0, exact: bool = False
 ) -> Any:
     """The matrix of `inner_product(left[i], right[j])`, with the bits of those calls.
 
