@@ -21,7 +21,8 @@ fn main() -> Result<()> {
         .configure_from_args();
 
     let measure = &mut |row: Row<'_>| {
-        let name = format!("{}/{} (target {:.2})", row.backend, row.work, row.target);
+        let target = row.target.map_or(String::new(), |target| format!(" (target {target:.2})"));
+        let name = format!("{}/{}{target}", row.backend, row.work);
         let mut group = criterion.benchmark_group(name);
         group
             .sampling_mode(SamplingMode::Flat)

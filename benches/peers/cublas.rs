@@ -11,7 +11,7 @@ use super::gpu_peers::Reals;
 
 /// What is asked of it. The vectors are equal parts of one array.
 #[derive(Clone, Copy)]
-pub(super) enum Routine {
+pub(crate) enum Routine {
     /// `dotc` of one vector with itself, which is quicker than `nrm2`.
     Norm2,
     /// `dotc`.

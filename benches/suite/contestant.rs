@@ -9,7 +9,7 @@ use super::gpu_peers::{GpuPeers, Reals};
 use super::lender::Lender;
 use super::{Call, Peers, call};
 
-pub(super) trait Contestant {
+pub(crate) trait Contestant {
     type Backend: Lender;
 
     const LARGE_BYTES: usize;

@@ -14,7 +14,7 @@ pub(super) fn rows(contestant: &impl Contestant, report: &mut Report<'_>) -> Res
         work,
         backend: contestant.backend().name(),
         bytes: bytes(&u),
-        target: 0.25,
+        target: Some(0.25),
         ours: call(|| Ok(qcd::plaquette(&u)?)),
         peers: contestant.readers(&u)?,
         cublas: None,

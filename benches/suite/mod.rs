@@ -1,17 +1,17 @@
 //! The speed targets, each with its work and its peers. `latsum bench` and criterion both run these.
 
 mod borrowed;
-mod contestant;
+pub(crate) mod contestant;
 #[path = "../peers/cpu.rs"]
-mod cpu_peers;
+pub(crate) mod cpu_peers;
 #[path = "../peers/cublas.rs"]
-mod cublas;
+pub(crate) mod cublas;
 mod data;
 mod gauge;
 #[path = "../peers/gpu.rs"]
 mod gpu_peers;
 #[path = "../../examples/pion/hopping.rs"]
-mod hopping;
+pub(crate) mod hopping;
 mod lender;
 mod ranges;
 mod rows;
@@ -29,14 +29,14 @@ pub(crate) use self::gpu_peers::GpuPeers;
 /// One call, up to the result on the host.
 pub(crate) type Call<'a> = dyn FnMut() -> Result<()> + 'a;
 
-type Peers<'a> = Vec<(&'static str, Box<Call<'a>>)>;
+pub(crate) type Peers<'a> = Vec<(&'static str, Box<Call<'a>>)>;
 
 pub(crate) struct Row<'a> {
     pub(crate) work: String,
     pub(crate) backend: &'static str,
     pub(crate) bytes: usize,
     /// The least that the fastest peer's time over ours should be.
-    pub(crate) target: f64,
+    pub(crate) target: Option<f64>,
     pub(crate) ours: Box<Call<'a>>,
     pub(crate) peers: Peers<'a>,
     /// The same work by cuBLAS, where the target is set against something else.
@@ -80,11 +80,11 @@ pub(crate) fn gpu_rows(peers: &GpuPeers, report: &mut Report<'_>) -> Result<()> 
     ranges::rows(peers, report)
 }
 
-fn bytes<L: Lattice>(field: &L) -> usize {
+pub(crate) fn bytes<L: Lattice>(field: &L) -> usize {
     field.geometry().volume() * field.reals_per_site() * size_of::<<L::Site as Site>::Real>()
 }
 
 /// Keeps the compiler from dropping the work along with its result.
-fn call<'a, T>(mut work: impl FnMut() -> Result<T> + 'a) -> Box<Call<'a>> {
+pub(crate) fn call<'a, T>(mut work: impl FnMut() -> Result<T> + 'a) -> Box<Call<'a>> {
     Box::new(move || work().map(|result| drop(black_box(result))))
 }

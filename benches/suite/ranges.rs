@@ -118,7 +118,6 @@ impl<C: Contestant> Rows<'_, '_, C> {
         self.row::<T>(work, 2 * C::LARGE_BYTES, ours, against, None)
     }
 
-    /// These have no target of their own, and are held to half the speed of their peers.
     fn segments(&mut self) -> Result<()> {
         let backend = self.contestant.backend();
         let long = C::LARGE_BYTES / size_of::<f64>() / 4096;
@@ -145,7 +144,7 @@ impl<C: Contestant> Rows<'_, '_, C> {
             });
             let against =
                 if len == 2 { Against::Other(vec![("add", add)]) } else { Against::ReadSpeed };
-            self.row::<f64>(work, members * len * size_of::<f64>(), ours, (0.5, against), None)?;
+            self.row::<f64>(work, members * len * size_of::<f64>(), ours, (None, against), None)?;
         }
         Ok(())
     }

@@ -27,7 +27,7 @@ impl<C: Contestant> Rows<'_, '_, C> {
         work: String,
         bytes: usize,
         ours: Box<Call<'_>>,
-        (target, against): (f64, Against<'_>),
+        (target, against): (impl Into<Option<f64>>, Against<'_>),
         routine: Option<Routine>,
     ) -> Result<()> {
         let (contestant, backend) = (self.contestant, self.contestant.backend());
@@ -47,7 +47,7 @@ impl<C: Contestant> Rows<'_, '_, C> {
             work,
             backend: backend.name(),
             bytes,
-            target,
+            target: target.into(),
             ours,
             peers,
             cublas,

@@ -84,5 +84,5 @@ fn spinors_in_cache<B: Backend>(backend: &B) -> Result<Field<Spinor<f64>, B>> {
 
 fn row<'a>(work: String, field: &'a impl Lattice, target: f64, peers: Peers<'a>) -> Row<'a> {
     let (backend, ours) = (field.backend().name(), call(|| Ok(field.sum_d()?)));
-    Row { work, backend, bytes: bytes(field), target, ours, peers, cublas: None }
+    Row { work, backend, bytes: bytes(field), target: Some(target), ours, peers, cublas: None }
 }

@@ -2,7 +2,6 @@
 
 use std::io::Write;
 use std::path::PathBuf;
-use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 use clap::Args;
@@ -12,11 +11,8 @@ use serde::Serialize;
 
 use crate::options::Hardware;
 use crate::output::write_json_line;
-use crate::suite::{self, Call, Report, Row};
-
-/// The calls take turns, so that a change in the machine's load falls on all of them.
-const TURNS: usize = 7;
-const TURN: Duration = Duration::from_millis(25);
+use crate::suite::{self, Report, Row};
+use crate::timing::median_seconds;
 
 #[derive(Args)]
 pub(crate) struct Arguments {
@@ -53,8 +49,8 @@ struct Measurement {
     backend: &'static str,
     /// The peer's time over ours, so more is better in every row.
     ratio: f64,
-    target: f64,
-    met: bool,
+    target: Option<f64>,
+    met: Option<bool>,
     bytes: usize,
     seconds: f64,
     /// The fastest of the row's peers.
@@ -118,7 +114,7 @@ fn measure(mut row: Row<'_>) -> Result<Measurement> {
         .expect("every row has a peer");
     let Row { work, backend, bytes, target, .. } = row;
     let (seconds, ratio) = (times[0], peer_seconds / times[0]);
-    let met = ratio >= target;
+    let met = target.map(|target| ratio >= target);
     Ok(Measurement {
         work,
         backend,
@@ -133,26 +129,6 @@ fn measure(mut row: Row<'_>) -> Result<Measurement> {
     })
 }
 
-/// The median wall time of each call, once it is warm.
-fn median_seconds(calls: &mut [&mut Call<'_>]) -> Result<Vec<f64>> {
-    calls.iter_mut().try_for_each(|call| call())?;
-    let mut samples = vec![Vec::new(); calls.len()];
-    for _ in 0..TURNS {
-        for (call, samples) in calls.iter_mut().zip(&mut samples) {
-            let mut spent = Duration::ZERO;
-            while spent < TURN {
-                let start = Instant::now();
-                call()?;
-                let time = start.elapsed();
-                samples.push(time);
-                spent += time;
-            }
-        }
-    }
-    samples.iter_mut().for_each(|samples| samples.sort());
-    Ok(samples.iter().map(|samples| samples[samples.len() / 2].as_secs_f64()).collect())
-}
-
 fn cells(row: Measurement) -> [String; 10] {
     let micro = |seconds: f64| format!("{:.1}", seconds * 1e6);
     [
@@ -164,8 +140,8 @@ fn cells(row: Measurement) -> [String; 10] {
         row.peer.into(),
         micro(row.peer_seconds),
         format!("{:.3}", row.ratio),
-        format!("{:.3}", row.target),
-        if row.met { "met" } else { "MISSED" }.into(),
+        row.target.map(|target| format!("{target:.3}")).unwrap_or_default(),
+        row.met.map_or("", |met| if met { "met" } else { "MISSED" }).into(),
     ]
 }
 

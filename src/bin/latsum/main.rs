@@ -11,6 +11,8 @@ mod slices;
 #[path = "../../../benches/suite/mod.rs"]
 mod suite;
 mod sum;
+#[path = "../../../benches/timing.rs"]
+mod timing;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
