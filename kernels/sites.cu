@@ -78,7 +78,10 @@ struct Site {
     // The other components follow LANES apart.
     template <typename Real, u32 LANES>
     DEVICE Real* address(u64 field, Index at, u64 reals, u64 component) const {
-        return (Real*)arguments.fields[field].data + (at / LANES * reals * LANES + at % LANES) + component * LANES;
+        Real* data = (Real*)arguments.fields[field].data;
+        // Teams are short of registers, and keep only the site's own address. Others schedule better without.
+        if (TEAMS > 1) return data + (at / LANES * reals * LANES + at % LANES) + component * LANES;
+        return data + (at / LANES * reals + component) * LANES + at % LANES;
     }
 
     DEVICE u64 entry_stride(u64 field) const { return arguments.fields[field].entry_stride; }
@@ -133,8 +136,6 @@ struct Role {
 };
 
 #if PREFETCHES
-constexpr u32 CACHE_LINE = 128;
-
 // The teams of a block wait for the same loads, which leaves too few in flight. So they share out
 // the fields, and ask for the whole of these sites before they start on them.
 DEVICE void prefetch_sites(const Arguments& arguments, const Role& role, Index first) {

@@ -43,7 +43,7 @@ pub(crate) fn write(path: &str, panels: &[Panel]) -> Result<()> {
         let mut chart = (ChartBuilder::on(area).caption(&panel.title, (FONT.0, 20)).margin(14))
             .x_label_area_size(44)
             .y_label_area_size(60)
-            .build_cartesian_2d((0.03..1e4).log_scale(), 0.0..1.35 * fastest)?;
+            .build_cartesian_2d((0.03..9e3).log_scale(), 0.0..1.4 * fastest)?;
         (chart.configure_mesh().max_light_lines(1).light_line_style(TRANSPARENT))
             .x_desc("MB read")
             .y_desc("GB/s")

@@ -51,8 +51,11 @@ pub(super) fn start(
         let turns = groups.div_ceil(teams);
         // One wave of blocks has the fewest sums to merge. But many small blocks go through memory
         // together, and so find their neighbours in the cache.
-        let most_blocks =
-            if variant.reduces() { kernel.resident_blocks(threads) } else { MOST_BLOCKS };
+        let most_blocks = if variant.reduces() {
+            variant.blocks_to_start(kernel.resident_blocks(threads))
+        } else {
+            MOST_BLOCKS
+        };
         let sites_per_team = (sites_per_group.div_ceil((most_blocks / turns).max(1)))
             .min(MAX_TERMS_PER_BLOCK)
             .next_multiple_of(threads / teams);

@@ -18,6 +18,8 @@ const LEAST_DIMENSIONS: usize = 4;
 const REDUCING_THREADS: usize = 256;
 const MAPPING_THREADS: usize = 128;
 
+const CACHE_LINE: usize = 128;
+
 /// A spinor of f64, which takes 48 registers.
 const MOST_STAGED_BYTES: usize = 192;
 
@@ -126,6 +128,16 @@ impl Variant {
             && self.fields.iter().all(|field| field.precision == Precision::F32)
     }
 
+    /// How many of the blocks that would fit to start. A site-major site of more than a cache line
+    /// is read piece by piece, and with fewer threads more of those lines stay in the cache.
+    pub(super) fn blocks_to_start(&self, resident: usize) -> usize {
+        let is_wide = |field: &FieldVariant| {
+            let bytes = field.reals.unwrap_or(0) * field.precision.bytes();
+            field.packet.is_some() && field.is_packed && bytes > CACHE_LINE
+        };
+        if self.fields.iter().any(is_wide) { resident.div_ceil(2) } else { resident }
+    }
+
     pub(super) fn sums_per_block(&self) -> usize {
         self.teams.count * self.signature.sums
     }
@@ -160,6 +172,7 @@ impl Variant {
             ("THREADS", &self.threads()),
             ("TEAMS", &self.teams.count),
             ("PREFETCHES", &u8::from(self.prefetches())),
+            ("CACHE_LINE", &CACHE_LINE),
             ("BOUNDS", &self.bounds()),
         ]);
         let skeleton = concat!(
