@@ -2,8 +2,8 @@
 //! latsum. It fails unless it converges, with the same bits on each back end.
 
 use latsum::{
-    Backend, ColourMatrix, Complex64, Cpu, Cuda, Field, FixedSite, Geometry, Lattice,
-    LatticeMut, Links, Neighbours, Projector, Real, Result, Spinor, cg_update, site_fn,
+    Backend, ColourMatrix, Complex64, Cpu, Cuda, Field, FixedSite, Geometry, Lattice, LatticeMut,
+    Links, Neighbours, Projector, Real, Result, Spinor, cg_update, site_fn,
 };
 
 const KAPPA: f64 = 0.11;
