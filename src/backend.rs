@@ -15,7 +15,7 @@ use crate::range::RangeWork;
 use crate::ranks::{Ghosts, Selection};
 use crate::site_function::{SiteFunction, SiteWork};
 use crate::totals::{Pending, Totals};
-use crate::{Geometry, Layout, Precision, Ranks, Real, Result, Site};
+use crate::{FixedSite, Geometry, Layout, Precision, Ranks, Real, Result, Site};
 
 /// Where fields live and are reduced: [`Cpu`](crate::Cpu) or [`Cuda`](crate::Cuda).
 ///
@@ -65,7 +65,7 @@ pub(crate) trait Engine: Sized + 'static {
     fn check_shares_memory(&self, other: &Self) -> Result<()>;
 
     /// Runs host work, such as packing, on the threads that go with this back end.
-    fn on_host<R: Send>(&self, work: impl FnOnce() -> R + Send) -> R;
+    fn on_host<R: Send>(&self, work: impl FnOnce() -> Result<R> + Send) -> Result<R>;
 
     fn zeroed(&self, bytes: usize) -> Result<Self::Buffer>;
 
@@ -157,6 +157,8 @@ pub(crate) struct Operand<'a, B: Engine> {
     pub(crate) reals: usize,
     /// Whether the site's type fixes `reals`.
     pub(crate) is_fixed: bool,
+    /// The reals that a built-in operation loads at a time: a number, or a struct.
+    pub(crate) unit_reals: usize,
     /// Narrows the field down to one coordinate of its last direction.
     pub(crate) time: Option<usize>,
     /// The sites of other ranks that are read. The field is then not written.
@@ -195,8 +197,18 @@ impl<'a, B: Engine> Operand<'a, B> {
     pub(crate) fn new<S: Site>(access: Access<'a, B::Memory>, packing: &'a Packing) -> Self {
         let &Packing { ref layout, placement, reals, .. } = packing;
         let (precision, is_fixed) = (S::Real::PRECISION, S::FIXED);
-        let (time, ghosts) = (None, None);
-        let operand = Self { access, layout, placement, precision, reals, is_fixed, time, ghosts };
+        let (unit_reals, time, ghosts) = (<S::Element as FixedSite>::Unit::REALS, None, None);
+        let operand = Self {
+            access,
+            layout,
+            placement,
+            precision,
+            reals,
+            is_fixed,
+            unit_reals,
+            time,
+            ghosts,
+        };
         // The skeletons index through raw pointers, and rely on this for their bounds.
         let slots = layout.outer_sites() * layout.lanes();
         assert_eq!(

@@ -23,7 +23,7 @@ use crate::lattice::SiteIn;
 use crate::ops::inner_product::{self, BOTH_PARTS, REAL_PART, WITH_NORM};
 use crate::ops::{norm, sum, update};
 use crate::totals::{Pending, Totals};
-use crate::{Backend, Complex64, Factor, Lattice, LatticeMut, Like, Precision, Result, Site};
+use crate::{Backend, Complex64, Factor, Lattice, LatticeMut, Like, Precision, Result};
 
 /// The result `T` of a reduction that may still be running. See [`deferred`](self).
 ///
@@ -73,7 +73,7 @@ impl<T, B: Backend> fmt::Debug for Deferred<T, B> {
 /// Starts [`Lattice::sum_d`].
 pub fn sum_d<L: Lattice>(x: &L) -> Result<Deferred<SiteIn<L, f64>, L::Backend>> {
     let pending = sum::start(x, None, Some(Precision::F64))?;
-    Ok(Deferred::new(x.backend(), pending, |totals| Site::from_reals(totals.rounded())))
+    Ok(Deferred::fallible(x.backend(), pending, Totals::site))
 }
 
 /// Starts [`Lattice::norm2`].

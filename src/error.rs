@@ -41,6 +41,11 @@ pub enum Error {
     #[non_exhaustive]
     Threads { threads: usize, reason: String },
 
+    /// A site function or a loop whose objects are too large for any stack.
+    #[error("a body takes or returns an object of {reals} reals, and the limit is {most}")]
+    #[non_exhaustive]
+    ObjectSize { reals: usize, most: usize },
+
     /// The processor lacks an instruction set that was asked for.
     #[error("this processor has no {simd}")]
     #[non_exhaustive]
@@ -85,9 +90,14 @@ pub enum Error {
     TooFewSamples { samples: usize },
 
     /// A file that cannot be read as a field, or cannot be written.
-    #[error("{}: {cause}", path.display())]
+    #[error("{}: {cause}", crate::io::path_text(path))]
     #[non_exhaustive]
     File { path: PathBuf, cause: FileError },
+
+    /// Text that names no [`Axes`](crate::io::Axes).
+    #[error("{text:?} does not name the axes of an array: {problem}")]
+    #[non_exhaustive]
+    Axes { text: String, problem: String },
 
     /// Bytes or words that are not those of an [`ExactSum`](crate::ExactSum).
     #[error("not a serialised exact sum: {reason}")]

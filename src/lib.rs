@@ -50,6 +50,7 @@ pub mod qcd;
 pub mod range;
 mod ranks;
 pub mod reduce;
+mod replacement;
 mod site_function;
 mod totals;
 
@@ -82,6 +83,14 @@ pub use site_function::{
 };
 #[doc(hidden)]
 pub use site_function::{Reborrow, bind};
+
+/// What the command and the bindings share with the library. It may change in any release.
+#[doc(hidden)]
+pub mod internal {
+    pub use crate::cpu::with_default_float_mode;
+    pub use crate::host_memory::{check_address_space, check_room, reserve};
+    pub use crate::replacement::replace_file;
+}
 
 #[cfg(doctest)]
 #[doc = include_str!("../README.md")]

@@ -3,12 +3,11 @@
 use crate::backend::Engine;
 use crate::exact::{self, Window};
 use crate::range::Fault;
-use crate::{Complex64, ExactSum, Extremum, Geometry, Precision, Real, Result, host_memory};
+use crate::{Complex64, ExactSum, Extremum, Geometry, Precision, Real, Result, Site, host_memory};
 
 /// Rounded sums or unrounded ones, and maxima. They start as those of no sites.
 ///
 /// A loop keeps the words of its result in the place of sums that are rounded to f64.
-#[derive(Clone)]
 pub(crate) struct Totals {
     rounding: Option<Precision>,
     rounded_bits: Vec<u64>,
@@ -26,6 +25,15 @@ impl Totals {
             exact: host_memory::filled(ExactSum::new(), exact)?,
             maxima: host_memory::filled(Candidate::NONE, maxima)?,
             fault: Fault::default(),
+        })
+    }
+
+    fn try_clone(&self) -> Result<Self> {
+        Ok(Self {
+            rounded_bits: host_memory::collect(self.rounded_bits.iter().copied())?,
+            exact: host_memory::collect(self.exact.iter().cloned())?,
+            maxima: host_memory::collect(self.maxima.iter().copied())?,
+            ..*self
         })
     }
 
@@ -78,6 +86,12 @@ impl Totals {
         Complex64::new(self.double(2 * pair), self.double(2 * pair + 1))
     }
 
+    /// The site object that the rounded sums make.
+    pub(crate) fn site<S: Site>(&self) -> Result<S> {
+        host_memory::check_room(host_memory::heap_bytes::<S>(self.sums()))?;
+        Ok(S::from_reals(self.rounded()))
+    }
+
     pub(crate) fn rounded<T: Real>(&self) -> impl ExactSizeIterator<Item = T> {
         assert_eq!(self.rounding, Some(T::PRECISION));
         self.rounded_bits.iter().map(|&bits| exact::from_bits(bits))
@@ -96,7 +110,7 @@ impl<B: Engine> Pending<B> {
     }
 
     pub(crate) fn wait_for_copy(&self) -> Result<Totals> {
-        let mut totals = self.totals.clone();
+        let mut totals = self.totals.try_clone()?;
         self.ticket.iter().try_for_each(|ticket| B::redeem(ticket, &mut totals)).map(|()| totals)
     }
 

@@ -1,6 +1,6 @@
 //! Averages over a Monte Carlo chain.
 
-use latsum::qcd::{acceptance_rate, average, mean_exp_minus_delta_h};
+use latsum::qcd::{acceptance_rate, average, average_of_replicas, mean_exp_minus_delta_h};
 use latsum::{Cpu, Field, Geometry};
 
 fn noise(len: usize, seed: u64) -> Vec<f64> {
@@ -67,4 +67,26 @@ fn the_weight_of_an_area_preserving_integrator_is_one() {
     let weight = mean_exp_minus_delta_h(&delta_h).unwrap();
     assert!((weight.mean - 1.0).abs() < 3.0 * weight.error && weight.error < 0.005, "{weight:?}");
     assert_eq!(mean_exp_minus_delta_h(&[0.0, f64::INFINITY]).unwrap().mean, 0.5);
+}
+
+#[test]
+fn short_replicas_have_the_error_of_their_scatter() {
+    let ensemble =
+        |seed: u64| -> Vec<_> { (0..25).map(|k| correlated(200, 4.0, 25 * seed + k)).collect() };
+    let averages: Vec<_> =
+        (0..100).map(|seed| average_of_replicas(&ensemble(seed)).unwrap()).collect();
+    let error = averages.iter().map(|average| average.error).sum::<f64>() / 100.0;
+    assert!((error / (2.0 * 4.0 / 5000.0_f64).sqrt() - 1.0).abs() < 0.05, "{error}");
+
+    let single = average_of_replicas(&[&[1.0][..], &[], &[2.0], &[6.0]]).unwrap();
+    assert_eq!((single.mean, single.autocorrelation_time), (3.0, 0.5));
+    assert!((single.error - (7.0_f64 / 3.0).sqrt()).abs() < 1e-15);
+}
+
+#[test]
+fn the_error_of_the_time_is_that_of_madras_and_sokal() {
+    let found = average(&correlated(5000, 5.0, 1)).unwrap();
+    let squared = (found.autocorrelation_time_error / found.autocorrelation_time).powi(2);
+    let window = (5000.0 * squared - 2.0) / 4.0;
+    assert!((window - window.round()).abs() < 1e-9 && (20.0..60.0).contains(&window), "{window}");
 }

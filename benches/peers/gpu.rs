@@ -49,6 +49,9 @@ pub(crate) struct GpuPeers {
 impl GpuPeers {
     pub(crate) fn new(gpu: &Cuda, cub: Option<&Path>) -> Result<Self> {
         let context = CudaContext::new(gpu.ordinal())?;
+        // SAFETY: loading NVIDIA's library runs only its own initialisers.
+        let has_nvrtc = unsafe { cudarc::nvrtc::sys::is_culib_present() };
+        anyhow::ensure!(has_nvrtc, "the peers need NVRTC 12 or 13 on the library path");
         let module = context.load_module(cudarc::nvrtc::compile_ptx(include_str!("plain.cu"))?)?;
         let multiprocessors = context.attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?;
         let blocks = multiprocessors as usize * BLOCKS_PER_MULTIPROCESSOR;

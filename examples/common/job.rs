@@ -48,7 +48,7 @@ pub(crate) fn main<Options: Parser>(
     let ranks = Ranks::world()?;
     let is_first = ranks.rank() == 0;
     let out: &mut dyn Write = if is_first { &mut io::stdout() } else { &mut io::sink() };
-    let options = ranks.agree(Options::try_parse().map_err(anyhow::Error::from));
+    let options = super::flags::parse(&ranks);
     let Err(error) = options.and_then(|options| ranks.agree(run(options, &ranks, out))) else {
         return Ok(ExitCode::SUCCESS);
     };

@@ -3,9 +3,9 @@
 use std::path::Path;
 use std::str::FromStr;
 
-use anyhow::{Context, Result, ensure};
-use latsum::io::{Reader, write_nersc};
-use latsum::{Backend, ColourMatrix, Geometry, Lattice, Vector, qcd};
+use anyhow::{Context, Result, bail, ensure};
+use latsum::io::{Reader, path_text, write_nersc};
+use latsum::{Backend, ColourMatrix, Geometry, Lanes, Lattice, Vector, qcd};
 
 use crate::Options;
 use crate::chain::{Chain, Parameters};
@@ -19,7 +19,8 @@ const WARMUP: &str = "HMC_WARMUP";
 
 /// From unit links, or from `--resume`. A flag beats the file's header, and that beats the default.
 pub(crate) fn start<B: Backend>(options: &Options, backend: &B) -> Result<Chain<B>> {
-    let file = options.resume.as_ref().map(Reader::open).transpose()?;
+    let read = |path| options.input.read(path, Lanes::Auto, backend);
+    let (resumed, file) = options.resume.as_deref().map(read).transpose()?.unzip();
     let file = file.as_ref();
     let trajectory: u64 = entry(file, TRAJECTORY)?.unwrap_or(0);
     let parameters = Parameters {
@@ -30,11 +31,11 @@ pub(crate) fn start<B: Backend>(options: &Options, backend: &B) -> Result<Chain<
     };
     ensure!(parameters.beta.is_finite(), "β is {}", parameters.beta);
 
-    let u = if let Some(file) = file {
-        let found = file.geometry();
+    let u = if let Some(u) = resumed {
+        let found = u.geometry();
         let size = options.size.as_ref().unwrap_or(found);
         ensure!(size == found, "--size is {size}, but the file's lattice is {found}");
-        file.read(backend)?
+        u
     } else {
         let size = options.size.clone().unwrap_or(Geometry::new([8; 4])?);
         Gauge::from_fn(backend, size, |_| Vector([ColourMatrix::identity(); 4]))?
@@ -56,12 +57,7 @@ fn entry<T: FromStr>(file: Option<&Reader>, key: &str) -> Result<Option<T>> {
 pub(crate) fn save(chain: &Chain<impl Backend>, folder: &Path) -> Result<()> {
     let Chain { parameters: Parameters { beta, steps, seed, warmup }, u, trajectory } = chain;
     let name = format!("{}_beta{beta:?}_seed{seed}.{trajectory:06}", u.geometry());
-    let path = folder.join(name);
-    if path.exists() {
-        let is_same =
-            entry(Some(&Reader::open(&path)?), "PLAQUETTE")? == Some(qcd::plaquette(u)?.all);
-        ensure!(is_same, "{} is from another chain: save in another folder", path.display());
-    }
+    let path = folder.join(&name);
     let entries = [
         (TRAJECTORY, &*trajectory.to_string()),
         (BETA, &format!("{beta:?}")),
@@ -69,5 +65,23 @@ pub(crate) fn save(chain: &Chain<impl Backend>, folder: &Path) -> Result<()> {
         (SEED, &seed.to_string()),
         (WARMUP, &warmup.to_string()),
     ];
+    let (ranks, exists) = (u.backend().ranks(), path.exists());
+    ranks.agree_on(&format!("whether {name} is saved already"), exists)?;
+    if exists && let Some(what) = difference(&ranks.agree(Reader::open(&path))?, &entries, u)? {
+        bail!("{} is from another chain, with {what}: save in another folder", path_text(&path));
+    }
     Ok(write_nersc(path, u, &entries)?)
+}
+
+/// What a saved file has that this chain has not.
+fn difference<B: Backend>(
+    saved: &Reader,
+    entries: &[(&str, &str)],
+    u: &Gauge<B>,
+) -> Result<Option<String>> {
+    if let Some((key, _)) = entries.iter().find(|&&(key, value)| saved.entry(key) != Some(value)) {
+        return Ok(Some(format!("{key} = {}", saved.entry(key).unwrap_or("nothing"))));
+    }
+    let distance = qcd::reversibility_violation(u, &saved.read_links::<f64, B>(u.backend())?.0)?;
+    Ok((distance.largest != 0.0).then(|| "other links".into()))
 }

@@ -20,10 +20,12 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result, bail};
 use clap::Parser;
+use latsum::io::path_text;
 use latsum::{Backend, Geometry};
 
 use crate::chain::Trajectory;
 use crate::common::job::{self, Hardware, Opened};
+use crate::common::links::Input;
 
 /// Quenched SU(3) Hybrid Monte Carlo, with trajectories of length 1
 #[derive(Parser)]
@@ -65,6 +67,9 @@ struct Options {
     resume: Option<PathBuf>,
 
     #[command(flatten)]
+    input: Input,
+
+    #[command(flatten)]
     hardware: Hardware,
 
     /// Print a JSON object on a line for each trajectory, and no averages
@@ -83,7 +88,7 @@ fn lattice(text: &str) -> Result<Geometry> {
 fn run(options: &Options, backend: &impl Backend, out: &mut impl Write) -> Result<Vec<Trajectory>> {
     let (mut chain, mut log) = (checkpoint::start(options, backend)?, Vec::new());
     if let Some(folder) = &options.save {
-        fs::create_dir_all(folder).with_context(|| folder.display().to_string())?;
+        backend.ranks().agree(fs::create_dir_all(folder).with_context(|| path_text(folder)))?;
     }
     if !options.json {
         log::write_heading(out, &chain)?;

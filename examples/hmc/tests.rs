@@ -2,6 +2,7 @@ use std::path::Path;
 use std::{fs, io};
 
 use clap::Parser;
+use latsum::io::{Reader, write_nersc};
 use latsum::{Algebra, Backend, ColourMatrix, Cpu, Cuda, Field, Geometry, Seed, Simd, qcd};
 use tempfile::TempDir;
 
@@ -98,8 +99,19 @@ fn bad_parameters_are_errors() {
     let save = [("--save", folder.path())];
     (0..2).for_each(|_| _ = run(&Cpu::new(), "--size 2 --trajectories 1", &save));
     let saved = folder.path().join("2x2x2x2_beta6.0_seed1.000001");
+    let other = folder.path().join("other");
+    let u = Reader::open(&saved).unwrap().read_links::<f64, _>(&Cpu::new()).unwrap().0;
+    write_nersc(&other, &u, &[]).unwrap();
     for (options, cause) in [
-        (options("--size 2 --trajectories 1 --steps 3", &save), "is from another chain"),
+        (
+            options("--size 2 --trajectories 1 --steps 3", &save),
+            "another chain, with HMC_STEPS = 10",
+        ),
+        (options("--size 2 --trajectories 1 --warmup 9", &save), "with HMC_WARMUP = 30"),
+        (
+            options("--trajectories 1 --warmup 30", &[save[0], ("--resume", &other)]),
+            "with other links",
+        ),
         (options("--beta nan", &[]), "β is NaN"),
         (options("--size 4x4x1x4", &[]), "4x4x1x4 has an extent below 2"),
         (options("--size 2 --beta 1e9", &[]), "10 steps are too few"),

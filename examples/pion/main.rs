@@ -17,11 +17,11 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::Parser;
-use latsum::io::{ReadOptions, Reader};
 use latsum::{Backend, Geometry, Lanes, Lattice, Shape, Spinor};
 use serde::Serialize;
 
 use crate::common::job::{self, Hardware, Opened};
+use crate::common::links::Input;
 use crate::dirac::Wilson;
 use crate::solver::{History, Solver};
 
@@ -30,6 +30,9 @@ use crate::solver::{History, Solver};
 struct Options {
     /// A gauge configuration [default: a seeded 4x4x4x8 field]
     file: Option<PathBuf>,
+
+    #[command(flatten)]
+    input: Input,
 
     /// The bare quark mass
     #[arg(long, default_value_t = 0.1, allow_negative_numbers = true)]
@@ -67,9 +70,7 @@ struct Measurement {
 fn measure<B: Backend>(options: &Options, backend: &B) -> Result<Measurement> {
     let lanes = options.lanes.map_or(Lanes::Auto, Lanes::Count);
     let mut u = match &options.file {
-        Some(path) => {
-            Reader::open_with(path, &ReadOptions::new().with_lanes(lanes))?.read(backend)?
-        }
+        Some(path) => options.input.read(path, lanes, backend)?.0,
         None => {
             gauge::seeded(backend, Shape::from(Geometry::new([4, 4, 4, 8])?).with_lanes(lanes))?
         }

@@ -187,13 +187,8 @@ impl Layout {
         self.slot_digits().into_iter().flatten().collect()
     }
 
-    /// The map to slot from a site index in which x runs slowest.
-    pub fn transposed_slots(&self) -> Strides {
-        self.slot_digits().into_iter().rev().flatten().collect()
-    }
-
     /// For each direction, how its coordinate moves the slot.
-    fn slot_digits(&self) -> Vec<[Digit; 2]> {
+    pub fn slot_digits(&self) -> Vec<[Digit; 2]> {
         let addressing = self.addressing();
         addressing.axes().iter().map(|axis| [axis.outer_digit(), axis.lane_digit()]).collect()
     }

@@ -14,7 +14,7 @@ use crate::{Geometry, ShapeError, grid};
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Part {
     lattice: Geometry,
-    /// The ranks along each direction. Ranks are numbered with x running fastest.
+    /// The ranks along each direction. Boxes are numbered with x running fastest.
     grid: Point,
     place: Point,
     origin: Point,
@@ -107,7 +107,7 @@ impl Part {
         &self.place
     }
 
-    /// The number of that rank.
+    /// The number of the box, and of its rank unless the program has placed the ranks itself.
     pub fn rank(&self) -> usize {
         self.grid.iter().zip(self.place).rev().fold(0, |rank, (ranks, k)| rank * ranks + k)
     }
@@ -195,13 +195,8 @@ impl Part {
         Indices::of(self.stored_ranges().collect())
     }
 
-    /// The same for indices in which x runs slowest.
-    pub fn transposed_indices(&self) -> Indices {
-        Indices::of(self.stored_ranges().rev().collect())
-    }
-
     /// Each extent of the lattice with the box's share of it, once x has been halved.
-    fn stored_ranges(&self) -> impl DoubleEndedIterator<Item = (usize, Range<usize>)> {
+    pub fn stored_ranges(&self) -> impl Iterator<Item = (usize, Range<usize>)> {
         self.lattice.stored_extents().enumerate().map(|(direction, extent)| {
             let (range, halving) = (self.range(direction), self.lattice.halving(direction));
             (extent, range.start >> halving..range.end >> halving)
@@ -218,7 +213,8 @@ pub struct Indices {
 }
 
 impl Indices {
-    fn of(ranges: Vec<(usize, Range<usize>)>) -> Self {
+    /// Those of a box in a dense array: each extent, fastest first, with the box's share of it.
+    pub fn of(ranges: Vec<(usize, Range<usize>)>) -> Self {
         let digits = || Strides::dense(ranges.iter().map(|(extent, _)| *extent)).zip(&ranges);
         Self {
             first: digits().map(|(digit, (_, own))| own.start * digit.stride).sum(),

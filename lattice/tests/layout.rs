@@ -103,7 +103,8 @@ proptest! {
         let layout = layout(&extents, Lanes::Count(1 << doublings)).unwrap();
         let geometry = layout.geometry();
         let mirror = Geometry::new(extents.iter().rev().copied().collect::<Vec<_>>()).unwrap();
-        let (mut slots, transposed) = (layout.slots().into_cycle(), layout.transposed_slots());
+        let mut slots = layout.slots().into_cycle();
+        let transposed: latsum_lattice::strides::Strides = layout.slot_digits().into_iter().rev().flatten().collect();
         for index in 0..geometry.volume() {
             let (outer, lane) = expected_place(&layout, index);
             let mut coordinates = geometry.coordinates(index).unwrap();

@@ -23,7 +23,7 @@ pub(crate) mod sealed {
     }
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) enum Kind {
     F32,
     F64,

@@ -81,7 +81,7 @@ impl<T: Element, const D: usize, B: Backend> Buffer<T, D, B> {
         let host = backend.on_host(|| {
             let mut host = HostBuffer::zeroed(bytes)?;
             cast_slice_mut(&mut host).par_iter_mut().enumerate().for_each(fill);
-            Result::<_>::Ok(host)
+            Ok(host)
         })?;
         Ok(Self::holding(backend, extents, backend.upload(host)?))
     }

@@ -1,7 +1,7 @@
 //! Shields latsum from a host program that flushes subnormals, rounds another way, or traps.
 
 /// Runs `work` with round-to-nearest, subnormals and no traps, then restores the thread's mode.
-pub(crate) fn with_default_float_mode<R>(work: impl FnOnce() -> R) -> R {
+pub fn with_default_float_mode<R>(work: impl FnOnce() -> R) -> R {
     struct Restore(register::Mode);
 
     impl Drop for Restore {

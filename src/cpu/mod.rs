@@ -2,26 +2,28 @@
 
 mod columns;
 mod float_mode;
+mod pool;
 mod ranges;
 mod selections;
 mod simd;
 mod sites;
+mod stack;
 mod streams;
 mod sum;
 mod workers;
 
 use std::convert::Infallible;
 use std::ops::Range;
-use std::sync::Arc;
 
 use latsum_lattice::reduce::Plan;
-use rayon::{ThreadPool, ThreadPoolBuilder};
 
-pub(crate) use float_mode::with_default_float_mode;
+pub use float_mode::with_default_float_mode;
+pub(crate) use pool::Threads;
 pub(crate) use ranges::{IndexVector, Visit};
 pub(crate) use simd::Floats;
 pub use simd::{Arithmetic, Simd};
 pub(crate) use sites::{SiteVector, Step};
+pub(crate) use stack::Stack;
 
 use crate::backend::{Engine, Operand};
 use crate::cuda::{RangeRecorder, Recorder};
@@ -34,6 +36,9 @@ use crate::{Backend, Error, Layout, Precision, Ranks, Result};
 
 /// The CPU back end.
 ///
+/// In a forked process it starts its threads anew. While none can be started, reductions run on the
+/// calling thread, and making or copying a field is an error.
+///
 /// ```
 /// use latsum::{Cpu, Simd};
 ///
@@ -45,7 +50,7 @@ use crate::{Backend, Error, Layout, Precision, Ranks, Result};
 pub struct Cpu {
     /// Always a tier that the processor has.
     simd: Simd,
-    pool: Option<Arc<ThreadPool>>,
+    threads: Threads,
     ranks: Ranks,
 }
 
@@ -56,7 +61,7 @@ impl Cpu {
     /// Uses the widest SIMD tier that the processor has, and the rayon pool of whoever calls.
     pub fn new() -> Self {
         let simd = Simd::available().last().unwrap_or(Simd::Portable);
-        Self { simd, pool: None, ranks: Ranks::single() }
+        Self { simd, threads: Threads::Callers, ranks: Ranks::single() }
     }
 
     /// Uses a pool of its own, with this many threads.
@@ -64,9 +69,7 @@ impl Cpu {
         if !(1..=Self::MAX_THREADS).contains(&threads) {
             return Err(Error::Threads { threads, reason: "out of range".into() });
         }
-        let pool = (ThreadPoolBuilder::new().num_threads(threads).build())
-            .map_err(|error| Error::Threads { threads, reason: error.to_string() })?;
-        Ok(Self { pool: Some(Arc::new(pool)), ..self })
+        Ok(Self { threads: Threads::start(threads)?, ..self })
     }
 
     /// Uses this SIMD tier, if the processor has it.
@@ -79,9 +82,7 @@ impl Cpu {
 
     /// The number of threads that a large reduction runs on.
     pub fn threads(&self) -> usize {
-        self.pool
-            .as_deref()
-            .map_or_else(rayon::current_num_threads, ThreadPool::current_num_threads)
+        self.threads.count()
     }
 
     /// The SIMD tier in use.
@@ -132,11 +133,8 @@ impl Engine for Cpu {
         Ok(())
     }
 
-    fn on_host<R: Send>(&self, work: impl FnOnce() -> R + Send) -> R {
-        match &self.pool {
-            Some(pool) => pool.install(work),
-            None => work(),
-        }
+    fn on_host<R: Send>(&self, work: impl FnOnce() -> Result<R> + Send) -> Result<R> {
+        self.threads.install(work)
     }
 
     fn zeroed(&self, bytes: usize) -> Result<HostBuffer> {
@@ -209,9 +207,9 @@ impl Engine for Cpu {
         mut totals: Totals,
     ) -> Result<Pending<Self>> {
         if field.precision == Precision::F32 {
-            self.run(&sum::ComponentSums::<f32, _>::new(field, axis), &mut totals);
+            self.run(&sum::ComponentSums::<f32, _>::new(field, axis), &mut totals)?;
         } else {
-            self.run(&sum::ComponentSums::<f64, _>::new(field, axis), &mut totals);
+            self.run(&sum::ComponentSums::<f64, _>::new(field, axis), &mut totals)?;
         }
         Ok(totals.into())
     }
@@ -222,7 +220,7 @@ impl Engine for Cpu {
         work: SiteWork<'_, Self>,
         totals: Totals,
     ) -> Result<Pending<Self>> {
-        Ok(sites::run(self, function.signature, &function.on_cpu, work, totals).into())
+        sites::run(self, function.signature, &function.on_cpu, work, totals).map(Pending::from)
     }
 
     fn range_body<'a>(

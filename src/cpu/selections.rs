@@ -43,7 +43,10 @@ fn gather_words<T: Pod + Send + Sync>(
     };
     match cpu.workers(selection.bytes() * COPY_COST, offsets.len()) {
         1 => sites.into_iter().for_each(copy),
-        _ => cpu.on_host(|| sites.into_par_iter().for_each(copy)),
+        _ => cpu.on_host(|| {
+            sites.into_par_iter().for_each(copy);
+            Ok(())
+        })?,
     }
     Ok(())
 }

@@ -2,11 +2,13 @@
 
 use std::ops::Range;
 use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Mutex, PoisonError};
 
 use rayon::Scope;
 
 use super::simd::{self, Isa, Task};
-use super::{Cpu, with_default_float_mode};
+use super::{Cpu, Stack, with_default_float_mode};
+use crate::Result;
 use crate::exact::Windows;
 use crate::totals::{Candidate, Totals};
 
@@ -15,6 +17,10 @@ const BYTES_PER_WORKER: usize = 1 << 20;
 
 /// Enough to even out threads of unequal speed, and few enough to keep the pieces long.
 const PIECES_PER_WORKER: usize = 16;
+
+/// A thread holds about this many finished results before it delivers them. So a job with very
+/// many needs no second copy of them all, and the threads seldom wait for each other.
+const RESULTS_PER_DELIVERY: usize = 1 << 10;
 
 /// Work that comes in independent steps. They fall into segments of equal length, and each segment
 /// has results of its own.
@@ -25,6 +31,11 @@ pub(super) trait Job: Sync {
 
     /// The cost of all steps, as the bytes that could be read in that time.
     fn cost(&self) -> usize;
+
+    /// What each thread needs.
+    fn stack(&self) -> Stack {
+        Stack::default()
+    }
 
     /// One thread's share of a segment. Must be `#[inline(always)]`.
     fn work<I: Isa>(&self, segment: usize, pieces: Stretch<'_, '_>) -> Share;
@@ -57,6 +68,8 @@ struct Pieces<'a> {
     steps: usize,
     /// What is left of the last piece.
     rest: Range<usize>,
+    /// How many steps this thread has been given.
+    taken: usize,
 }
 
 impl Pieces<'_> {
@@ -82,6 +95,7 @@ impl Iterator for Stretch<'_, '_> {
         let start = self.pieces.peek().filter(|start| self.segment.contains(start))?;
         let end = self.pieces.rest.end.min(self.segment.end);
         self.pieces.rest.start = end;
+        self.pieces.taken += end - start;
         Some(start - self.segment.start..end - self.segment.start)
     }
 }
@@ -89,39 +103,67 @@ impl Iterator for Stretch<'_, '_> {
 /// One thread's shares, each with its segment.
 type Shares = Vec<(usize, Share)>;
 
-struct Worker<'a, J>(&'a J, Pieces<'a>);
+struct Worker<'a, 't, J> {
+    job: &'a J,
+    pieces: Pieces<'a>,
+    totals: &'a Mutex<&'t mut Totals>,
+}
 
-impl<J: Job> Task for Worker<'_, J> {
+impl<J: Job> Task for Worker<'_, '_, J> {
+    /// The shares that are still to be delivered.
     type Output = Shares;
 
     #[inline(always)]
     fn run<I: Isa>(self) -> Shares {
-        let (Self(job, mut pieces), mut shares) = (self, Vec::new());
+        let Self { job, mut pieces, totals } = self;
+        let (mut whole, mut partial, mut results) = (Shares::new(), Shares::new(), 0);
         while let Some(step) = pieces.peek() {
-            let (segment, len) = (step / job.steps_per_segment(), job.steps_per_segment());
+            let len = job.steps_per_segment();
+            let (segment, taken_before) = (step / len, pieces.taken);
             let stretch =
                 Stretch { pieces: &mut pieces, segment: segment * len..(segment + 1) * len };
-            shares.push((segment, job.work::<I>(segment, stretch)));
+            let share = job.work::<I>(segment, stretch);
+            if pieces.taken - taken_before < len {
+                partial.push((segment, share));
+                continue;
+            }
+            results += 1 + share.sums.iter().len() + share.maxima.len();
+            whole.push((segment, share));
+            if results >= RESULTS_PER_DELIVERY {
+                let mut totals = totals.lock().unwrap_or_else(PoisonError::into_inner);
+                deliver(job, std::mem::take(&mut whole), &mut totals);
+                results = 0;
+            }
         }
-        shares
+        whole.append(&mut partial);
+        whole
+    }
+}
+
+/// The shares must make up whole segments.
+#[inline(never)]
+fn deliver(job: &impl Job, mut shares: Shares, totals: &mut Totals) {
+    shares.sort_by_key(|&(segment, _)| segment);
+    for shares in shares.chunk_by(|a, b| a.0 == b.0) {
+        match shares {
+            [(segment, only)] => job.deliver(*segment, only, totals),
+            _ => job.deliver(shares[0].0, &Share::merge(shares), totals),
+        }
     }
 }
 
 impl Cpu {
-    pub(super) fn run(&self, job: &impl Job, totals: &mut Totals) {
+    pub(super) fn run(&self, job: &impl Job, totals: &mut Totals) -> Result<()> {
         let steps = job.segments() * job.steps_per_segment();
         let (workers, len) = (self.workers(job.cost(), steps), self.piece_len(job.cost(), steps));
-        let next = &AtomicUsize::new(0);
-        let work =
-            || simd::dispatch(self.simd, Worker(job, Pieces { next, len, steps, rest: 0..0 }));
-        let mut shares: Shares = self.share(workers, &work).into_iter().flatten().collect();
-        shares.sort_by_key(|&(segment, _)| segment);
-        for shares in shares.chunk_by(|a, b| a.0 == b.0) {
-            match shares {
-                [(segment, only)] => job.deliver(*segment, only, totals),
-                _ => job.deliver(shares[0].0, &Share::merge(shares), totals),
-            }
-        }
+        let (next, shared) = (&AtomicUsize::new(0), &Mutex::new(&mut *totals));
+        let work = || {
+            let pieces = Pieces { next, len, steps, rest: 0..0, taken: 0 };
+            simd::dispatch(self.simd, Worker { job, pieces, totals: shared })
+        };
+        let shares = self.share(workers, job.stack(), &work)?;
+        deliver(job, shares.into_iter().flatten().collect(), totals);
+        Ok(())
     }
 
     /// How many threads some steps of this cost are worth.
@@ -141,16 +183,26 @@ impl Cpu {
         }
     }
 
-    /// Calls `work` once for each worker, in the default floating-point mode.
-    pub(super) fn share<R: Default + Send>(&self, workers: usize, work: &Work<'_, R>) -> Vec<R> {
-        let mut shares: Vec<_> = (0..workers).map(|_| R::default()).collect();
-        let work = &|| with_default_float_mode(work);
-        match &self.pool {
-            _ if workers == 1 => shares[0] = work(),
+    /// Calls `work` on up to so many threads, in the default floating-point mode. Any one call must
+    /// be able to do the whole job, as a thread that cannot get its stack takes no part.
+    pub(super) fn share<R: Send>(
+        &self,
+        workers: usize,
+        stack: Stack,
+        work: &Work<'_, R>,
+    ) -> Result<Vec<R>> {
+        let work = &|| stack.run(|| with_default_float_mode(work));
+        if workers == 1 {
+            return Ok(vec![work()?]);
+        }
+        let mut shares: Vec<_> = (0..workers).map(|_| None).collect();
+        let work = &|| Some(work());
+        match self.threads.pool()? {
             Some(pool) => pool.in_place_scope(|scope| fan_out(scope, &mut shares, work)),
             None => rayon::in_place_scope(|scope| fan_out(scope, &mut shares, work)),
         }
-        shares
+        let is_done = shares.iter().flatten().any(Result::is_ok);
+        shares.into_iter().flatten().filter(|share| share.is_ok() || !is_done).collect()
     }
 }
 

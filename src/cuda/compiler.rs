@@ -1,115 +1,117 @@
-//! NVRTC. It gives machine code, as PTX would cost a second compilation in the driver.
+//! Chooses an NVRTC and a target that suit the driver and the GPU.
 
-use std::ffi::{CStr, CString};
-use std::fmt;
-
-use cudarc::nvrtc::result::{self, NvrtcError};
-use cudarc::nvrtc::sys;
-
+use super::nvrtc::{Nvrtc, OLDEST, Version};
 use crate::{Error, Result};
 
-/// Older ones lack functions that are called here, and cudarc would panic.
-const OLDEST: Version = Version(11, 2);
+/// The architectures of Tegra, whose machine code no other GPU runs, and which run no other's.
+const TEGRA: [i32; 7] = [32, 53, 62, 72, 87, 101, 110];
 
-/// Make one only when the library is known to be present.
+/// The compiler's time grows faster than a kernel's length, and is many minutes at this one.
+const MOST_LINES: usize = 1 << 17;
+
 pub(super) struct Compiler {
-    /// As in `sm_90`.
-    architecture: i32,
+    nvrtc: Nvrtc,
+    target: Target,
+}
+
+/// With an architecture, as in `sm_90`. The later is the better.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Target {
+    /// The driver has to compile it again.
+    Ptx(i32),
+    MachineCode(i32),
+}
+
+impl Target {
+    /// Machine code runs on later GPUs of the same major version, and PTX on any later one.
+    fn best(supported: &[i32], gpu: i32, takes_ptx: bool) -> Option<Self> {
+        let is_desktop = |architecture| !TEGRA.contains(&architecture);
+        let target = |&lower: &i32| {
+            let runs =
+                lower == gpu || (lower / 10 == gpu / 10 && is_desktop(lower) && is_desktop(gpu));
+            if runs {
+                Some(Self::MachineCode(lower))
+            } else {
+                takes_ptx.then_some(Self::Ptx(lower))
+            }
+        };
+        supported.iter().filter(|&&lower| lower <= gpu).filter_map(target).max()
+    }
 }
 
 impl Compiler {
-    pub(super) fn new((major, minor): (i32, i32)) -> Self {
-        Self { architecture: 10 * major + minor }
-    }
-
-    /// Refuses a device that this NVRTC cannot compile for.
-    pub(super) fn check_support(&self) -> Result<()> {
-        if version() < OLDEST {
-            let reason = format!("NVRTC {} is too old: {OLDEST} or later is needed", version());
-            return Err(Error::NoGpu { reason });
+    /// `gpu` is the architecture, and `driver` the latest CUDA that the driver supports.
+    pub(super) fn new(gpu: i32, driver: Version) -> Result<Self> {
+        let (mut best, mut refusals) = (None::<Self>, Vec::new());
+        for nvrtc in Nvrtc::installed()? {
+            match target_of(&nvrtc, gpu, driver) {
+                Ok(target) if target == Target::MachineCode(gpu) => {
+                    return Ok(Self { nvrtc, target });
+                }
+                Ok(target) if best.as_ref().is_some_and(|best| best.target >= target) => {}
+                Ok(target) => best = Some(Self { nvrtc, target }),
+                Err(why) => refusals.push(format!("NVRTC {} {why}", nvrtc.version)),
+            }
         }
-        let mut count = 0;
-        // SAFETY: the call writes one integer. If it fails, the list stays empty.
-        let _ = unsafe { sys::nvrtcGetNumSupportedArchs(&raw mut count) };
-        let mut supported = vec![0; count as usize];
-        // SAFETY: the call writes `count` integers.
-        let _ = unsafe { sys::nvrtcGetSupportedArchs(supported.as_mut_ptr()) };
-        if supported.contains(&self.architecture) {
-            return Ok(());
-        }
-        let (version, needed) = (version(), self.architecture);
-        Err(Error::NoGpu {
-            reason: format!("NVRTC {version} compiles for sm {supported:?}, not for sm {needed}"),
-        })
+        refusals.dedup();
+        best.ok_or_else(|| missing(&refusals, gpu, driver))
     }
 
     fn options(&self) -> [String; 3] {
-        let architecture = format!("--gpu-architecture=sm_{}", self.architecture);
+        let architecture = match self.target {
+            Target::Ptx(architecture) => format!("--gpu-architecture=compute_{architecture}"),
+            Target::MachineCode(architecture) => format!("--gpu-architecture=sm_{architecture}"),
+        };
         // NVRTC fuses a * b + c unless it is told not to.
         [architecture, "--fmad=false".into(), "--std=c++17".into()]
     }
 
-    /// All that the machine code depends on, besides the source.
+    /// All that the compiled code depends on, besides the source.
     pub(super) fn identity(&self) -> String {
-        format!("NVRTC {} {:?}", version(), self.options())
+        format!("NVRTC {} {:?}", self.nvrtc.version, self.options())
     }
 
     pub(super) fn compile(&self, source: &str) -> Result<Vec<u8>> {
-        let failed = |error: NvrtcError, log: &str| Error::Gpu {
-            action: "compile a kernel",
-            reason: format!("{:?} from NVRTC {}\n{log}", error.0, version()).trim_end().into(),
-        };
-        let source = CString::new(source).expect("kernel sources hold no NUL");
-        let program = result::create_program(&source, Some(c"latsum.cu"))
-            .map(Program)
-            .map_err(|error| failed(error, ""))?;
-        program.compile(&self.options()).map_err(|error| failed(error, &program.log()))
-    }
-}
-
-#[derive(PartialEq, PartialOrd)]
-struct Version(i32, i32);
-
-impl fmt::Display for Version {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}.{}", self.0, self.1)
-    }
-}
-
-fn version() -> Version {
-    let (mut major, mut minor) = (0, 0);
-    // SAFETY: the call writes one integer to each, and cannot fail with valid pointers.
-    let _ = unsafe { sys::nvrtcVersion(&raw mut major, &raw mut minor) };
-    Version(major, minor)
-}
-
-/// A live NVRTC program.
-struct Program(sys::nvrtcProgram);
-
-impl Program {
-    fn compile(&self, options: &[String]) -> Result<Vec<u8>, NvrtcError> {
-        let mut size = 0;
-        // SAFETY: the program is live, and `binary` has the size that NVRTC asks for.
-        unsafe {
-            result::compile_program(self.0, options)?;
-            sys::nvrtcGetCUBINSize(self.0, &raw mut size).result()?;
-            let mut binary = vec![0_u8; size];
-            sys::nvrtcGetCUBIN(self.0, binary.as_mut_ptr().cast()).result()?;
-            Ok(binary)
+        let failed = |reason| Error::Gpu { action: "compile a kernel", reason };
+        let lines = source.lines().count();
+        if lines > MOST_LINES {
+            return Err(failed(format!(
+                "it has {lines} lines, and the limit is {MOST_LINES}: a body's loops are unrolled, \
+                 so work on fewer reals at a time"
+            )));
         }
-    }
-
-    fn log(&self) -> String {
-        // SAFETY: the program is live.
-        let log = unsafe { result::get_program_log(self.0) }.unwrap_or_default();
-        let log = CStr::from_bytes_until_nul(bytemuck::cast_slice(&log)).unwrap_or_default();
-        log.to_string_lossy().into_owned()
+        let product = if matches!(self.target, Target::Ptx(_)) { "PTX" } else { "CUBIN" };
+        (self.nvrtc.compile(source, &self.options(), product))
+            .map_err(|why| failed(format!("NVRTC {} gave {why}", self.nvrtc.version)))
     }
 }
 
-impl Drop for Program {
-    fn drop(&mut self) {
-        // SAFETY: the program is live, and is not used again.
-        let _ = unsafe { result::destroy_program(self.0) };
+/// An error says what is wrong with this NVRTC.
+fn target_of(nvrtc: &Nvrtc, gpu: i32, driver: Version) -> Result<Target, String> {
+    if nvrtc.version < OLDEST {
+        return Err(format!("is too old: {OLDEST} or later is needed"));
     }
+    if nvrtc.version.0 > driver.0 {
+        return Err(format!("is too new for the driver, which supports CUDA {driver}"));
+    }
+    let supported = nvrtc.architectures()?;
+    // A driver takes the machine code of a later minor version, but not its PTX.
+    Target::best(&supported, gpu, nvrtc.version <= driver)
+        .ok_or_else(|| format!("compiles for sm {supported:?}, not for sm {gpu}"))
+}
+
+fn missing(refusals: &[String], gpu: i32, driver: Version) -> Error {
+    // NVRTC 12 compiles for sm 50 and later, and 13 for sm 75 and later.
+    let wheel = match (gpu, driver.0) {
+        (..50, _) | (_, ..12) => "nvidia-cuda-nvrtc-cu11",
+        (..75, _) | (_, 12) => "nvidia-cuda-nvrtc-cu12",
+        _ => "nvidia-cuda-nvrtc",
+    };
+    let found = if refusals.is_empty() {
+        "NVRTC (libnvrtc) was not found".into()
+    } else {
+        refusals.join("; ")
+    };
+    let advice = "put its folder on LD_LIBRARY_PATH, or the library's path in LATSUM_NVRTC";
+    Error::NoGpu { reason: format!("{found}. Install the wheel {wheel}, and {advice}") }
 }

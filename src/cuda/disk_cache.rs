@@ -3,11 +3,12 @@
 //! A file is named for the hash of its compiler and source. It holds a hash of that name and the
 //! machine code, then the machine code: the driver may crash on a damaged one.
 
-use std::io::Write;
 use std::path::PathBuf;
-use std::{env, fs, io};
+use std::{env, fs};
 
 use sha2::{Digest, Sha256};
+
+use crate::replacement::replace_file;
 
 pub(super) struct Entry {
     folder: Option<PathBuf>,
@@ -30,19 +31,14 @@ impl Entry {
         (*seal == hash(&self.name, binary)).then(|| binary.to_vec())
     }
 
-    pub(super) fn write(&self, binary: &[u8]) {
-        let _ = self.try_write(binary);
-    }
-
     /// The file appears whole or not at all, as other processes may be reading.
-    fn try_write(&self, binary: &[u8]) -> io::Result<()> {
-        let Some(folder) = &self.folder else { return Ok(()) };
-        fs::create_dir_all(folder)?;
-        let mut file = tempfile::NamedTempFile::new_in(folder)?;
-        file.write_all(&hash(&self.name, binary))?;
-        file.write_all(binary)?;
-        file.persist(folder.join(&self.name))?;
-        Ok(())
+    pub(super) fn write(&self, binary: &[u8]) {
+        if let Some(folder) =
+            self.folder.as_ref().filter(|folder| fs::create_dir_all(folder).is_ok())
+        {
+            let sealed = [&hash(&self.name, binary), binary].concat();
+            _ = replace_file(&folder.join(&self.name), &sealed);
+        }
     }
 }
 

@@ -108,6 +108,8 @@ impl Mailbox {
                 }
                 std::hint::spin_loop();
             }
+            // A default stream is that of the thread's context, and this thread may have none.
+            self.page.stream.context().bind_to_thread()?;
             // SAFETY: the stream is live.
             match unsafe { sys::cuStreamQuery(self.page.stream.cu_stream()) } {
                 CUresult::CUDA_ERROR_NOT_READY => std::thread::yield_now(),

@@ -3,8 +3,10 @@
 mod compiler;
 mod device;
 mod disk_cache;
+mod kernel_key;
 mod mailbox;
 mod memory;
+mod nvrtc;
 mod pinned;
 mod queue;
 mod range_variant;
@@ -33,7 +35,7 @@ use self::pinned::PinnedBuffer;
 use self::queue::{Queue, Ticket};
 pub(crate) use self::recorder::{RangeRecorder, Recorded, Recorder};
 use crate::backend::{Engine, Operand};
-use crate::cpu::{Step, Visit};
+use crate::cpu::{Step, Threads, Visit};
 use crate::host_memory::HostBuffer;
 use crate::range::RangeWork;
 use crate::ranks::Selection;
@@ -47,7 +49,9 @@ use crate::{Backend, Error, Ranks, Result};
 /// share it take turns. For reductions that overlap, give each thread a [`Cuda::new`] of its own.
 /// The fields of one call must share a stream.
 ///
-/// It needs the NVIDIA driver and the NVRTC library at run time, and nothing at build time.
+/// It needs the NVIDIA driver and the NVRTC library at run time, and nothing at build time. It is an
+/// error to use it in a forked process, or after `cudaDeviceReset`. Drop its fields before a reset,
+/// and make a new back end afterwards.
 #[derive(Clone)]
 pub struct Cuda {
     queue: Arc<Queue>,
@@ -59,11 +63,11 @@ impl Cuda {
     pub fn new(ordinal: usize) -> Result<Self> {
         let device = Device::get(ordinal)?;
         let stream = device.context.new_stream().map_err(failed_to("create a stream"))?;
-        Self::with(device, stream)
+        Self::with(device, stream, false)
     }
 
     /// Queues its work on a `cudaStream_t` of the caller's, and so in order with the caller's own.
-    /// Null is the legacy default stream.
+    /// Null is the legacy default stream. Calls are refused while the stream is being captured.
     ///
     /// # Safety
     /// The stream must belong to the primary context of that GPU, as those of the CUDA runtime do,
@@ -73,16 +77,19 @@ impl Cuda {
         let device = Device::get(ordinal)?;
         // SAFETY: the caller's promise.
         let stream = unsafe { device.context.wrap_borrowed_stream(stream.cast()) };
-        Self::with(device, stream)
+        Self::with(device, stream, true)
     }
 
-    fn with(device: Arc<Device>, stream: Arc<CudaStream>) -> Result<Self> {
-        Ok(Self { queue: Arc::new(Queue::new(device, stream)?), ranks: Ranks::single() })
+    fn with(device: Arc<Device>, stream: Arc<CudaStream>, is_borrowed: bool) -> Result<Self> {
+        Ok(Self {
+            queue: Arc::new(Queue::new(device, stream, is_borrowed)?),
+            ranks: Ranks::single(),
+        })
     }
 
     /// The number of GPUs, or the reason why none is usable.
     pub fn device_count() -> Result<usize> {
-        device::count()
+        device::usable_count()
     }
 
     /// The GPU's ordinal.
@@ -98,6 +105,10 @@ impl Cuda {
     /// The size of the GPU's memory, in bytes.
     pub fn total_memory(&self) -> usize {
         self.queue.device.total_memory
+    }
+
+    fn usable_queue(&self) -> Result<&Arc<Queue>> {
+        self.queue.usable_stream().map(|_| &self.queue)
     }
 
     pub(crate) fn settled_address(&self, buffer: &DeviceBytes) -> Result<u64> {
@@ -151,12 +162,12 @@ impl Engine for Cuda {
         Err(Error::MixedBackends { first: self.ordinal(), second: other.ordinal() })
     }
 
-    fn on_host<R: Send>(&self, work: impl FnOnce() -> R + Send) -> R {
-        work()
+    fn on_host<R: Send>(&self, work: impl FnOnce() -> Result<R> + Send) -> Result<R> {
+        Threads::Callers.install(work)
     }
 
     fn zeroed(&self, bytes: usize) -> Result<Self::Buffer> {
-        DeviceBuffer::zeroed(&self.queue.stream, bytes)
+        DeviceBuffer::zeroed(self.queue.usable_stream()?, bytes)
     }
 
     fn scratch(&self, bytes: usize) -> Result<Self::Scratch> {
@@ -164,7 +175,7 @@ impl Engine for Cuda {
     }
 
     fn upload(&self, host: HostBuffer) -> Result<Self::Buffer> {
-        DeviceBuffer::copy_of(&self.queue.stream, &host)
+        DeviceBuffer::copy_of(self.queue.usable_stream()?, &host)
     }
 
     fn bytes(buffer: &DeviceBytes) -> usize {
@@ -177,37 +188,37 @@ impl Engine for Cuda {
         bytes: Range<usize>,
         look: impl FnOnce(&[u8]) -> R,
     ) -> Result<R> {
-        let mut host = HostBuffer::zeroed(bytes.len())?;
-        buffer.read(&self.queue.stream, bytes.start, &mut host)?;
+        let mut host = self.on_host(|| HostBuffer::zeroed(bytes.len()))?;
+        buffer.read(self.queue.usable_stream()?, bytes.start, &mut host)?;
         Ok(look(&host))
     }
 
     fn overwrite(&self, buffer: &mut DeviceBytes, offset: usize, bytes: &[u8]) -> Result<()> {
-        buffer.write(&self.queue.stream, offset, bytes)
+        buffer.write(self.queue.usable_stream()?, offset, bytes)
     }
 
     fn gather(&self, buffer: &DeviceBytes, selection: &Selection, to: &mut [u8]) -> Result<()> {
-        selections::gather(&self.queue, buffer, selection, to)
+        selections::gather(self.usable_queue()?, buffer, selection, to)
     }
 
     fn scatter(&self, buffer: &mut DeviceBytes, selection: &Selection, from: &[u8]) -> Result<()> {
-        selections::scatter(&self.queue, buffer, selection, from)
+        selections::scatter(self.usable_queue()?, buffer, selection, from)
     }
 
     fn copy(&self, to: &mut DeviceBytes, from: &DeviceBytes) -> Result<()> {
-        to.copy_from(&self.queue.stream, from)
+        to.copy_from(self.queue.usable_stream()?, from)
     }
 
     fn copy_from_pinned(&self, to: &mut DeviceBytes, from: &PinnedBuffer) -> Result<()> {
-        from.copy_to(&self.queue.stream, to)
+        from.copy_to(self.queue.usable_stream()?, to)
     }
 
     fn copy_to_pinned(&self, to: &mut PinnedBuffer, from: &DeviceBytes) -> Result<()> {
-        to.copy_from(&self.queue.stream, from)
+        to.copy_from(self.queue.usable_stream()?, from)
     }
 
     fn pinned(&self, bytes: usize) -> Result<PinnedBuffer> {
-        PinnedBuffer::zeroed(&self.queue.stream, bytes)
+        PinnedBuffer::zeroed(self.queue.usable_stream()?, bytes)
     }
 
     fn settled(pinned: &PinnedBuffer) -> Result<&[u8]> {
@@ -224,7 +235,7 @@ impl Engine for Cuda {
         axis: Option<usize>,
         totals: Totals,
     ) -> Result<Pending<Self>> {
-        sum::start(&self.queue, field, axis, totals.into())
+        sum::start(self.usable_queue()?, field, axis, totals.into())
     }
 
     fn for_each_site(
@@ -233,7 +244,13 @@ impl Engine for Cuda {
         work: SiteWork<'_, Self>,
         totals: Totals,
     ) -> Result<Pending<Self>> {
-        sites::start(&self.queue, function.signature, &function.record, &work, totals.into())
+        sites::start(
+            self.usable_queue()?,
+            function.signature,
+            &function.record,
+            &work,
+            totals.into(),
+        )
     }
 
     fn range_body<'a>(
@@ -248,7 +265,7 @@ impl Engine for Cuda {
         body: &Self::RangeBody<'_>,
         work: &mut RangeWork<'_, Self>,
     ) -> Result<Pending<Self>> {
-        ranges::start::<P>(&self.queue, body, work)
+        ranges::start::<P>(self.usable_queue()?, body, work)
     }
 
     fn redeem(ticket: &Ticket, totals: &mut Totals) -> Result<()> {

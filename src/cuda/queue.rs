@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use cudarc::driver::sys::{self, CUresult, CUstreamCaptureStatus};
 use cudarc::driver::{CudaStream, DriverError, result};
 use latsum_lattice::strides::{Digit, Strides};
 
@@ -15,7 +16,7 @@ use super::source::HEADER_WORDS;
 use crate::exact::{WORDS, Window};
 use crate::range::Fault;
 use crate::totals::{Candidate, Pending, Totals};
-use crate::{Cuda, Precision, Result};
+use crate::{Cuda, Error, Precision, Result};
 
 /// The totals start with room for a propagator's sums, and grow on demand.
 const FIRST_WORDS: usize = 512 * WORDS;
@@ -29,8 +30,10 @@ type Destination = [u64; 4];
 pub(super) struct Queue {
     pub(super) device: Arc<Device>,
     pub(super) stream: Arc<CudaStream>,
+    /// Whether the stream is the caller's, who may be capturing it.
+    is_borrowed: bool,
     /// Each launch leaves them clear, so the next need not wait for the host.
-    totals: Mutex<DeviceBuffer>,
+    totals: Mutex<Option<DeviceBuffer>>,
     /// By size. A kernel may still be using one, but it runs before any that gets it next.
     idle_mailboxes: Mutex<BTreeMap<usize, Vec<Mailbox>>>,
 }
@@ -70,13 +73,43 @@ pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 }
 
 impl Queue {
-    pub(super) fn new(device: Arc<Device>, stream: Arc<CudaStream>) -> Result<Self> {
-        let totals = Mutex::new(DeviceBuffer::zeroed(&stream, FIRST_WORDS * size_of::<u64>())?);
-        Ok(Self { device, stream, totals, idle_mailboxes: Mutex::default() })
+    pub(super) fn new(
+        device: Arc<Device>,
+        stream: Arc<CudaStream>,
+        is_borrowed: bool,
+    ) -> Result<Self> {
+        let (totals, idle_mailboxes) = Default::default();
+        let queue = Self { device, stream, is_borrowed, totals, idle_mailboxes };
+        queue.usable_stream()?;
+        Ok(queue)
+    }
+
+    /// The stream, if work can be queued on it. Each call to the back end starts here.
+    pub(super) fn usable_stream(&self) -> Result<&Arc<CudaStream>> {
+        self.device.check_alive()?;
+        if self.is_borrowed && self.is_captured().map_err(failed_to("queue work"))? {
+            // A graph would run later, with no mailbox waiting and its buffers freed.
+            let reason =
+                "its stream is being captured, and latsum cannot be part of a graph".into();
+            return Err(Error::Gpu { action: "queue work", reason });
+        }
+        Ok(&self.stream)
+    }
+
+    fn is_captured(&self) -> Result<bool, DriverError> {
+        let none = CUstreamCaptureStatus::CU_STREAM_CAPTURE_STATUS_NONE;
+        let mut status = none;
+        self.device.context.bind_to_thread()?;
+        // SAFETY: the stream is live, and the call writes one status.
+        match unsafe { sys::cuStreamIsCapturing(self.stream.cu_stream(), &raw mut status) } {
+            // The legacy stream would wait for another that is being captured.
+            CUresult::CUDA_ERROR_STREAM_CAPTURE_IMPLICIT => Ok(true),
+            outcome => outcome.result().map(|()| status != none),
+        }
     }
 
     pub(super) fn synchronize(&self) -> Result<()> {
-        self.stream.synchronize().map_err(failed_to("finish its work"))
+        self.usable_stream()?.synchronize().map_err(failed_to("finish its work"))
     }
 
     /// Launches a kernel, and leaves the ticket for its results in `pending`. First it waits for
@@ -100,12 +133,16 @@ impl Queue {
             if rounding.is_some() { launch.sums.len } else { 1 + launch.sums.len * WORDS };
         let mut mailbox = self.mailbox(first_maximum + after_sums)?;
 
-        let mut totals = lock(&self.totals);
+        let mut held = lock(&self.totals);
         let bytes =
             (HEADER_WORDS + launch.sums.len * WORDS + launch.scratch_words) * size_of::<u64>();
-        if totals.len() < bytes {
-            *totals = DeviceBuffer::zeroed(&self.stream, bytes.next_power_of_two())?;
-        }
+        let totals = match &mut *held {
+            Some(totals) if totals.len() >= bytes => totals,
+            short => {
+                let bytes = bytes.next_power_of_two().max(FIRST_WORDS * size_of::<u64>());
+                short.insert(DeviceBuffer::zeroed(&self.stream, bytes)?)
+            }
+        };
         let tag =
             (rounding.map_or(0, Precision::bytes) as u64) << 32 | u64::from(mailbox.next_stamp());
         let destination =
@@ -150,6 +187,17 @@ impl Queue {
         // SAFETY: as for `launch`. The driver copies the arguments before it returns.
         unsafe { result::launch_kernel(function, grid, block, 0, stream, parameters) }
             .map_err(failed)
+    }
+}
+
+impl Drop for Queue {
+    fn drop(&mut self) {
+        // Programs reset the GPU as they end, and may free their back end only then.
+        if self.device.check_alive().is_err() {
+            let totals = self.totals.get_mut().map(Option::take).ok();
+            let mailboxes = std::mem::take(&mut self.idle_mailboxes);
+            std::mem::forget((totals, mailboxes, self.stream.clone()));
+        }
     }
 }
 

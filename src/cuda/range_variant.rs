@@ -1,10 +1,8 @@
 //! All that the kernel of a loop depends on. The rest of a call is in its arguments.
 
-use std::any::TypeId;
-
 use latsum_lattice::strides::Strides;
 
-use super::device::{Device, KernelKey};
+use super::device::Device;
 use super::recorder::{self, RangeRecorder};
 use super::source::{self, SPILL_BYTES, SUMS_PER_BLOCK, define, element_type};
 use super::word_list;
@@ -35,6 +33,7 @@ const SHARED_ALONE: usize = 44 << 10;
 const MOST_IN_BATCH: usize = 8;
 const LINES_PER_BATCH: usize = 600;
 
+#[derive(Hash)]
 pub(super) struct RangeVariant {
     pub(super) signature: Signature,
     pub(super) arrays: Vec<ArrayVariant>,
@@ -48,7 +47,7 @@ pub(super) struct RangeVariant {
     start: usize,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Hash)]
 pub(super) struct ArrayVariant {
     pub(super) kind: Kind,
     pub(super) is_written: bool,
@@ -125,20 +124,6 @@ impl RangeVariant {
         let (sums, tree) =
             (self.exact_sums(), if self.tree_fits(1) { 0 } else { self.tree_bytes(1) });
         tree + if sums > SUMS_PER_BLOCK { sums * SPILL_BYTES } else { 0 }
-    }
-
-    /// The body's type fixes its plan, its rank, and the kinds of the buffers that it lists.
-    pub(super) fn key(&self, identity: TypeId, listed_keys: &[u8]) -> KernelKey {
-        let mut key = vec![self.team, self.has_wide_positions.into(), self.arrays.len()];
-        key.extend(self.scan.map_or([0, 0], |scan| [1 + scan.prefixes as usize, scan.buffer]));
-        key.extend(
-            self.arrays.iter().flat_map(|array| [array.kind as usize, array.is_in_a_row.into()]),
-        );
-        key.push(self.resident.len());
-        key.extend(
-            self.resident.iter().copied().chain(listed_keys.iter().map(|&byte| byte.into())),
-        );
-        (identity, key)
     }
 
     fn batch(&self, body: &str) -> usize {

@@ -6,12 +6,14 @@ use latsum_lattice::reduce::Plan;
 use latsum_lattice::strides::Digit;
 use latsum_lattice::value::{self, Value};
 
+use super::kernel_key::KernelKey;
 use super::memory::DeviceBuffer;
 use super::queue::{Launch, Order, Queue};
 use super::range_variant::{RangeVariant, THREADS};
 use super::recorder::{self, RangeRecorder};
 use super::source::MAX_TERMS_PER_BLOCK;
 use super::word_list::WordList;
+use crate::cpu::Stack;
 use crate::range::{RangeWork, Signature};
 use crate::totals::Pending;
 use crate::{Cuda, Result};
@@ -46,8 +48,9 @@ fn launch(
 ) -> Result<Pending<Cuda>> {
     let (device, len) = (&queue.device, work.bounds.len);
     let variant = RangeVariant::of(device, signature, work);
-    let key = variant.key(work.identity, &work.arguments.key);
-    let kernel = device.kernel(key, || variant.source(device.warp_size, body, &plan()))?;
+    let key = KernelKey::new(work.identity, (&variant, &work.arguments.key));
+    let stack = Stack::for_body(work.largest_object(signature))?;
+    let kernel = device.kernel(key, stack, || variant.source(device.warp_size, body, &plan()))?;
 
     let resident = kernel.resident_blocks(THREADS);
     let (share, blocks, states) = if variant.scan.is_some() {

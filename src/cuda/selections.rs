@@ -5,9 +5,11 @@ use std::sync::Arc;
 
 use latsum_lattice::strides::Digit;
 
+use super::kernel_key::KernelKey;
 use super::memory::{DeviceBuffer, DeviceBytes};
 use super::queue::{Launch, Order, Queue};
 use super::source::{self, SUMS_PER_BLOCK};
+use crate::cpu::Stack;
 use crate::ranks::Selection;
 use crate::totals::Totals;
 use crate::{Precision, Result};
@@ -45,7 +47,8 @@ fn copy(
     selection.assert_within(field.len());
     assert_eq!(message.len(), selection.bytes());
     let (Selection { offsets, components, lanes, precision }, device) = (selection, &queue.device);
-    let kernel = device.kernel((TypeId::of::<Selection>(), vec![precision.bytes()]), || {
+    let key = KernelKey::new(TypeId::of::<Selection>(), precision);
+    let kernel = device.kernel(key, Stack::default(), || {
         let word = if *precision == Precision::F32 { "u32" } else { "u64" };
         source::library(device.warp_size, SUMS_PER_BLOCK)
             + &source::define(&[("Word", &word)])

@@ -6,6 +6,7 @@ use latsum_lattice::addressing::{Addressing, Axis};
 use latsum_lattice::halo::Reach;
 use latsum_lattice::strides::{Digit, Strides};
 
+use super::kernel_key::KernelKey;
 use super::memory::DeviceBuffer;
 use super::queue::{Launch, Order, Queue};
 use super::recorder::Recorder;
@@ -14,6 +15,7 @@ use super::teams::Teams;
 use super::variant::Variant;
 use super::word_list::WordList;
 use crate::backend::Operand;
+use crate::cpu::Stack;
 use crate::ranks::Ghosts;
 use crate::site_function::{Signature, SiteWork};
 use crate::totals::Pending;
@@ -30,8 +32,9 @@ pub(super) fn start(
     mut pending: Pending<Cuda>,
 ) -> Result<Pending<Cuda>> {
     let (device, (variant, layouts)) = (&queue.device, Variant::of(signature, work));
-    let kernel = device
-        .kernel(variant.key(&work.arguments.key), || variant.source(device.warp_size, function))?;
+    let key = KernelKey::new(signature.identity, (&variant, &work.arguments.key));
+    let stack = Stack::for_body(work.largest_object)?;
+    let kernel = device.kernel(key, stack, || variant.source(device.warp_size, function))?;
 
     let (sites, threads) = (&layouts[0], variant.threads());
     let slice = work.axis.map(|direction| (direction, sites.slice(direction, false)));

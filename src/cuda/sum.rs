@@ -6,11 +6,13 @@ use std::sync::Arc;
 use latsum_lattice::addressing::{Axis, OuterSlices};
 use latsum_lattice::strides::Digit;
 
+use super::kernel_key::KernelKey;
 use super::queue::{Launch, Order, Queue};
 use super::source::{
     self, MAX_TERMS_PER_BLOCK, MAX_THREADS, PACKET_BYTES, SUMS_PER_BLOCK, SUMS_PER_LAUNCH,
 };
 use crate::backend::Operand;
+use crate::cpu::Stack;
 use crate::totals::Pending;
 use crate::{Cuda, Precision, Result};
 
@@ -18,7 +20,7 @@ use crate::{Cuda, Precision, Result};
 const BYTES_IN_FLIGHT: usize = 64;
 
 /// One compiled form of the kernel.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Hash)]
 struct Variant {
     precision: Precision,
     packet_reals: usize,
@@ -38,10 +40,6 @@ impl Variant {
 
     fn loads_in_flight(self) -> usize {
         BYTES_IN_FLIGHT / (self.packet_reals * self.precision.bytes())
-    }
-
-    fn key(self) -> Vec<usize> {
-        vec![self.precision.bytes(), self.packet_reals, self.parts, self.is_sliced.into()]
     }
 
     fn source(self, warp_size: usize) -> String {
@@ -68,8 +66,8 @@ pub(super) fn start(
     let (Axis { block: all_groups, nodes, .. }, lanes) = (axis, field.layout.lanes());
     let run = if nodes > 1 { axis.lane_stride } else { lanes };
     let (device, variant) = (&queue.device, Variant::new(field, run, direction.is_some()));
-    let key = (TypeId::of::<Variant>(), variant.key());
-    let kernel = device.kernel(key, || variant.source(device.warp_size))?;
+    let key = KernelKey::new(TypeId::of::<Variant>(), variant);
+    let kernel = device.kernel(key, Stack::default(), || variant.source(device.warp_size))?;
 
     let packets_per_component = lanes / variant.packet_reals;
     let (rows, packets_per_row) = (runs * run_len, field.reals * packets_per_component);

@@ -10,7 +10,7 @@ use crate::site_function::{Signature, SiteWork};
 const LEAST_TEAM: usize = 32;
 
 /// The groups that one block serves: batches, or the slices that share their outer sites.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Hash)]
 pub(super) struct Teams {
     pub(super) count: usize,
     /// The virtual nodes among them: all along the axis, or 1 if they are batches.

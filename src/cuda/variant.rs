@@ -2,7 +2,6 @@
 
 use latsum_lattice::addressing::Addressing;
 
-use super::device::KernelKey;
 use super::recorder::{self, Recorder};
 use super::source::{self, PACKET_BYTES, define};
 use super::teams::Teams;
@@ -23,6 +22,7 @@ const CACHE_LINE: usize = 128;
 /// A spinor of f64, which takes 48 registers.
 const MOST_STAGED_BYTES: usize = 192;
 
+#[derive(Hash)]
 pub(super) struct Variant {
     pub(super) signature: Signature,
     pub(super) fields: Vec<FieldVariant>,
@@ -38,7 +38,7 @@ pub(super) struct Variant {
     layouts: usize,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Hash)]
 pub(super) struct FieldVariant {
     pub(super) precision: Precision,
     pub(super) reals: Option<usize>,
@@ -140,22 +140,6 @@ impl Variant {
 
     pub(super) fn sums_per_block(&self) -> usize {
         self.teams.count * self.signature.sums
-    }
-
-    /// The function's type fixes the fields' precisions, and which are written.
-    pub(super) fn key(&self, listed_keys: &[u8]) -> KernelKey {
-        let Self { dimensions, inline_words, is_sliced, has_wide_slots, .. } = *self;
-        let mut key = vec![dimensions, inline_words, is_sliced.into(), has_wide_slots.into()];
-        key.extend([self.teams.count, self.fields.len(), self.resident.len()]);
-        for field in &self.fields {
-            key.extend([field.reals.unwrap_or(usize::MAX), field.lanes, field.layout]);
-            key.extend([field.is_packed.into(), field.parts, field.copies]);
-            key.extend([field.packet.unwrap_or(0), field.halo.is_some().into()]);
-        }
-        key.extend(
-            self.resident.iter().copied().chain(listed_keys.iter().map(|&byte| byte.into())),
-        );
-        (self.signature.identity, key)
     }
 
     pub(super) fn source(&self, warp_size: usize, function: &dyn Fn(Recorder<'_>)) -> String {

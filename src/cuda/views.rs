@@ -52,6 +52,7 @@ fn checked<'a, T>(gpu: &Cuda, reals: *const T, len: usize) -> Result<&'a mut Dev
     let (address, bytes, device) =
         (reals.addr(), len.saturating_mul(size_of::<T>()), gpu.ordinal());
     let refusal = |reason: String| Error::DevicePointer { address, bytes, device, reason };
+    gpu.queue.device.check_alive()?;
     if bytes > 0 {
         if !reals.is_aligned() {
             return Err(refusal(format!("they are not aligned to {} bytes", size_of::<T>())));

@@ -1,6 +1,7 @@
 use std::ops::Range;
 
 use super::{ExactSum, LIMBS, WORDS, Window};
+use crate::{Result, host_memory};
 
 /// Many sums, cut down to the words that any of them occupies, so that little moves between cores.
 ///
@@ -16,14 +17,30 @@ impl Windows {
         Self { sums, words: vec![0; sums * occupied.len()], occupied }
     }
 
+    /// For as many sums as a thread works on at a time.
     pub(crate) fn of(sums: &[ExactSum]) -> Self {
+        Self::within(sums, Self::occupied(sums))
+    }
+
+    /// For any number of sums.
+    pub(crate) fn try_of(sums: &[ExactSum]) -> Result<Self> {
+        let occupied = Self::occupied(sums);
+        host_memory::check_room(sums.len() * occupied.len() * size_of::<i64>())?;
+        Ok(Self::within(sums, occupied))
+    }
+
+    fn occupied(sums: &[ExactSum]) -> Range<usize> {
         let mut any = ExactSum::new();
         for sum in sums {
             any.words.iter_mut().zip(&sum.words).for_each(|(any, word)| *any |= word);
         }
         let Window { first, words } = any.window();
         // One more word takes the last carry.
-        let mut windows = Self::zeros(sums.len(), first..WORDS.min(first + words.len() + 1));
+        first..WORDS.min(first + words.len() + 1)
+    }
+
+    fn within(sums: &[ExactSum], occupied: Range<usize>) -> Self {
+        let (first, mut windows) = (occupied.start, Self::zeros(sums.len(), occupied));
         for (packed, sum) in windows.words.chunks_exact_mut(windows.occupied.len()).zip(sums) {
             let mut carry = 0;
             for (k, packed) in (first..).zip(packed) {
@@ -48,7 +65,7 @@ impl Windows {
         total
     }
 
-    pub(crate) fn iter(&self) -> impl Iterator<Item = Window<'_>> {
+    pub(crate) fn iter(&self) -> impl ExactSizeIterator<Item = Window<'_>> {
         let first = self.occupied.start;
         self.words.chunks_exact(self.occupied.len()).map(move |words| Window { first, words })
     }

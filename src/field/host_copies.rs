@@ -3,6 +3,7 @@
 use rayon::prelude::*;
 
 use super::Packing;
+use crate::cpu::Stack;
 use crate::{
     Backend, Field, FixedSite, Lanes, Lattice, Real, Result, Shape, ShapeError, Site, host_memory,
 };
@@ -27,7 +28,8 @@ impl<S: Site, B: Backend> Field<S, B> {
         Self::packed_on_host(backend, shape.into(), |packing, packed| {
             let geometry = packing.layout.part().lattice();
             pack(packing, packed, |index, lane| {
-                lane.set(&site(&geometry.split_index(index)[..geometry.extents().len()]))
+                let coordinates = &geometry.split_index(index)[..geometry.extents().len()];
+                Stack::for_object::<S>().run(|| lane.set(&site(coordinates)))?.map_err(Into::into)
             })
         })
     }
@@ -43,7 +45,7 @@ impl<S: Site, B: Backend> Field<S, B> {
                 packing.layout.part().lattice().volume(),
                 sites.len(),
             )?;
-            pack(packing, packed, |index, lane| lane.set(&sites[index]))
+            pack(packing, packed, |index, lane| Ok(lane.set(&sites[index])?))
         })
     }
 
@@ -61,23 +63,21 @@ impl<S: Site, B: Backend> Field<S, B> {
 
     /// The sites, with x running fastest.
     pub fn to_sites(&self) -> Result<Vec<S>> {
-        let volume = self.geometry().volume();
-        if !self.layout().part().is_whole() {
-            let (reals, len) = (self.to_reals()?, self.packing.reals);
-            let site = |index| S::from_reals(reals[index * len..][..len].iter().copied());
-            let room = host_memory::check_room(size_of_val(&reals[..]));
-            let mut sites = self.backend.ranks().agree(room.and(host_memory::reserve(volume)))?;
-            sites.extend((0..volume).map(site));
+        let (volume, len) = (self.geometry().volume(), self.packing.reals);
+        let (heap_bytes, stack) = (host_memory::heap_bytes::<S>(len), Stack::for_object::<S>());
+        if self.layout().part().is_whole() && stack.is_small() {
+            let mut sites = host_memory::reserve_rows(volume, heap_bytes)?;
+            self.with_reader(|reader| {
+                let indices =
+                    (0..volume).into_par_iter().with_min_len(sites_per_task(&self.packing));
+                sites.par_extend(indices.map(|index| S::from_reals(reader.site(index))));
+            })?;
             return Ok(sites);
         }
-        // The contents of `Vec` sites lie outside the vector that is reserved.
-        host_memory::check_room(self.packing.bytes::<S::Real>())?;
-        let mut sites = host_memory::reserve(volume)?;
-        self.with_reader(|reader| {
-            let indices = (0..volume).into_par_iter().with_min_len(sites_per_task(&self.packing));
-            sites.par_extend(indices.map(|index| S::from_reals(reader.site(index))));
-        })?;
-        Ok(sites)
+        let reals = self.to_reals()?;
+        let sites = (0..volume).map(|k| S::from_reals(reals[k * len..][..len].iter().copied()));
+        let sites = stack.run(|| host_memory::collect_rows(heap_bytes, sites));
+        self.backend.ranks().agree(sites.flatten())
     }
 
     /// The site-major reals, as [`from_reals`](Self::from_reals) takes them.
@@ -141,8 +141,8 @@ impl<S: Site, B: Backend> Field<S, B> {
         let packing = &self.packing;
         self.backend.inspect(&self.buffer, 0..packing.bytes::<S::Real>(), |bytes| {
             let (slots, packed) = (packing.layout.slots(), bytemuck::cast_slice(bytes));
-            self.backend.on_host(|| read(Reader { packing, slots, packed }))
-        })
+            self.backend.on_host(|| Ok(read(Reader { packing, slots, packed })))
+        })?
     }
 }
 
@@ -191,7 +191,7 @@ impl<T: Real> LaneWriter<'_, T> {
 fn pack<T: Real>(
     packing: &Packing,
     packed: &mut [T],
-    write: impl Fn(usize, LaneWriter<'_, T>) -> Result<(), ShapeError> + Sync,
+    write: impl Fn(usize, LaneWriter<'_, T>) -> Result<()> + Sync,
 ) -> Result<()> {
     let indices = packing.layout.part().indices();
     pack_own(packing, packed, |index, lane| write(indices.map(index), lane))
@@ -201,21 +201,19 @@ fn pack<T: Real>(
 fn pack_own<T: Real>(
     packing: &Packing,
     packed: &mut [T],
-    write: impl Fn(usize, LaneWriter<'_, T>) -> Result<(), ShapeError> + Sync,
+    write: impl Fn(usize, LaneWriter<'_, T>) -> Result<()> + Sync,
 ) -> Result<()> {
     let (lanes, volume) = (packing.layout.lanes(), packing.layout.geometry().volume());
     let sites = packing.layout.sites();
     // A lane is the same distance from lane 0 in every outer site.
     let lane_offsets: Vec<_> = (0..lanes).map(|lane| sites.map(lane)).collect();
     let rows = packed.par_chunks_mut(packing.row_len().max(1)).enumerate();
-    Ok(rows.with_min_len(sites_per_task(packing).div_ceil(lanes)).try_for_each(
-        |(outer, row)| {
-            let first = sites.map(outer * lanes);
-            (0..lanes.min(volume - outer * lanes)).try_for_each(|lane| {
-                write(first + lane_offsets[lane], LaneWriter { packing, row, lane })
-            })
-        },
-    )?)
+    rows.with_min_len(sites_per_task(packing).div_ceil(lanes)).try_for_each(|(outer, row)| {
+        let first = sites.map(outer * lanes);
+        (0..lanes.min(volume - outer * lanes)).try_for_each(|lane| {
+            write(first + lane_offsets[lane], LaneWriter { packing, row, lane })
+        })
+    })
 }
 
 fn sites_per_task(packing: &Packing) -> usize {

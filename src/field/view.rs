@@ -101,6 +101,9 @@ fn settle<S: Site, B: Backend, Loan: Deref<Target = B::Memory>>(
     let outcome = memory.and_then(|memory| {
         let len = B::bytes(&memory) / size_of::<S::Real>();
         let packing = shape.resolve_borrowed::<S>(backend, order, len)?;
+        if order == Order::Grid {
+            backend.ranks().check_placed(packing.layout.part())?;
+        }
         packing.check_padding::<S::Real, B>(backend, &memory).map(|()| (packing, memory))
     });
     Packing::agreed::<S, _>(backend.ranks(), outcome)

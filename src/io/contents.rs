@@ -3,16 +3,21 @@
 use super::Format;
 use super::checksum::Stated;
 use super::entries::Entries;
-use super::gauge::SITE_REALS;
+use super::gauge::{LINKS_SHAPE, SITE_REALS};
 use super::payload::Payload;
+use super::scatter::FileAxis;
 use crate::Geometry;
 
 #[derive(Debug)]
 pub(super) struct Contents {
     pub(super) format: Format,
     pub(super) geometry: Geometry,
+    /// Those in the header. The geometry has half of x if the file holds one parity, but not which.
+    pub(super) extents: Vec<usize>,
     /// On a site of the field. The file may store fewer.
     pub(super) reals: usize,
+    /// The axes of a site's real or complex numbers.
+    pub(super) site_shape: Vec<usize>,
     pub(super) is_complex: bool,
     /// Whether a site holds four 3 × 3 links.
     pub(super) is_gauge: bool,
@@ -21,8 +26,11 @@ pub(super) struct Contents {
     pub(super) checksum: Option<Stated>,
     pub(super) plaquette: Option<f64>,
     pub(super) link_trace: Option<f64>,
+    pub(super) norm2: Option<f64>,
     /// The lines of a text header.
     pub(super) entries: Entries,
+    /// What is odd about the header, as `verify` words it.
+    pub(super) doubts: Vec<String>,
 }
 
 /// The order of the reals in a file.
@@ -32,10 +40,10 @@ pub(super) enum Arrangement {
     Sites,
     /// The same, without the last row of each link.
     TwoRows,
-    /// The eight links of each odd site.
+    /// Site after site with z running fastest, and the links of a configuration on its odd sites.
     OpenQcd,
-    /// An array in Fortran order, with the shape of its site object.
-    Transposed(Vec<usize>),
+    /// An array with these axes, the fastest first.
+    Permuted(Vec<FileAxis>),
 }
 
 impl Contents {
@@ -43,8 +51,10 @@ impl Contents {
     pub(super) fn gauge(format: Format, geometry: Geometry, payload: Payload) -> Self {
         Self {
             format,
+            extents: geometry.extents().into(),
             geometry,
             reals: SITE_REALS,
+            site_shape: LINKS_SHAPE.into(),
             is_complex: true,
             is_gauge: true,
             payload,
@@ -52,7 +62,21 @@ impl Contents {
             checksum: None,
             plaquette: None,
             link_trace: None,
+            norm2: None,
             entries: Entries::default(),
+            doubts: Vec::new(),
+        }
+    }
+
+    /// The same with other sites than links, of which only the size is known.
+    pub(super) fn of_other_field(self, reals: usize, is_complex: bool) -> Self {
+        let site_shape = Some(reals >> u32::from(is_complex)).filter(|&entries| entries != 1);
+        Self {
+            reals,
+            site_shape: site_shape.into_iter().collect(),
+            is_complex,
+            is_gauge: false,
+            ..self
         }
     }
 }

@@ -1,60 +1,67 @@
-//! A file that takes its name only once it is whole.
+//! A file that all ranks write together, and that takes its name only once it is whole.
 //!
 //! Rank 0 makes it, writes all but the sites, and renames it. Each rank writes its own sites.
 
 use std::ffi::OsStr;
-use std::fs::{self, File, Permissions};
+use std::fs::{self, File};
 use std::io;
 use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::{FileExt, PermissionsExt};
-use std::path::{Path, PathBuf};
+use std::os::unix::fs::FileExt;
+use std::path::Path;
 
-use tempfile::TempPath;
-
-use super::FileError;
 use super::checksum::{Digest, Rule};
 use super::payload::{ByteOrder, Payload};
 use super::site_order::Transfer;
+use super::{FileError, path_text};
 use crate::backend::Engine;
 use crate::lattice::{RealOf, Stored};
+use crate::replacement::{self, NAME_BYTES, Replacement};
 use crate::{Error, Lattice, Ranks, Real, Result};
-
-const PREFIX: &str = ".latsum";
-const RANDOM_LETTERS: usize = 6;
 
 /// It is removed if it is dropped.
 pub(super) struct Draft<'a> {
     ranks: &'a Ranks,
     path: &'a Path,
-    /// Where `path` leads, if it is a link.
-    target: PathBuf,
-    file: File,
-    /// Only rank 0 has it.
-    name: Option<TempPath>,
+    handle: Handle,
+}
+
+enum Handle {
+    OfFirstRank(Replacement),
+    OfOthers(File),
 }
 
 impl<'a> Draft<'a> {
-    pub(super) fn new(path: &'a Path, ranks: &'a Ranks) -> Result<Self> {
-        let target = fs::canonicalize(path).unwrap_or_else(|_| path.into());
-        let folder = target.parent().unwrap_or(&target);
-        let made =
-            ranks.agree((ranks.rank() == 0).then(|| create(path, &target, folder)).transpose())?;
-
-        let own = made.as_ref().and_then(|(_, name)| name.file_name());
-        let letters =
-            own.map_or(vec![0; PREFIX.len() + RANDOM_LETTERS], |own| own.as_bytes().into());
-        let shared =
-            folder.join(OsStr::from_bytes(&ranks.unite(("draft", path.file_name()), Ok(letters))?));
-        let (file, name) = match made {
-            Some((file, name)) => (Ok(file), Some(name)),
-            None => (File::options().write(true).open(shared).map_err(failure(path)), None),
+    /// `header` is all that this rank would write before the sites.
+    pub(super) fn new(path: &'a Path, header: &[u8], ranks: &'a Ranks) -> Result<Self> {
+        let (target, name) = (replacement::destination(path), &path_text(path));
+        ranks.check_alike("the file that they write", target.file_name(), name)?;
+        ranks.check_alike("the header that they write", header, name)?;
+        let create = || match fs::metadata(&target) {
+            Ok(old) if !old.is_file() => Err(FileError::NotAFile.at(path)),
+            _ => Replacement::new(path).map_err(failure(path)),
         };
-        Ok(Self { ranks, path, file: ranks.agree(file)?, target, name })
+        let made = ranks.agree((ranks.rank() == 0).then(create).transpose())?;
+
+        let name = made.as_ref().map_or(vec![0; NAME_BYTES], |made| made.name().into());
+        let name = ranks.unite("draft", Ok(name))?;
+        let shared = replacement::folder_of(&target).join(OsStr::from_bytes(&name));
+        let handle = match made {
+            Some(made) => Ok(Handle::OfFirstRank(made)),
+            None => File::options().write(true).open(shared).map(Handle::OfOthers),
+        };
+        Ok(Self { ranks, path, handle: ranks.agree(handle.map_err(failure(path)))? })
+    }
+
+    fn file(&self) -> &File {
+        match &self.handle {
+            Handle::OfFirstRank(Replacement { file, .. }) | Handle::OfOthers(file) => file,
+        }
     }
 
     pub(super) fn put(&self, position: usize, bytes: &[u8]) -> Result<()> {
-        let bytes = if self.name.is_some() { bytes } else { &[] };
-        self.ranks.agree(self.file.write_all_at(bytes, position as u64).map_err(failure(self.path)))
+        let bytes = if self.ranks.rank() == 0 { bytes } else { &[] };
+        self.ranks
+            .agree(self.file().write_all_at(bytes, position as u64).map_err(failure(self.path)))
     }
 
     /// Writes the sites with x running fastest, and gives their checksum.
@@ -74,38 +81,25 @@ impl<'a> Draft<'a> {
             return Ok([0; 2]);
         }
         let payload = Payload { start: position as u64, precision: RealOf::<L>::PRECISION, order };
-        let transfer = Transfer { file: &self.file, payload, packing, rule };
+        let (transfer, path) = (Transfer { file: self.file(), payload, packing, rule }, self.path);
         let written = backend.inspect(memory, 0..bytes, |packed| {
-            backend.on_host(|| transfer.write::<RealOf<L>>(bytemuck::cast_slice(packed)))
+            backend.on_host(|| {
+                transfer.write::<RealOf<L>>(bytemuck::cast_slice(packed)).map_err(failure(path))
+            })
         });
-        let own =
-            self.ranks.agree(written.and_then(|digest| digest.map_err(failure(self.path))))?;
+        let own = self.ranks.agree(written.flatten())?;
         Ok(rule.map_or(Ok(Digest::default()), |rule| rule.merge_ranks(self.ranks, own))?.words)
     }
 
     pub(super) fn commit(self) -> Result<()> {
-        let Self { ranks, path, target, file, name } = self;
-        let old = fs::metadata(&target).ok().filter(|_| name.is_some());
-        // Not sooner, as the other ranks could not have opened a read-only file.
-        let kept = old.map_or(Ok(()), |old| file.set_permissions(old.permissions()));
-        ranks.agree(kept.and_then(|()| file.sync_all()).map_err(failure(path)))?;
-        let renamed = name.map_or(Ok(()), |name| name.persist(&target));
-        ranks.agree(renamed.map_err(|error| failure(path)(error.error)))
+        let Self { ranks, path, .. } = self;
+        ranks.agree(self.file().sync_all().map_err(failure(path)))?;
+        let renamed = match self.handle {
+            Handle::OfFirstRank(replacement) => replacement.commit(),
+            Handle::OfOthers(_) => Ok(()),
+        };
+        ranks.agree(renamed.map_err(failure(path)))
     }
-}
-
-fn create(path: &Path, target: &Path, folder: &Path) -> Result<(File, TempPath)> {
-    let old = fs::metadata(target).ok();
-    if old.as_ref().is_some_and(|old| !old.is_file()) {
-        return Err(FileError::NotAFile.at(path));
-    }
-    // The umask applies to a new file. One that replaces another is private until it is whole.
-    let mode = if old.is_some() { 0o600 } else { 0o666 };
-    // A rename is atomic only within a file system.
-    let file = (tempfile::Builder::new().prefix(PREFIX).rand_bytes(RANDOM_LETTERS))
-        .permissions(Permissions::from_mode(mode))
-        .tempfile_in(folder);
-    Ok(file.map_err(failure(path))?.into_parts())
 }
 
 fn failure(path: &Path) -> impl Fn(io::Error) -> Error {

@@ -1,7 +1,8 @@
 use std::path::Path;
 
-use super::Format;
-use crate::Error;
+use super::axes::KNOWN_ORDERS;
+use super::{Axes, Format};
+use crate::{Error, Geometry};
 
 /// What is wrong with a file.
 #[derive(Debug, thiserror::Error)]
@@ -29,26 +30,30 @@ pub enum FileError {
 
     /// It is shorter or longer than its header says.
     #[error(
-        "the header describes {expected} bytes of data, but {found} follow it{}",
+        "the header describes {expected} bytes of data, but {found} follow it{}{}",
         match u128::from(*found).checked_sub(*expected) {
             None => ": the file is cut short",
             Some(excess) if excess <= expected / 64 => ": was it saved or copied as text?",
             Some(_) => "",
-        }
+        },
+        guess.map_or(String::new(), |guess| format!(" (it was taken for {guess})"))
     )]
     #[non_exhaustive]
-    Length { expected: u128, found: u64 },
+    Length { expected: u128, found: u64, guess: Option<&'static str> },
 
     /// Its data is damaged.
     #[error("the header's checksum is {stated}, but the data's is {computed}")]
     #[non_exhaustive]
     Checksum { stated: String, computed: String },
 
-    /// Its links do not have the plaquette or the link trace that its header states.
+    /// Its field does not have the plaquette, the link trace or the norm that its header states.
     #[error(
         "the header's {quantity} is {stated:?}, but the data's is {computed:?}{}",
-        match format {
-            Format::OpenQcd => " (it is damaged, or is from DDalphaAMG, which is not supported)",
+        match (format, *quantity) {
+            (Format::OpenQcd, "plaquette") => {
+                " (it is damaged, or has SF boundaries whose field it does not hold, or is from \
+                 DDalphaAMG, which is not supported)"
+            }
             _ => "",
         }
     )]
@@ -75,10 +80,32 @@ pub enum FileError {
     #[non_exhaustive]
     NonFiniteLink { coordinates: Vec<usize>, direction: usize },
 
-    /// The site axes leave no lattice.
+    /// The site axes leave no lattice. The shape is empty if the file is not an array.
     #[error("{axes} site axes do not fit {problem}")]
     #[non_exhaustive]
-    SiteAxes { axes: usize, problem: String },
+    SiteAxes { axes: usize, shape: Vec<usize>, problem: String },
+
+    /// The axes that were named are not those of the array.
+    #[error("the axes {axes} do not fit the shape {shape:?}: {problem}")]
+    #[non_exhaustive]
+    Axes { axes: Axes, shape: Vec<usize>, problem: String },
+
+    /// It is an array, and needs [`with_axes`](super::ReadOptions::with_axes) to be taken for links.
+    #[error("an array does not say what its axes are: of links, {KNOWN_ORDERS}")]
+    #[non_exhaustive]
+    UnnamedAxes,
+
+    /// The extents that were given would fit it too, but its header has others.
+    #[error("its header gives the extents {stated:?}, and not {given:?}")]
+    #[non_exhaustive]
+    Extents { stated: Vec<usize>, given: Vec<usize> },
+
+    /// It holds another field than links.
+    #[error(
+        "its {geometry} sites have {reals} reals each, and are not those of an SU(3) configuration"
+    )]
+    #[non_exhaustive]
+    NotLinks { geometry: Box<Geometry>, reals: usize },
 
     /// Its sites are not of the type that was asked for.
     #[error("its sites have {reals} reals, which do not make a `{site_type}`")]
@@ -94,6 +121,19 @@ pub enum FileError {
 impl FileError {
     pub(super) fn at(self, path: &Path) -> Error {
         Error::File { path: path.into(), cause: self }
+    }
+}
+
+/// A path as text. Bytes that are not UTF-8 become `\xE9` and so on, and no two paths print alike.
+pub fn path_text(path: &Path) -> String {
+    match path.to_str() {
+        Some(text) if !text.contains("\\x") => text.into(),
+        _ => (path.as_os_str().as_encoded_bytes().utf8_chunks())
+            .flat_map(|chunk| {
+                let invalid = chunk.invalid().iter().map(|byte| format!("\\x{byte:02X}"));
+                [chunk.valid().replace('\\', "\\\\")].into_iter().chain(invalid)
+            })
+            .collect(),
     }
 }
 

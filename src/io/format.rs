@@ -15,11 +15,11 @@ pub enum Format {
     Nersc,
     /// A gauge configuration in an `ildg-binary-data` record of a LIME file.
     Ildg,
-    /// Any field in a `scidac-binary-data` record of a LIME file.
+    /// Any other field in a LIME file.
     Scidac,
     /// A gauge configuration in MILC's version 5 format.
     Milc,
-    /// A gauge configuration that openQCD has exported.
+    /// A gauge configuration or a spinor field that openQCD has exported.
     OpenQcd,
     /// A NumPy array.
     Npy,

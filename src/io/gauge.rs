@@ -5,41 +5,13 @@ use std::path::Path;
 use num_complex::Complex64;
 
 use super::FileError;
-use super::contents::Contents;
-use crate::cpu::with_default_float_mode;
 use crate::{Backend, Links, Real, Result, View, qcd};
 
 pub(super) const DIRECTIONS: usize = 4;
 pub(super) const ROW_REALS: usize = 6;
 pub(super) const LINK_REALS: usize = 3 * ROW_REALS;
 pub(super) const SITE_REALS: usize = DIRECTIONS * LINK_REALS;
-
-/// Those of Grid. Headers have few digits, and may have been computed in single precision.
-const PLAQUETTE_TOLERANCE: f64 = 1e-5;
-const LINK_TRACE_TOLERANCE: f64 = 1e-6;
-
-/// Holds the links against their header.
-pub(super) fn verify<T: Real, B: Backend>(
-    path: &Path,
-    contents: &Contents,
-    u: &View<'_, Links<T>, B>,
-) -> Result<()> {
-    check_finite(path, u)?;
-    let compare = |quantity, stated: f64, computed: f64, tolerance| {
-        if with_default_float_mode(|| (stated - computed).abs() <= tolerance) {
-            return Ok(());
-        }
-        Err(FileError::Disagreement { format: contents.format, quantity, stated, computed }
-            .at(path))
-    };
-    if let Some(stated) = contents.plaquette {
-        compare("plaquette", stated, qcd::plaquette(u)?.all, PLAQUETTE_TOLERANCE)?;
-    }
-    if let Some(stated) = contents.link_trace {
-        compare("link trace", stated, qcd::link_trace(u)?, LINK_TRACE_TOLERANCE)?;
-    }
-    Ok(())
-}
+pub(super) const LINKS_SHAPE: [usize; 3] = [DIRECTIONS, 3, 3];
 
 pub(super) fn check_finite<T: Real, B: Backend>(
     path: &Path,

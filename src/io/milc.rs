@@ -40,7 +40,8 @@ pub(super) fn open(file: &File, start: &[u8], order: ByteOrder) -> Result<Conten
         .map_err(|error| bad_header(error.to_string()))?;
 
     let payload = Payload { start: HEADER_BYTES as u64, precision: Precision::F32, order };
-    let payload = payload.filling(file, geometry.volume() as u128 * SITE_REALS as u128)?;
+    let payload =
+        payload.filling_but_for_blanks(file, geometry.volume() as u128 * SITE_REALS as u128)?;
     let checksum = Stated { rule: Rule::Milc, words: [word(CHECKSUM), word(CHECKSUM + 1)] };
     Ok(Contents { checksum: Some(checksum), ..Contents::gauge(Format::Milc, geometry, payload) })
 }

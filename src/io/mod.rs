@@ -14,6 +14,7 @@
 //! # Ok::<(), latsum::Error>(())
 //! ```
 
+mod axes;
 mod checksum;
 mod contents;
 mod draft;
@@ -21,6 +22,7 @@ mod entries;
 mod error;
 mod format;
 mod gauge;
+mod identity;
 mod lime;
 mod milc;
 mod nersc;
@@ -31,9 +33,13 @@ mod payload;
 mod reader;
 mod scatter;
 mod site_order;
+mod verify;
 
+pub use self::axes::Axes;
 pub use self::checksum::Checksum;
 pub use self::error::FileError;
+#[doc(hidden)]
+pub use self::error::path_text;
 pub use self::format::Format;
 pub use self::lime::write_ildg;
 pub use self::nersc::write_nersc;

@@ -1,4 +1,5 @@
-use crate::{Lanes, Precision};
+use super::Axes;
+use crate::{Lanes, Parity, Precision};
 
 /// What [`Reader::open_with`](super::Reader::open_with) cannot learn from the file.
 ///
@@ -15,6 +16,8 @@ use crate::{Lanes, Precision};
 pub struct ReadOptions {
     pub(super) lanes: Lanes,
     pub(super) site_axes: Option<usize>,
+    pub(super) axes: Option<Axes>,
+    pub(super) parity: Option<Parity>,
     pub(super) extents: Option<Vec<usize>>,
     pub(super) precision: Option<Precision>,
     pub(super) field: Option<usize>,
@@ -38,12 +41,27 @@ impl ReadOptions {
         Self { site_axes: Some(axes), ..self }
     }
 
-    /// The extents, x first, of a LIME file that states none. Other files keep their own.
+    /// Names the leading axes of an array, which [`read_links`](super::Reader::read_links) needs.
+    /// Without them, the lattice comes first and x is its last axis. Other formats keep their own order.
+    pub fn with_axes(self, axes: Axes) -> Self {
+        Self { axes: Some(axes), ..self }
+    }
+
+    /// The parity of a file of Grid's that holds only one, and does not say which. Without it, such a
+    /// field is read as a whole lattice of half the extent in x.
+    pub fn with_parity(self, parity: Parity) -> Self {
+        Self { parity: Some(parity), ..self }
+    }
+
+    /// The extents, x first, of a LIME file that states none, or some that cannot be right.
+    ///
+    /// Other files keep their own. But if those differ and have the same volume, it is an error.
     pub fn with_extents(self, extents: impl AsRef<[usize]>) -> Self {
         Self { extents: Some(extents.as_ref().to_vec()), ..self }
     }
 
-    /// The precision of a LIME file that states none. Other files keep their own.
+    /// The precision of a LIME file that states none, or one that cannot be right. Other files keep
+    /// their own.
     pub fn with_precision(self, precision: Precision) -> Self {
         Self { precision: Some(precision), ..self }
     }
@@ -53,8 +71,8 @@ impl ReadOptions {
         Self { field: Some(field), ..self }
     }
 
-    /// With `false`, a file is read in spite of a wrong checksum, a wrong plaquette or link trace in
-    /// its header, or links that are not finite.
+    /// With `false`, a file is read in spite of a wrong checksum, a wrong plaquette, link trace or
+    /// norm in its header, or links that are not finite.
     pub fn with_verification(self, verifies: bool) -> Self {
         Self { is_unverified: !verifies, ..self }
     }

@@ -11,6 +11,19 @@ use crate::{Precision, Real};
 /// Long enough for a parallel file system, and short enough to stay in cache while it is decoded.
 pub(super) const PIECE_BYTES: usize = 256 << 10;
 
+const MOST_TRAILING_BLANKS: u64 = 4096;
+
+/// Whether a file has only white space from `position` on.
+pub(super) fn ends_in_blanks(file: &File, position: u64) -> io::Result<bool> {
+    let len = file.metadata()?.len().saturating_sub(position);
+    if len > MOST_TRAILING_BLANKS {
+        return Ok(false);
+    }
+    let mut tail = vec![0; len as usize];
+    file.read_exact_at(&mut tail, position)?;
+    Ok(tail.trim_ascii().is_empty())
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum ByteOrder {
     Big,
@@ -49,9 +62,27 @@ impl Payload {
         let expected = reals.saturating_mul(self.precision.bytes() as u128);
         let found = file.metadata()?.len().saturating_sub(self.start);
         if u128::from(found) != expected {
-            return Err(FileError::Length { expected, found });
+            return Err(FileError::Length { expected, found, guess: None });
         }
         Ok(self)
+    }
+
+    /// The same, but for the line end that an editor adds. It is for files with a checksum, as only
+    /// that shows that the excess has not come before the data.
+    pub(super) fn filling_but_for_blanks(
+        self,
+        file: &File,
+        reals: u128,
+    ) -> Result<Self, FileError> {
+        match self.filling(file, reals) {
+            Err(FileError::Length { expected, found, .. })
+                if expected < found.into()
+                    && ends_in_blanks(file, self.start + expected as u64)? =>
+            {
+                Ok(self)
+            }
+            outcome => outcome,
+        }
     }
 
     /// Where a real lies in the file.

@@ -1,17 +1,21 @@
 use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use super::checksum::Digest;
 use super::contents::{Arrangement, Contents};
 use super::payload::{ByteOrder, PIECE_BYTES, Payload};
-use super::scatter::Scatter;
+use super::scatter::{FileAxis, Scatter};
 use super::site_order::Transfer;
-use super::{Checksum, FileError, Format, ReadOptions, format, gauge, openqcd};
+use super::verify::{Verifier, doubt_of_group};
+use super::{Checksum, FileError, Format, ReadOptions, format, identity, openqcd, path_text};
 use crate::cpu::with_default_float_mode;
 use crate::field::Packing;
 use crate::lattice::Stored as _;
-use crate::{Backend, Field, FixedSite, Geometry, Precision, Real, Result, Shape, Site, View};
+use crate::{
+    Backend, Field, FixedSite, Geometry, Lattice, Links, Precision, Real, Result, Shape, Site, View,
+};
 
 /// A file whose header has been read, and found to agree with the file's length.
 #[derive(Debug)]
@@ -20,6 +24,8 @@ pub struct Reader {
     file: File,
     contents: Contents,
     options: ReadOptions,
+    /// Those that the last read has found.
+    doubts: Mutex<Vec<String>>,
 }
 
 impl Reader {
@@ -33,8 +39,15 @@ impl Reader {
     /// The same, with options.
     pub fn open_with(path: impl AsRef<Path>, options: &ReadOptions) -> Result<Self> {
         let path = path.as_ref();
-        let (file, contents) = open(path, options).map_err(|cause| cause.at(path))?;
-        Ok(Self { path: path.into(), file, contents, options: options.clone() })
+        let opened = with_default_float_mode(|| open(path, options));
+        let (file, contents) = opened.map_err(|cause| cause.at(path))?;
+        Ok(Self {
+            path: path.into(),
+            file,
+            contents,
+            options: options.clone(),
+            doubts: Mutex::default(),
+        })
     }
 
     /// The file's format.
@@ -45,6 +58,18 @@ impl Reader {
     /// The lattice of its field.
     pub fn geometry(&self) -> &Geometry {
         &self.contents.geometry
+    }
+
+    /// The extents that its header states. They are those of the [geometry](Self::geometry), unless
+    /// the file needs a [parity](ReadOptions::with_parity) and has got none.
+    pub fn extents(&self) -> &[usize] {
+        &self.contents.extents
+    }
+
+    /// The axes of a site's real or complex numbers: `[4, 3, 3]` for links, those of an array, or
+    /// else one axis for all. A single number has none.
+    pub fn site_shape(&self) -> &[usize] {
+        &self.contents.site_shape
     }
 
     /// How many reals each site of the field has.
@@ -70,15 +95,49 @@ impl Reader {
 
     /// The first value of a key in a NERSC header, such as `"SEQUENCE_NUMBER"`, in any letter case.
     /// An empty value counts as none.
+    ///
+    /// What tmLQCD and Grid note of the chain in a LIME file is found under such keys too.
     pub fn entry(&self, key: &str) -> Option<&str> {
         self.contents.entries.values(key).next()
+    }
+
+    /// What a user should be told of the file, in sentences that start with its name: a checksum
+    /// that is missing or weak, an odd header, or links outside SU(3). Most come from the last read.
+    pub fn warnings(&self) -> Vec<String> {
+        let (name, found) = (path_text(&self.path), self.doubts());
+        found.iter().chain(&self.contents.doubts).map(|doubt| format!("{name} {doubt}")).collect()
+    }
+
+    fn doubts(&self) -> MutexGuard<'_, Vec<String>> {
+        self.doubts.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Reads an SU(3) configuration, and refuses any other field. An array needs its
+    /// [axes](ReadOptions::with_axes). Links that are outside SU(3) draw [warnings](Self::warnings).
+    pub fn read_links<T: Real, B: Backend>(
+        &self,
+        backend: &B,
+    ) -> Result<(Field<Links<T>, B>, Checksum)> {
+        let Contents { format, geometry, reals, is_gauge, .. } = &self.contents;
+        let refusal = if *format == Format::Npy && self.options.axes.is_none() {
+            Some(FileError::UnnamedAxes)
+        } else {
+            (!is_gauge)
+                .then(|| FileError::NotLinks { geometry: geometry.clone().into(), reals: *reals })
+        };
+        backend.ranks().agree(refusal.map_or(Ok(()), |cause| Err(cause.at(&self.path))))?;
+        let (u, checksum) = self.read_with_checksum(backend)?;
+        let doubt = doubt_of_group(&u.view())?;
+        self.doubts().extend(doubt);
+        Ok((u, checksum))
     }
 
     /// Reads the field, rounding to the precision of `S` if that is narrower than the file's.
     ///
     /// A site of the file must have as many reals as `S`, or a whole number of elements if `S` is
     /// a `Vec`. It is an error if the checksum is wrong, if a gauge link is not finite, or if the
-    /// header's plaquette is off by more than 10⁻⁵ or its link trace by more than 10⁻⁶.
+    /// header's plaquette is off by more than 10⁻⁵ or its link trace by more than 10⁻⁶. Across ranks,
+    /// it is an error unless each has this file or a copy of it.
     pub fn read<S: Site, B: Backend>(&self, backend: &B) -> Result<Field<S, B>> {
         self.read_with_checksum(backend).map(|(field, _)| field)
     }
@@ -89,11 +148,14 @@ impl Reader {
         backend: &B,
     ) -> Result<(Field<S, B>, Checksum)> {
         let Self { path, contents, options, .. } = self;
-        // Ranks may have copies in different folders. But parts of different files must not mix.
-        let identity = ("read", path.file_name(), contents.format, contents.payload.start);
-        let site_len = site_len::<S>(contents.reals).map_err(|cause| cause.at(path));
-        let (site_len, meeting) = backend.ranks().meet(identity, site_len, &mut [])?;
-        drop(meeting);
+        identity::check_same(
+            backend.ranks(),
+            (path, &self.file),
+            contents,
+            !options.is_unverified,
+        )?;
+        let site_len =
+            backend.ranks().agree(site_len::<S>(contents.reals).map_err(|cause| cause.at(path)))?;
         let shape = Shape::from(&contents.geometry).with_lanes(options.lanes.clone());
         let shape = shape.with_site_len(site_len);
 
@@ -103,15 +165,18 @@ impl Reader {
             let payload = Payload { order: ByteOrder::Little, ..contents.payload };
             (field, digest) = self.fill(backend, &shape, payload)?;
         }
-        if options.is_unverified {
-            return Ok((field, Checksum::Unchecked));
-        }
-        let checksum =
-            contents.checksum.map_or(Ok(Checksum::Absent), |stated| stated.verify(digest));
-        let checksum = checksum.map_err(|cause| cause.at(path))?;
-        if contents.is_gauge {
-            gauge::verify::<S::Real, B>(path, contents, &View::of(field.parts()))?;
-        }
+        let checksum = match contents.checksum {
+            _ if options.is_unverified => Checksum::Unchecked,
+            Some(stated) => stated.verify(digest).map_err(|cause| cause.at(path))?,
+            None => Checksum::Absent,
+        };
+        let verifier = Verifier { path, contents, checksum };
+        let doubt = with_default_float_mode(|| match checksum {
+            Checksum::Unchecked => Ok(None),
+            _ if contents.is_gauge => verifier.links::<S::Real, B>(&View::of(field.parts())),
+            _ => verifier.norm(&View::<Vec<S::Real>, B>::of(field.parts())).map(|()| None),
+        })?;
+        *self.doubts() = verifier.doubt_of_checksum().into_iter().chain(doubt).collect();
         Ok((field, checksum))
     }
 
@@ -150,12 +215,10 @@ impl Reader {
             Arrangement::OpenQcd => {
                 return openqcd::read(file, payload, packing, packed).map(|()| Digest::default());
             }
-            Arrangement::Transposed(site_shape) => {
-                Scatter::transposed(packing, packed, site_shape, 1 + usize::from(self.is_complex()))
-            }
+            Arrangement::Permuted(axes) => Scatter::new(packing, packed, axes),
             // A site may be most of the array, and too large to hold twice.
             _ if checksum.is_none() && reals * size_of::<Stored>() > PIECE_BYTES => {
-                Scatter::site_major(packing, packed)
+                Scatter::new(packing, packed, &FileAxis::site_major(*reals, self.extents().len()))
             }
             _ => {
                 let rule = checksum.map(|stated| stated.rule);
@@ -174,16 +237,35 @@ fn open(path: &Path, options: &ReadOptions) -> Result<(File, Contents), FileErro
         return Err(FileError::NotAFile);
     }
     let file = File::open(path)?;
-    let contents = format::recognise(&file, options)?;
+    let mut contents = format::recognise(&file, options)?;
     let format = contents.format;
     if let Some(axes @ 1..) = options.site_axes.filter(|_| format != Format::Npy) {
         let problem = format!("the {format} format, which says itself what a site is");
-        return Err(FileError::SiteAxes { axes, problem });
+        return Err(FileError::SiteAxes { axes, shape: Vec::new(), problem });
     }
     if options.field > Some(0) && !matches!(format, Format::Ildg | Format::Scidac) {
         return Err(FileError::FieldChoice { fields: 1, chosen: options.field });
     }
+    contents.doubts.extend(contradiction(&contents, options)?);
     Ok((file, contents))
+}
+
+/// Options that cannot fit a file were meant for another. Those that fit it as well as its header
+/// does would give another field, and nothing tells which is right.
+fn contradiction(contents: &Contents, options: &ReadOptions) -> Result<Option<String>, FileError> {
+    let (stated, precision) = (&contents.extents, contents.payload.precision);
+    let volume =
+        |extents: &[usize]| extents.iter().try_fold(1, |all: usize, &n| all.checked_mul(n));
+    match options.extents.as_ref().filter(|&given| given != stated) {
+        Some(given) if volume(given) == volume(stated) => {
+            Err(FileError::Extents { stated: stated.clone(), given: given.clone() })
+        }
+        None if options.precision.is_none_or(|given| given == precision) => Ok(None),
+        _ => Ok(Some(format!(
+            "says that it is {} in {precision}, which beats what was given",
+            contents.geometry
+        ))),
+    }
 }
 
 /// How many elements of `S` make a site of this many reals.

@@ -1,6 +1,6 @@
 //! Puts reals in their places in a packed field, one by one, in the order in which a file has them.
 //!
-//! It serves arrays that do not come in pieces of whole sites.
+//! It serves arrays that do not come in pieces of whole sites, with x running fastest.
 
 use std::fs::File;
 use std::io;
@@ -8,62 +8,88 @@ use std::io;
 use latsum_lattice::part::Indices;
 use latsum_lattice::strides::{Cycle, Digit, Strides};
 
+use super::gauge::DIRECTIONS;
 use super::payload::Payload;
 use crate::Real;
 use crate::field::Packing;
 
+/// What a step along one of a file's axes changes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum FileAxis {
+    /// The coordinate along this direction.
+    Along(usize),
+    /// The component of the site.
+    Within(Digit),
+    /// Which quarter of the site. Each index stands for the direction that is listed for it.
+    Directions([usize; DIRECTIONS]),
+}
+
+impl FileAxis {
+    /// Those of whole sites, with x running fastest.
+    pub(super) fn site_major(reals: usize, dimensions: usize) -> Vec<Self> {
+        let site = Self::Within(Digit { count: reals, stride: 1 });
+        [site].into_iter().chain((0..dimensions).map(Self::Along)).collect()
+    }
+}
+
 pub(super) struct Scatter<'a, T> {
     packing: &'a Packing,
     packed: &'a mut [T],
-    /// The components that lie together in the file: a whole site, or one number of it.
+    /// The components of one site that lie together in the file.
     run: Cycle,
-    /// The sites, which follow each run.
-    slots: Cycle,
-    /// The first component of the run, which moves on after all the sites.
+    /// The next three move on after each run.
+    slot: Cycle,
     first_component: Cycle,
+    direction: Cycle,
+    /// The first component for each index on the axis of directions.
+    quarters: [usize; DIRECTIONS],
     /// Where this rank's reals lie in the file.
     positions: Indices,
 }
 
 impl<'a, T: Real> Scatter<'a, T> {
-    /// For whole sites, with x running fastest.
-    pub(super) fn site_major(packing: &'a Packing, packed: &'a mut [T]) -> Self {
-        let sites = (packing.layout.slots(), packing.layout.part().indices());
-        Self::new(packing, packed, packing.reals, sites, Strides::from_iter([]))
-    }
+    /// `axes` are all those of the file's reals, the fastest first.
+    pub(super) fn new(packing: &'a Packing, packed: &'a mut [T], axes: &[FileAxis]) -> Self {
+        let ranges: Vec<_> = packing.layout.part().stored_ranges().collect();
+        let range = |axis: &FileAxis| match *axis {
+            FileAxis::Along(direction) => ranges[direction].clone(),
+            FileAxis::Within(Digit { count, .. }) => (count, 0..count),
+            FileAxis::Directions(_) => (DIRECTIONS, 0..DIRECTIONS),
+        };
+        // A cycle steps through every axis, and stands still on those for which it has no digits.
+        let cycle = |axes: &[FileAxis], digits: &dyn Fn(FileAxis) -> Option<Vec<Digit>>| {
+            let still = |axis| vec![Digit { count: range(axis).1.len(), stride: 0 }];
+            let all = axes.iter().flat_map(|axis| digits(*axis).unwrap_or_else(|| still(axis)));
+            all.collect::<Strides>().into_cycle()
+        };
+        let slots = packing.layout.slot_digits();
+        let of_slot = |axis| match axis {
+            FileAxis::Along(direction) => Some(slots[direction].to_vec()),
+            _ => None,
+        };
+        let of_component = |axis| match axis {
+            FileAxis::Within(digit) => Some(vec![digit]),
+            _ => None,
+        };
+        let order = |axis| match axis {
+            FileAxis::Directions(order) => Some(order),
+            _ => None,
+        };
+        let of_direction = |axis| order(axis).map(|_| vec![Digit { count: DIRECTIONS, stride: 1 }]);
 
-    /// For an array in Fortran order, where the first axis runs fastest and the site's last axis
-    /// slowest. `parts` is 2 for complex numbers, and 1 for real ones.
-    pub(super) fn transposed(
-        packing: &'a Packing,
-        packed: &'a mut [T],
-        site_shape: &[usize],
-        parts: usize,
-    ) -> Self {
-        let mut axes: Vec<_> = Strides::dense(site_shape.iter().rev().copied()).collect();
-        axes.reverse();
-        let numbers = axes.into_iter().map(|axis| Digit { stride: axis.stride * parts, ..axis });
-        let sites = (packing.layout.transposed_slots(), packing.layout.part().transposed_indices());
-        Self::new(packing, packed, parts, sites, numbers.collect())
-    }
-
-    fn new(
-        packing: &'a Packing,
-        packed: &'a mut [T],
-        run: usize,
-        (slots, indices): (Strides, Indices),
-        first_components: Strides,
-    ) -> Self {
-        let volume = packing.layout.part().lattice().volume();
-        let sites =
-            indices.steps.digits().iter().map(|&site| Digit { stride: site.stride * run, ..site });
-        let runs = Digit { count: first_components.count(), stride: volume * run };
-        let (first, run) = (indices.first * run, Digit { count: run, stride: 1 });
-        let positions =
-            Indices { first, steps: [run].into_iter().chain(sites).chain([runs]).collect() };
-        let run = Strides::from_iter([run]).into_cycle();
-        let (slots, first_component) = (slots.into_cycle(), first_components.into_cycle());
-        Self { packing, packed, run, slots, first_component, positions }
+        let within = axes.iter().take_while(|axis| matches!(axis, FileAxis::Within(_))).count();
+        let (run, slower) = axes.split_at(within);
+        let directions = axes.iter().copied().find_map(order).unwrap_or_default();
+        Self {
+            packing,
+            packed,
+            run: cycle(run, &of_component),
+            slot: cycle(slower, &of_slot),
+            first_component: cycle(slower, &of_component),
+            direction: cycle(slower, &of_direction),
+            quarters: directions.map(|direction| direction * (packing.reals / DIRECTIONS)),
+            positions: Indices::of(axes.iter().map(range).collect()),
+        }
     }
 
     pub(super) fn read<Stored: Real>(mut self, file: &File, payload: Payload) -> io::Result<()> {
@@ -80,11 +106,14 @@ impl<'a, T: Real> Scatter<'a, T> {
     fn extend<From: Real>(&mut self, reals: &[From]) {
         let Packing { layout, reals: site_reals, .. } = self.packing;
         for &real in reals {
-            let component = self.first_component.current() + self.run.current();
-            let site = layout.offset(self.slots.current(), *site_reals);
-            self.packed[site + component * layout.lanes()] = T::from_f64(real.into());
-            if self.run.advance() && self.slots.advance() {
+            let first = self.quarters[self.direction.current()] + self.first_component.current();
+            let site = layout.offset(self.slot.current(), *site_reals);
+            self.packed[site + (first + self.run.current()) * layout.lanes()] =
+                T::from_f64(real.into());
+            if self.run.advance() {
+                self.slot.advance();
                 self.first_component.advance();
+                self.direction.advance();
             }
         }
     }

@@ -50,7 +50,7 @@ pub trait Lattice: Stored<<Self as Lattice>::Site, <Self as Lattice>::Backend> +
     /// The same true sums, rounded once to the field's own precision.
     fn sum(&self) -> Result<Self::Site> {
         let totals = sum::start(self, None, Some(RealOf::<Self>::PRECISION))?.wait()?;
-        Ok(Site::from_reals(totals.rounded()))
+        self.noting(totals.site())
     }
 
     /// The same sums unrounded, one for each real in [storage order](Site).

@@ -48,7 +48,7 @@ pub fn exact_block_inner_product<L: Lattice>(
     let totals = products(left, right, None, |_, _| true)?;
     let entry =
         |k: usize| Complex::new(totals.exact[2 * k].clone(), totals.exact[2 * k + 1].clone());
-    Ok(matrix(left.len(), right.len(), entry))
+    matrix(left, right.len(), entry)
 }
 
 /// The Hermitian case: `block_inner_product(fields, fields)`, for little more than half the work.
@@ -69,11 +69,20 @@ fn rounded_products<L: Lattice, R: Like<L>>(
     is_wanted: fn(usize, usize) -> bool,
 ) -> Result<Vec<Vec<Complex64>>> {
     let totals = products(left, right, Some(Precision::F64), is_wanted)?;
-    Ok(matrix(left.len(), right.len(), |k| totals.complex(k)))
+    matrix(left, right.len(), |k| totals.complex(k))
 }
 
-fn matrix<T>(rows: usize, columns: usize, entry: impl Fn(usize) -> T) -> Vec<Vec<T>> {
-    (0..rows).map(|row| (row * columns..(row + 1) * columns).map(&entry).collect()).collect()
+fn matrix<T>(
+    left: &[impl Lattice],
+    columns: usize,
+    entry: impl Fn(usize) -> T,
+) -> Result<Vec<Vec<T>>> {
+    let row = |row| (row * columns..(row + 1) * columns).map(&entry).collect();
+    let matrix = host_memory::collect_rows(columns * size_of::<T>(), (0..left.len()).map(row));
+    match left.first() {
+        Some(field) => field.noting(matrix),
+        None => matrix,
+    }
 }
 
 /// An entry that is wanted must have wanted ones above it and to its right.
@@ -90,9 +99,9 @@ fn products<L: Lattice, R: Like<L>>(
     let packings = left.iter().map(L::packing).chain(right.iter().map(R::packing));
     let is_local = { packings }.any(|packing| packing.is_local);
     // The ranks merge once, after all the passes.
-    let demand = Demand { is_local, rounding, ..Demand::of(&left[0], entries.saturating_mul(2)) };
+    let demand =
+        Demand { is_local, rounding, ..Demand::of(&left[0], "block", entries.saturating_mul(2)) };
     let pending = demand.satisfy(|mut totals| {
-        host_memory::check_room(entries.saturating_mul(size_of::<Complex64>()))?;
         for (top, rows) in passes(left) {
             for (first, columns) in passes(right) {
                 let corners = (0..rows.len()).step_by(TILE_ROWS).flat_map(|row| {

@@ -10,22 +10,22 @@ use crate::site_function::{Operation, SiteCall, WordContext};
 use crate::{Extremum, FixedSite, Lattice, Real, Result};
 
 pub(crate) fn minimum<L: Lattice>(x: &L) -> Result<Option<Extremum>> {
-    Ok(greatest::<Value<RealOf<L>, true>>(x)?.map(Extremum::negated))
+    Ok(greatest::<Value<RealOf<L>, true>>(x, "minimum")?.map(Extremum::negated))
 }
 
 pub(crate) fn maximum<L: Lattice>(x: &L) -> Result<Option<Extremum>> {
-    greatest::<Value<RealOf<L>, false>>(x)
+    greatest::<Value<RealOf<L>, false>>(x, "maximum")
 }
 
 pub(crate) fn max_site_norm2<L: Lattice>(x: &L) -> Result<Option<Extremum>> {
     if x.reals_per_site() == 0 {
         return Ok(x.geometry().coordinates(0).ok().map(|first| Extremum::new(0.0, first)));
     }
-    greatest::<SiteNorm2<UnitOf<L>, RealOf<L>>>(x)
+    greatest::<SiteNorm2<UnitOf<L>, RealOf<L>>>(x, "max_site_norm2")
 }
 
-fn greatest<O: Operation>(x: &impl Lattice) -> Result<Option<Extremum>> {
-    Ok(SiteCall::reading(x).start::<O>()?.wait()?.maxima[0].extremum(x.geometry()))
+fn greatest<O: Operation>(x: &impl Lattice, name: &'static str) -> Result<Option<Extremum>> {
+    Ok(SiteCall::reading(x).named(name).start::<O>()?.wait()?.maxima[0].extremum(x.geometry()))
 }
 
 struct Value<T, const NEGATED: bool>(PhantomData<T>);

@@ -9,7 +9,9 @@ use super::units;
 use crate::lattice::{RealOf, UnitOf};
 use crate::site_function::{Operation, SiteCall, WordContext};
 use crate::totals::Pending;
-use crate::{Algebra, Complex, Complex64, ExactSum, FixedSite, Lattice, Like, Real, Result};
+use crate::{
+    Algebra, Complex, Complex64, ExactSum, FixedSite, Lattice, Like, Real, Result, host_memory,
+};
 
 /// How many are wanted of the real part, the imaginary part and the left field's squared norm.
 pub(crate) const REAL_PART: usize = 1;
@@ -22,7 +24,7 @@ pub(crate) fn start<'a, const SUMS: usize, X: Lattice, Y: Like<X>>(
     y: &'a Y,
     adjust: impl FnOnce(SiteCall<'a, X::Backend>) -> SiteCall<'a, X::Backend>,
 ) -> Result<Pending<X::Backend>> {
-    let mut call = adjust(SiteCall::reading(x));
+    let mut call = adjust(SiteCall::reading(x).named("inner_product"));
     call.read(y);
     call.start::<InnerProduct<UnitOf<X>, RealOf<X>, RealOf<Y>, SUMS>>()
 }
@@ -34,7 +36,7 @@ pub(crate) fn exact<L: Lattice>(x: &L, y: &impl Like<L>) -> Result<Complex<Exact
 
 pub(crate) fn by_slice<L: Lattice>(x: &L, y: &impl Like<L>, axis: usize) -> Result<Vec<Complex64>> {
     let totals = start::<BOTH_PARTS, _, _>(x, y, |call| call.by_slice(axis))?.wait()?;
-    Ok((0..totals.sums() / 2).map(|slice| totals.complex(slice)).collect())
+    x.noting(host_memory::collect((0..totals.sums() / 2).map(|slice| totals.complex(slice))))
 }
 
 struct InnerProduct<U, X, Y, const SUMS: usize>(PhantomData<(U, X, Y)>);

@@ -1,5 +1,6 @@
 //! Slice sums with momentum phases. `docs/numerics.md` fixes how a phase is computed.
 
+use std::fmt;
 use std::marker::PhantomData;
 
 use latsum_lattice::elementary::sin_cos_of_turns;
@@ -9,7 +10,8 @@ use latsum_lattice::site::Entry;
 use crate::lattice::{RealOf, UnitOf};
 use crate::site_function::{Context, Operation, SiteCall, WordContext};
 use crate::{
-    Complex, Complex64, FixedSite, Geometry, Lattice, Real, Result, ShapeError, host_memory,
+    Backend, Complex, Complex64, FixedSite, Geometry, Lattice, Real, Result, ShapeError,
+    host_memory,
 };
 
 /// Where they divide a site, this many numbers share one phase: half a spinor.
@@ -40,6 +42,9 @@ pub(crate) fn by_slice<L: Lattice>(
         let reduced = |(&n, &extent): (&i64, &usize)| n.rem_euclid(extent.max(1) as i64) as f64;
         call.pass(padded(numbers.iter().zip(extents).map(reduced), 0.0));
     }
+    let listed =
+        fmt::from_fn(|f| f.debug_list().entries(momenta.iter().map(AsRef::as_ref)).finish());
+    x.backend().ranks().unless(x.packing().is_local).agree_on("their momenta", listed)?;
     let pending = if shares_phases {
         call.start::<Phased<UnitOf<L>, RealOf<L>, UNITS_PER_BATCH>>()
     } else {
@@ -48,12 +53,12 @@ pub(crate) fn by_slice<L: Lattice>(
 
     let (totals, entries) = (pending?.wait()?, units * UnitOf::<L>::ENTRIES);
     let of_momentum = |momentum| {
-        let mut sums = x.noting(host_memory::reserve(slices))?;
         let firsts = (0..slices).map(|slice| (slice * momenta.len() + momentum) * entries);
-        sums.extend(firsts.map(|k| (k..k + entries).map(|k| totals.complex(k)).collect()));
-        Ok(sums)
+        firsts.map(|k| (k..k + entries).map(|k| totals.complex(k)).collect()).collect()
     };
-    (0..momenta.len()).map(of_momentum).collect()
+    let slice_bytes = host_memory::row_bytes::<Vec<Complex64>>(entries * size_of::<Complex64>());
+    let all = (0..momenta.len()).map(of_momentum);
+    x.noting(host_memory::collect_rows(slices.saturating_mul(slice_bytes), all))
 }
 
 fn padded(numbers: impl Iterator<Item = f64>, filler: f64) -> impl Iterator<Item = u64> {

@@ -9,14 +9,14 @@ use super::units;
 use crate::lattice::{RealOf, UnitOf};
 use crate::site_function::{Context, Operation, SiteCall, WordContext};
 use crate::totals::Pending;
-use crate::{Algebra, ExactSum, FixedSite, Lattice, Number, Real, Result};
+use crate::{Algebra, ExactSum, FixedSite, Lattice, Number, Real, Result, host_memory};
 
 /// `adjust` says how the sum is to be taken.
 pub(crate) fn start<'a, L: Lattice>(
     x: &'a L,
     adjust: impl FnOnce(SiteCall<'a, L::Backend>) -> SiteCall<'a, L::Backend>,
 ) -> Result<Pending<L::Backend>> {
-    adjust(SiteCall::reading(x)).start::<Norm2<UnitOf<L>, RealOf<L>>>()
+    adjust(SiteCall::reading(x).named("norm2")).start::<Norm2<UnitOf<L>, RealOf<L>>>()
 }
 
 pub(crate) fn exact(x: &impl Lattice) -> Result<ExactSum> {
@@ -24,7 +24,8 @@ pub(crate) fn exact(x: &impl Lattice) -> Result<ExactSum> {
 }
 
 pub(crate) fn by_slice(x: &impl Lattice, axis: usize) -> Result<Vec<f64>> {
-    Ok(start(x, |call| call.by_slice(axis))?.wait()?.rounded().collect())
+    let totals = start(x, |call| call.by_slice(axis))?.wait()?;
+    x.noting(host_memory::collect(totals.rounded()))
 }
 
 struct Norm2<U, T>(PhantomData<(U, T)>);

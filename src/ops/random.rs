@@ -28,6 +28,8 @@ impl<S: Site, B: Backend> Field<S, B> {
     }
 
     fn random<const GAUSSIAN: bool>(backend: &B, shape: Shape, seed: Seed) -> Result<Self> {
+        let kind = if GAUSSIAN { "gaussian" } else { "uniform" };
+        backend.ranks().agree_on("their random numbers", format_args!("{kind} with {seed:?}"))?;
         let mut field = Self::zeros(backend, shape)?;
         let mut call = SiteCall::new();
         call.write(&mut field);

@@ -6,6 +6,7 @@ use latsum_lattice::addressing::Axis;
 use latsum_lattice::primitives::Double;
 
 use crate::backend::{Access, Engine, Operand};
+use crate::cpu::Stack;
 use crate::field::Packing;
 use crate::lattice::RealOf;
 use crate::ranks::Demand;
@@ -16,13 +17,16 @@ use crate::{
     Site, host_memory,
 };
 
+/// Ranks whose lanes differ may take different ways here, to the same sums.
+const NAME: &str = "sum";
+
 /// The lattice must have the axis.
 pub(crate) fn start<L: Lattice>(
     x: &L,
     axis: Option<usize>,
     rounding: Option<Precision>,
 ) -> Result<Pending<L::Backend>> {
-    let demand = Demand { axis, rounding, ..Demand::of(x, x.reals_per_site()) };
+    let demand = Demand { axis, rounding, ..Demand::of(x, NAME, x.reals_per_site()) };
     if x.geometry().volume() == 0 || x.reals_per_site() == 0 {
         return demand.zeros().map(Pending::from);
     }
@@ -32,25 +36,24 @@ pub(crate) fn start<L: Lattice>(
     if suits_the_skeleton::<L::Backend>(x.packing(), axis) {
         return demand.satisfy(|totals| x.backend().sum(&x.operand(), axis, totals));
     }
-    let call = SiteCall::reading(x).rounded_to(rounding).in_batches(x.reals_per_site());
+    let call = SiteCall::reading(x).named(NAME).rounded_to(rounding).in_batches(x.reals_per_site());
     axis.into_iter().fold(call, SiteCall::by_slice).start::<Component<RealOf<L>>>()
 }
 
 pub(crate) fn by_slice<L: Lattice, S: Site<Real = f64>>(x: &L, axis: usize) -> Result<Vec<S>> {
     let (slices, reals) = (x.geometry().extent(axis)?, x.reals_per_site());
-    let mut sums = x.noting(host_memory::reserve(slices))?;
     let totals = start(x, Some(axis), Some(Precision::F64))?.wait()?;
     let mut all = totals.rounded();
-    sums.extend((0..slices).map(|_| S::from_reals(all.by_ref().take(reals))));
-    Ok(sums)
+    let sums = (0..slices).map(|_| S::from_reals(all.by_ref().take(reals)));
+    let collect = || host_memory::collect_rows(host_memory::heap_bytes::<S>(reals), sums);
+    x.noting(Stack::for_object::<S>().run(collect).flatten())
 }
 
 pub(crate) fn exact_by_slice(x: &impl Lattice, axis: usize) -> Result<Vec<Vec<ExactSum>>> {
-    let slices = x.geometry().extent(axis)?;
-    let mut sums = x.noting(host_memory::reserve(slices))?;
-    let mut all = start(x, Some(axis), None)?.wait()?.exact.into_iter();
-    sums.extend((0..slices).map(|_| all.by_ref().take(x.reals_per_site()).collect()));
-    Ok(sums)
+    let (slices, reals) = (x.geometry().extent(axis)?, x.reals_per_site());
+    let all = start(x, Some(axis), None)?.wait()?.exact;
+    let sums = (0..slices).map(|slice| all[slice * reals..][..reals].to_vec());
+    x.noting(host_memory::collect_rows(reals.saturating_mul(size_of::<ExactSum>()), sums))
 }
 
 /// Whether each place in an outer site keeps to a pattern that [`Engine::sum`] knows.

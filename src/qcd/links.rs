@@ -3,8 +3,8 @@
 use super::link_sizes::terms;
 use super::{DIRECTIONS, Gauge, LinkSizes, gauge, mean};
 use crate::{
-    Algebra, Backend, ColourMatrix, ExactSum, Lattice, Links, Number, Real, Result, site_fn,
-    site_helper,
+    Algebra, Backend, ColourMatrix, Complex, ExactSum, Lattice, Links, Number, Real, Result,
+    site_fn, site_helper,
 };
 
 /// The mean of Re tr U / N over all 4V links.
@@ -44,6 +44,32 @@ site_helper! {
             largest = largest.max(entry.norm2());
         }
         largest
+    }
+}
+
+/// How far the links are from special. A link's size is |det U − 1|.
+pub(crate) fn determinant_violation<T: Real, B: Backend>(
+    u: &Gauge<'_, T, 3, B>,
+) -> Result<LinkSizes> {
+    let u = &gauge(u)?;
+    let sizes = site_fn!(
+        [u],
+        terms(
+            #[inline(always)]
+            |mu| squared_distance_of_determinant(&u[mu])
+        )
+    );
+    Ok(LinkSizes::of(sizes.run()?, u.geometry()))
+}
+
+site_helper! {
+    fn squared_distance_of_determinant<N: Number>(link: &ColourMatrix<N>) -> N {
+        let mut excess = Complex::new(N::constant(-1.0), N::constant(0.0));
+        for k in 0..3 {
+            let (i, j) = ((k + 1) % 3, (k + 2) % 3);
+            excess += link[0][k] * (link[1][i] * link[2][j] - link[1][j] * link[2][i]);
+        }
+        excess.norm2()
     }
 }
 

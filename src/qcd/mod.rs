@@ -29,13 +29,13 @@ pub use self::hmc::{
     mean_exp_minus_delta_h, reversibility_violation,
 };
 pub use self::link_sizes::LinkSizes;
-pub(crate) use self::links::first_non_finite_link;
+pub(crate) use self::links::{determinant_violation, first_non_finite_link};
 pub use self::links::{link_trace, unitarity_violation};
 pub use self::plaquette::{
     Plaquette, exact_wilson_action, plaquette, plaquette_by_time, wilson_action,
 };
 pub use self::polyakov::polyakov_loop;
-pub use self::statistics::{Average, average};
+pub use self::statistics::{Average, average, average_of_replicas};
 use crate::cpu::with_default_float_mode;
 use crate::{Error, Lattice, Links, Real, Result, View};
 

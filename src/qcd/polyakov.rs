@@ -24,7 +24,9 @@ fn sum_of_traces<T: Real, const COLOURS: usize, B: Backend>(
     let alone = u.backend().clone().with_ranks(&Ranks::single());
     let own = u.view().detached(&alone);
     let (place, places) = (part.place()[TIME], part.grid()[TIME]);
-    let neighbour = |hops| part.after(|direction| if direction == TIME { hops } else { 0 }).rank();
+    let neighbour = |hops| {
+        ranks.holder(part.after(|direction| if direction == TIME { hops } else { 0 }).rank())
+    };
 
     let sites = own.geometry().extents()[..TIME].iter().product::<usize>();
     let len = if places > 1 { sites * ColourMatrix::<f64, COLOURS>::REALS } else { 0 };

@@ -19,7 +19,7 @@ pub struct Average {
     pub error: f64,
     /// The integrated autocorrelation time, in samples. It is ½ if they are independent.
     pub autocorrelation_time: f64,
-    /// The standard error of that.
+    /// The standard error of that, by the formula of Madras and Sokal.
     pub autocorrelation_time_error: f64,
 }
 
@@ -34,38 +34,55 @@ pub struct Average {
 /// # Ok::<(), latsum::Error>(())
 /// ```
 pub fn average(series: &[f64]) -> Result<Average> {
-    if series.len() < 2 {
-        return Err(Error::TooFewSamples { samples: series.len() });
-    }
-    Ok(with_default_float_mode(|| analyse(series)))
+    average_of_replicas(&[series])
 }
 
-fn analyse(series: &[f64]) -> Average {
-    let (len, samples) = (series.len(), series.len() as f64);
-    if series[0].is_finite() && series.iter().all(|&sample| sample == series[0]) {
-        let (mean, autocorrelation_time) = (series[0], LEAST_TIME);
+/// [`average`] of independent chains of one ensemble. Samples of different chains are never paired.
+///
+/// ```
+/// let average = latsum::qcd::average_of_replicas(&[vec![1.0], vec![3.0]])?;
+/// assert_eq!((average.mean, average.error), (2.0, 1.0));
+/// # Ok::<(), latsum::Error>(())
+/// ```
+pub fn average_of_replicas(chains: &[impl AsRef<[f64]>]) -> Result<Average> {
+    let chains: Vec<_> = chains.iter().map(AsRef::as_ref).collect();
+    match chains.iter().map(|chain| chain.len()).sum() {
+        samples @ ..2 => Err(Error::TooFewSamples { samples }),
+        _ => Ok(with_default_float_mode(|| analyse(&chains))),
+    }
+}
+
+fn analyse(chains: &[&[f64]]) -> Average {
+    let all = chains.concat();
+    let samples = all.len() as f64;
+    if all[0].is_finite() && all.iter().all(|&sample| sample == all[0]) {
+        let (mean, autocorrelation_time) = (all[0], LEAST_TIME);
         return Average { mean, error: 0.0, autocorrelation_time, autocorrelation_time_error: 0.0 };
     }
-    let mean = series.iter().copied().sum::<ExactSum>().to_f64() / samples;
+    let mean = all.iter().copied().sum::<ExactSum>().to_f64() / samples;
 
     // Scaled to the widest, the deviations have squares that neither overflow nor vanish.
-    let scale = series.iter().fold(0.0, |widest, x| Number::max(widest, (x - mean).abs()));
-    let deviations: Vec<_> = series.iter().map(|x| (x - mean) / scale).collect();
+    let scale = all.iter().fold(0.0, |widest, x| Number::max(widest, (x - mean).abs()));
+    let deviations = |chain: &&[f64]| chain.iter().map(|x| (x - mean) / scale).collect();
+    let deviations: Vec<Vec<_>> = chains.iter().map(deviations).collect();
     let covariance = |lag: usize| {
-        let pairs = deviations.iter().zip(&deviations[lag..]);
-        pairs.map(|(a, b)| a * b).sum::<f64>() / (len - lag) as f64
+        let pairs = deviations.iter().flat_map(|chain| chain.iter().zip(chain.iter().skip(lag)));
+        let count: usize = deviations.iter().map(|chain| chain.len().saturating_sub(lag)).sum();
+        pairs.map(|(a, b)| a * b).sum::<f64>() / count as f64
     };
+    let widest_window = chains.iter().map(|chain| chain.len() / 2).max().unwrap_or(0);
 
     let (variance, mut time, mut window) = (covariance(0), LEAST_TIME, 0);
-    loop {
+    while window < widest_window {
         window += 1;
         time += covariance(window) / variance;
-        if window == len / 2 || is_wide_enough(window as f64, time, samples) {
+        if is_wide_enough(window as f64, time, samples) {
             break;
         }
     }
     // The covariances are too small by the variance of the mean itself.
-    let time = Number::max(time * (1.0 + (2 * window + 1) as f64 / samples), LEAST_TIME);
+    let bias = if window == 0 { 0.0 } else { (2 * window + 1) as f64 / samples };
+    let time = Number::max(time * (1.0 + bias), LEAST_TIME);
     Average {
         mean,
         error: scale * (2.0 * time * variance / (samples - 1.0)).sqrt(),

@@ -9,7 +9,7 @@ use super::error::{Cause, Fault, Label};
 use super::work::{Bounds, BufferOperand, RangeWork, Signature, finish};
 use crate::arguments::Arguments;
 use crate::backend::Access;
-use crate::cpu::with_default_float_mode;
+use crate::cpu::{Stack, with_default_float_mode};
 use crate::totals::Totals;
 use crate::{Backend, Deferred, Element, Result};
 
@@ -96,7 +96,8 @@ impl<'a, B: Backend> RangeCall<'a, B> {
                 sums.iter().map(|&sum| if sum << 1 == 0 { 0 } else { sum }).collect();
             finish::<P>(&sums, state)?.into()
         } else {
-            self.backend.for_each_index::<P>(body, &mut self.work)?
+            let stack = Stack::for_body(self.work.largest_object(Signature::of::<P>()))?;
+            stack.run(|| self.backend.for_each_index::<P>(body, &mut self.work))??
         };
         let labels = self.labels();
         pending.totals.fault.check(&labels)?;

@@ -10,9 +10,9 @@ use latsum_lattice::value;
 use super::arguments::{Binding, integer};
 use super::call::RangeCall;
 use super::probe::Probe;
-use super::work::Bounds;
+use super::work::{Bounds, Signature};
 use super::{Argument, RangeContext, RangeError, RangeFn};
-use crate::cpu::{Arithmetic, Floats, IndexVector, Visit, with_default_float_mode};
+use crate::cpu::{Arithmetic, Floats, IndexVector, Stack, Visit, with_default_float_mode};
 use crate::cuda::{RangeRecorder, Recorded};
 use crate::{Backend, Double, Geometry, Int};
 
@@ -194,7 +194,9 @@ impl<'a, const D: usize, B: Backend, A: Binding + 'a> Bound<'a, D, B, A> {
         R3: Reduction<Floats<Avx512>>,
     {
         let (Self { mut call, bindings }, findings) = (self, Probe::default());
-        with_default_float_mode(|| apply(&probe, bindings, &findings, [0.into(); D]));
+        let dry_run = || apply(&probe, bindings, &findings, [0.into(); D]);
+        let stack = Stack::for_body(call.work.largest_object(Signature::of::<RP::Plan>()));
+        call.require(stack.and_then(|stack| stack.run(|| with_default_float_mode(dry_run))));
         findings.owned.take().into_iter().for_each(|k| call.work.buffers[k].is_owned = true);
         call.work.has_inner_reductions = findings.has_team.get();
         call.work.identity = TypeId::of::<P>();

@@ -83,7 +83,7 @@ impl<B: Engine> BufferOperand<'_, B> {
 }
 
 /// What a scan writes.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(crate) enum Prefixes {
     Exclusive,
     Inclusive,
@@ -91,7 +91,7 @@ pub(crate) enum Prefixes {
     Compacted,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Hash)]
 pub(crate) struct Scan {
     pub(crate) prefixes: Prefixes,
     pub(crate) buffer: usize,
@@ -117,6 +117,11 @@ impl<B: Engine> RangeWork<'_, B> {
         self.buffers.iter().map(BufferOperand::len).max().unwrap_or(0) / self.bounds.len
     }
 
+    /// A bound on the reals in any object that the body takes or returns.
+    pub(crate) fn largest_object(&self, signature: Signature) -> usize {
+        self.arguments.words.len().max(signature.sums + signature.state)
+    }
+
     /// The words of the sums and of the state.
     pub(crate) fn starting_value(&self, signature: Signature) -> (&[u64], &[u64]) {
         self.arguments.words[self.start..].split_at(signature.sums)
@@ -124,7 +129,7 @@ impl<B: Engine> RangeWork<'_, B> {
 }
 
 /// The sizes of a [`Plan`], in words. A body gives a term as its sums and then its state.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Hash)]
 pub(crate) struct Signature {
     pub(crate) sums: usize,
     pub(crate) state: usize,

@@ -12,6 +12,8 @@ use crate::{Lattice, Precision, Result};
 pub(crate) struct Demand<'a> {
     pub(crate) ranks: &'a Ranks,
     pub(crate) part: &'a Part,
+    /// The operation, which must be the same on all ranks. A user's function has no name.
+    pub(crate) name: &'static str,
     /// Whether only this rank's sites count.
     pub(crate) is_local: bool,
     /// The direction along which each slice has results of its own. The lattice must have it.
@@ -24,10 +26,19 @@ pub(crate) struct Demand<'a> {
 
 impl<'a> Demand<'a> {
     /// Some sums over a field's sites, rounded to f64.
-    pub(crate) fn of(field: &'a impl Lattice, sums: usize) -> Self {
+    pub(crate) fn of(field: &'a impl Lattice, name: &'static str, sums: usize) -> Self {
         let (ranks, packing) = (crate::Backend::ranks(field.backend()), field.packing());
         let (part, is_local) = (packing.layout.part(), packing.is_local);
-        Self { ranks, part, is_local, axis: None, rounding: Some(Precision::F64), sums, maxima: 0 }
+        Self {
+            ranks,
+            part,
+            name,
+            is_local,
+            axis: None,
+            rounding: Some(Precision::F64),
+            sums,
+            maxima: 0,
+        }
     }
 
     /// The results of no sites.
@@ -55,10 +66,11 @@ impl<'a> Demand<'a> {
         let own = self.axis.map_or(0..1, |axis| self.part.range(axis));
         let outcome = self.totals(None, own.len()).and_then(start).and_then(Pending::wait);
         let outcome = outcome.and_then(|totals| {
-            let share = merge::Share::new(totals, own.start * self.sums, own.start * self.maxima);
+            let share = merge::Share::new(totals, own.start * self.sums, own.start * self.maxima)?;
             Ok((share, self.zeros()?))
         });
-        let purpose = (self.part.lattice(), self.part.grid(), self.axis, self.sums, self.maxima);
+        let purpose =
+            (self.name, self.part.lattice(), self.part.grid(), self.axis, self.sums, self.maxima);
         merge::totals(ranks, purpose, outcome).map(Pending::from)
     }
 }

@@ -19,12 +19,30 @@ pub enum RankError {
     #[non_exhaustive]
     Left { left: usize, ranks: usize },
 
-    /// The ranks did not all make this call, or made it on different lattices, sites or files.
-    #[error(
-        "the ranks are out of step: all must make the same calls, on the same shapes and files"
-    )]
+    /// The ranks did not all make this call, or made it on different lattices or sites.
+    #[error("the ranks are out of step: all must make the same calls, on the same shapes")]
     #[non_exhaustive]
     OutOfStep,
+
+    /// The ranks do not have the same file, seed or parameter.
+    #[error("the ranks differ in {what}: rank 0 has {first}, and rank {rank} has {other}")]
+    #[non_exhaustive]
+    Differ { what: String, first: String, rank: usize, other: String },
+
+    /// Coordinates that are outside the grid, or are those of another rank too.
+    #[error(
+        "rank {rank} has the coordinates {coordinates:?}, which are no free place in the grid {grid:?}"
+    )]
+    #[non_exhaustive]
+    Place { rank: usize, coordinates: Vec<usize>, grid: Vec<usize> },
+
+    /// Memory in Grid's order, on ranks that have not been told their boxes.
+    #[error(
+        "Grid numbers the ranks of the grid {grid:?} otherwise than latsum: make the `Ranks` from \
+         its Cartesian communicator, or state each rank's coordinates with `Ranks::with_place`"
+    )]
+    #[non_exhaustive]
+    Unplaced { grid: Vec<usize> },
 
     /// A grid with another number of ranks than there are.
     #[error("the ranks of the grid {grid:?} must multiply to {ranks}, which is how many there are")]
@@ -54,15 +72,20 @@ pub enum RankError {
     NotRunning,
 
     /// Several processes were started, but MPI did not join them.
-    #[error("started on {ranks} ranks, but MPI has one: is the launcher that of another MPI?")]
+    #[error(
+        "started on {ranks}{} ranks, but MPI has one: is the launcher that of another MPI? Set \
+         LATSUM_MPI=off for processes that each work alone",
+        if *may_be_more { " or more" } else { "" }
+    )]
     #[non_exhaustive]
-    Launcher { ranks: usize },
+    Launcher { ranks: usize, may_be_more: bool },
 
     /// Several processes were started, and each would do all the work.
     #[error(
-        "started on {ranks} ranks, but latsum was built without MPI: build it with `--features mpi`, \
-         or set LATSUM_MPI=off for processes that each work alone"
+        "started on {ranks}{} ranks, but latsum was built without MPI: build it with \
+         `--features mpi`, or set LATSUM_MPI=off for processes that each work alone",
+        if *may_be_more { " or more" } else { "" }
     )]
     #[non_exhaustive]
-    NotBuilt { ranks: usize },
+    NotBuilt { ranks: usize, may_be_more: bool },
 }

@@ -117,8 +117,8 @@ pub(crate) fn exchange_halos<B: Engine>(
     let purpose = ("halos", shapes.collect::<Vec<_>>(), reads);
     let ([mut sent, mut received], meeting) = ranks.meet(purpose, packed, &mut [])?;
     meeting.exchange(
-        sent.messages().map(|(message, bytes)| (message.rank, &*bytes)).collect(),
-        received.messages().map(|(message, bytes)| (message.rank, bytes)).collect(),
+        sent.messages().map(|(message, bytes)| (ranks.holder(message.rank), &*bytes)).collect(),
+        received.messages().map(|(message, bytes)| (ranks.holder(message.rank), bytes)).collect(),
     );
     Ok(Some(received))
 }

@@ -11,6 +11,7 @@ use std::hash::Hash;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError, Weak};
 
 use super::RankError;
+use super::launcher::Launch;
 use super::transport::Transport;
 use crate::exact::WORDS;
 
@@ -24,13 +25,10 @@ const NOTED: usize = 2;
 const FINGERPRINT: usize = 3;
 const HEADER: usize = 4;
 
-/// Other ranks get this much of an error's message.
-const CAUSE_BYTES: usize = 2048;
+/// Other ranks get this much of a message.
+const TEXT_BYTES: usize = 2048;
 
-/// What Open MPI, MPICH's family and Slurm set to the number of processes.
-const LAUNCHERS: [&str; 3] = ["OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"];
-
-/// Two or more ranks.
+/// The ranks that share lattices through MPI.
 pub(super) struct Group {
     transport: Transport,
     pub(super) seat: Seat,
@@ -75,8 +73,7 @@ impl Group {
         if std::env::var_os("LATSUM_MPI").is_some_and(|switch| switch == "off") {
             return Ok(None);
         }
-        let launched = LAUNCHERS.iter().find_map(|name| std::env::var(name).ok()?.parse().ok());
-        let group = Transport::world(launched.unwrap_or(1))?.map(Self::new);
+        let group = Transport::world(Launch::of_this_process())?.map(Self::new);
         *world = group.as_ref().map_or(Weak::new(), Arc::downgrade);
         Ok(group)
     }
@@ -98,7 +95,7 @@ impl Group {
         words[HEADER..][..payload.len()].copy_from_slice(payload);
         self.roll_call(&mut words)?;
         if words[FAILED] > 0 {
-            let (rank, cause) = self.first_cause(cause);
+            let (rank, cause) = self.first_text(cause.as_deref()).unwrap_or_default();
             return Err(RankError::Failed { rank, cause });
         }
         if words[FINGERPRINT] != i64::from(fingerprint) * self.seat.size as i64 {
@@ -116,7 +113,7 @@ impl Group {
             self.transport.add(words);
             let (left, ranks) = (words[LEFT] as usize, self.seat.size);
             if (1..ranks).contains(&(words[NOTED] as usize)) {
-                let (rank, cause) = self.first_cause(noted);
+                let (rank, cause) = self.first_text(noted.as_deref()).unwrap_or_default();
                 self.end.get_or_init(|| RankError::Diverged { rank, cause });
             } else if left > 0 {
                 self.end.get_or_init(|| RankError::Left { left, ranks });
@@ -125,17 +122,17 @@ impl Group {
         self.end.get().cloned().map_or(Ok(()), Err)
     }
 
-    /// The first rank that has one, and that.
-    fn first_cause(&self, cause: Option<String>) -> (usize, String) {
-        let mut first = [if cause.is_some() { -(self.seat.rank as i64) } else { i64::MIN }];
+    /// The first rank that has a text, and that text. All ranks must call it within one meeting.
+    pub(super) fn first_text(&self, own: Option<&str>) -> Option<(usize, String)> {
+        let mut first = [if own.is_some() { -(self.seat.rank as i64) } else { i64::MIN }];
         self.transport.greatest(&mut first);
-        let (rank, mut text) = (-first[0] as usize, [0; CAUSE_BYTES]);
-        if let Some(cause) = cause.filter(|_| rank == self.seat.rank) {
-            let len = cause.floor_char_boundary(CAUSE_BYTES);
-            text[..len].copy_from_slice(&cause.as_bytes()[..len]);
+        let (rank, mut text) = (first[0].checked_neg()? as usize, [0; TEXT_BYTES]);
+        if let Some(own) = own.filter(|_| rank == self.seat.rank) {
+            let len = own.floor_char_boundary(TEXT_BYTES);
+            text[..len].copy_from_slice(&own.as_bytes()[..len]);
         }
         self.transport.unite(&mut text);
-        (rank, String::from_utf8_lossy(&text).trim_end_matches('\0').into())
+        Some((rank, String::from_utf8_lossy(&text).trim_end_matches('\0').into()))
     }
 }
 

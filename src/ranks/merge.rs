@@ -25,9 +25,9 @@ pub(super) struct Share {
 }
 
 impl Share {
-    pub(super) fn new(unrounded: Totals, first_sum: usize, first_maximum: usize) -> Self {
-        let (sums, maxima) = (Windows::of(&unrounded.exact), unrounded.maxima);
-        Self { sums, first_sum, maxima, first_maximum }
+    pub(super) fn new(unrounded: Totals, first_sum: usize, first_maximum: usize) -> Result<Self> {
+        let sums = Windows::try_of(&unrounded.exact)?;
+        Ok(Self { sums, first_sum, maxima: unrounded.maxima, first_maximum })
     }
 
     /// Writes some words of each of some sums of the call, over zeros.
@@ -78,7 +78,7 @@ pub(super) fn totals(
 pub(super) fn sums(ranks: &Ranks, own: &[ExactSum]) -> Result<Vec<ExactSum>> {
     let share = |mut copy: Totals| {
         copy.exact.iter_mut().zip(own).for_each(|(copy, sum)| *copy = sum.clone().bounded());
-        Ok((Share::new(copy, 0, 0), Totals::new(None, own.len(), 0)?))
+        Ok((Share::new(copy, 0, 0)?, Totals::new(None, own.len(), 0)?))
     };
     let all = totals(ranks, own.len(), Totals::new(None, own.len(), 0).and_then(share))?;
     Ok(all.exact.into_iter().map(ExactSum::bounded).collect())
@@ -125,7 +125,7 @@ mod tests {
             let mut own = Totals::new(None, 1, 0).unwrap();
             own.exact[0] = doubled(value.into(), 8);
             let (expected, mut words) = (doubled(own.exact[0].clone(), 20), [0; WORDS]);
-            Share::new(own, 0, 0).write(0..1, &(0..WORDS), &mut words);
+            Share::new(own, 0, 0).unwrap().write(0..1, &(0..WORDS), &mut words);
             assert!(words.iter().all(|word| word.abs() < 1 << 33));
 
             let mut all = Totals::new(None, 1, 0).unwrap();

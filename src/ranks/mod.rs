@@ -4,7 +4,9 @@ mod demand;
 mod error;
 mod ghosts;
 mod group;
+mod launcher;
 mod merge;
+mod places;
 #[cfg_attr(feature = "mpi", path = "mpi.rs", allow(unsafe_code))]
 #[cfg_attr(not(feature = "mpi"), path = "no_mpi.rs")]
 mod transport;
@@ -21,6 +23,7 @@ pub use self::error::RankError;
 pub(crate) use self::ghosts::{Ghosts, Selection, exchange_halos};
 use self::group::Group;
 pub(crate) use self::group::Meeting;
+use self::places::Places;
 use crate::{Backend, Cpu, Cuda, Error, ExactSum, Geometry, Result, ShapeError};
 
 pub(crate) static SINGLE: Ranks = Ranks::single();
@@ -35,12 +38,13 @@ pub(crate) static SINGLE: Ranks = Ranks::single();
 pub struct Ranks {
     group: Option<Arc<Group>>,
     grid: Option<Arc<[usize]>>,
+    places: Option<Arc<Places>>,
 }
 
 impl Ranks {
     /// This process alone, as a new back end has it.
     pub const fn single() -> Self {
-        Self { group: None, grid: None }
+        Self { group: None, grid: None, places: None }
     }
 
     /// All the processes that `mpirun`, `mpiexec` or `srun` has started, or else this one alone.
@@ -51,7 +55,7 @@ impl Ranks {
     /// Without the `mpi` feature, several processes are an error. With `LATSUM_MPI=off` in its
     /// environment, a process is always alone.
     pub fn world() -> Result<Self> {
-        Ok(Self { group: Group::world()?, grid: None })
+        Ok(Self { group: Group::world()?, ..Self::single() })
     }
 
     /// Sets the ranks along each direction, x first. A fifth dimension is never cut, and is left out.
@@ -62,7 +66,28 @@ impl Ranks {
         if grid.iter().fold(1, |all: usize, &along| all.saturating_mul(along)) != ranks {
             return Err(RankError::Grid { grid: grid.to_vec(), ranks }.into());
         }
-        Ok(Self { grid: Some(grid.into()), ..self })
+        let places = self.places.filter(|places| places.grid.ends_with(grid));
+        Ok(Self { grid: Some(grid.into()), places, ..self })
+    }
+
+    /// [`with_grid`](Self::with_grid), for a program that has given each rank its box already. The
+    /// `coordinates` are those of this rank in the grid: Grid's `_processor_coor`. This is collective.
+    pub fn with_place(
+        self,
+        grid: impl AsRef<[usize]>,
+        coordinates: impl AsRef<[usize]>,
+    ) -> Result<Self> {
+        let (grid, coordinates) = (grid.as_ref(), coordinates.as_ref());
+        self.agree_on("their grids", format_args!("{grid:?}"))?;
+        let ranks = self.with_grid(grid)?;
+        let all = ShapeError::check_length("coordinates of a rank", grid.len(), coordinates.len())
+            .map(|()| {
+                let mut all = vec![0; ranks.size() * grid.len()];
+                all[ranks.rank() * grid.len()..][..grid.len()].copy_from_slice(coordinates);
+                all
+            });
+        let all = ranks.unite("places", all.map_err(Error::from))?;
+        Ok(Self { places: Some(Places::new(grid, &all, ranks.rank())?.into()), ..ranks })
     }
 
     /// The number of this rank, from 0.
@@ -117,6 +142,50 @@ impl Ranks {
         self.meet("agree", outcome, &mut []).map(|(value, _)| value)
     }
 
+    /// Checks that all ranks have a value that prints alike, such as a parameter of the job. If not,
+    /// each gets [`RankError::Differ`], whose message has `what` and two of the values.
+    ///
+    /// ```
+    /// # let (ranks, beta) = (latsum::Ranks::world()?, 6.0);
+    /// ranks.agree_on("their couplings", beta)?;
+    /// # Ok::<(), latsum::Error>(())
+    /// ```
+    pub fn agree_on(&self, what: &str, value: impl Display) -> Result<()> {
+        if self.group.is_none() {
+            return Ok(());
+        }
+        let text = value.to_string();
+        self.check_alike(what, &text, &text)
+    }
+
+    /// The same for any key. The message has the `labels` of two ranks whose keys differ.
+    pub(crate) fn check_alike(&self, what: &str, key: impl Hash, label: &str) -> Result<()> {
+        let Some((first, rank, other)) = self.find_difference(what, key, label)? else {
+            return Ok(());
+        };
+        Err(RankError::Differ { what: what.into(), first, rank, other }.into())
+    }
+
+    pub(crate) fn are_alike(&self, what: &str, key: impl Hash) -> Result<bool> {
+        Ok(self.find_difference(what, key, "")?.is_none())
+    }
+
+    /// The label of rank 0, and the first rank with another key, with its label.
+    fn find_difference(
+        &self,
+        what: &str,
+        key: impl Hash,
+        label: &str,
+    ) -> Result<Option<(String, usize, String)>> {
+        let Some(group) = &self.group else { return Ok(None) };
+        let own = i64::from(group::fingerprint(key));
+        let mut first = [if self.rank() == 0 { own } else { 0 }];
+        let ((), _meeting) = self.meet(("alike", what), Ok::<_, Error>(()), &mut first)?;
+        Ok(group.first_text((own != first[0]).then_some(label)).map(|(rank, other)| {
+            (group.first_text(Some(label)).unwrap_or_default().1, rank, other)
+        }))
+    }
+
     /// Adds the ranks' sums, element by element and exactly. Each rank must give as many.
     pub fn sum(&self, sums: &[ExactSum]) -> Result<Vec<ExactSum>> {
         merge::sums(self, sums)
@@ -128,7 +197,24 @@ impl Ranks {
     }
 
     pub(crate) fn part_of(&self, lattice: &Geometry) -> Result<Part, ShapeError> {
-        Part::new(lattice, self.size(), self.grid.as_deref(), self.rank())
+        let places = self.places.as_deref();
+        let grid = self.grid.as_deref().or_else(|| places?.grid_for(lattice));
+        Part::new(lattice, self.size(), grid, places.map_or(self.rank(), |places| places.own))
+    }
+
+    /// The rank that holds the box with this number.
+    pub(crate) fn holder(&self, number: usize) -> usize {
+        self.places.as_ref().map_or(number, |places| places.holders[number])
+    }
+
+    /// Memory that Grid has laid out is that of Grid's box, which latsum's own numbering would
+    /// misplace if two directions are cut.
+    pub(crate) fn check_placed(&self, part: &Part) -> Result<()> {
+        let grid = &part.grid()[..part.lattice().extents().len()];
+        if self.places.is_none() && grid.iter().filter(|&&ranks| ranks > 1).count() > 1 {
+            return Err(RankError::Unplaced { grid: grid.into() }.into());
+        }
+        Ok(())
     }
 
     /// Starts a collective step, and adds a few words over the ranks. All ranks go on, or none.
@@ -169,11 +255,13 @@ impl Ranks {
     }
 }
 
-/// Whether they are clones, with the same grid. All single processes are equal.
+/// Whether they are clones, with the same grid and places. All single processes are equal.
 impl PartialEq for Ranks {
     fn eq(&self, other: &Self) -> bool {
         match (&self.group, &other.group) {
-            (Some(own), Some(others)) => Arc::ptr_eq(own, others) && self.grid == other.grid,
+            (Some(own), Some(others)) => {
+                Arc::ptr_eq(own, others) && self.grid == other.grid && self.places == other.places
+            }
             (own, others) => own.is_none() && others.is_none(),
         }
     }

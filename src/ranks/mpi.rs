@@ -6,11 +6,12 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use mpi::collective::SystemOperation;
 use mpi::environment::{self, Threading, Universe};
-use mpi::topology::SimpleCommunicator;
+use mpi::topology::{IntoTopology, SimpleCommunicator, Topology};
 use mpi::traits::{Communicator, CommunicatorCollectives, Destination, Equivalence, Source};
 
 use super::group::{Group, Seat, fingerprint};
-use super::{RankError, Ranks};
+use super::launcher::Launch;
+use super::{Places, RankError, Ranks};
 use crate::Result;
 
 /// MPI counts in 32 bits, and an all-reduce needs a copy of what it sends.
@@ -39,30 +40,38 @@ impl Ranks {
     /// The ranks of a communicator. This is collective: latsum makes a duplicate, so that its
     /// messages never meet yours. It needs the `mpi` feature.
     ///
+    /// A Cartesian communicator, such as Grid's, also gives the grid and each rank's place in it. Its
+    /// first direction is x, or else an s that is not cut.
+    ///
     /// Drop the last clone, and so every back end and field that has one, before MPI is finalised.
     pub fn new(communicator: &impl Communicator) -> Result<Self> {
-        Ok(Self { group: Transport::new(communicator)?.map(Group::new), grid: None })
+        let transport = Transport::new(communicator)?;
+        if transport.size() == 1 {
+            return Ok(Self::single());
+        }
+        let places = transport.cartesian_places()?.map(Into::into);
+        Ok(Self { group: Some(Group::new(transport)), grid: None, places })
     }
 }
 
 impl Transport {
-    /// `launched` is how many processes the environment tells of.
-    pub(super) fn world(launched: usize) -> Result<Option<Self>, RankError> {
-        if launched <= 1 && !environment::is_initialized() {
+    pub(super) fn world(launch: Launch) -> Result<Option<Self>, RankError> {
+        let Launch { processes: ranks, may_be_more } = launch;
+        if ranks <= 1 && !may_be_more && !environment::is_initialized() {
             return Ok(None);
         }
         let universe = mpi::initialize_with_threading(Threading::Serialized);
         let mut transport = Self::new(&SimpleCommunicator::world())?;
-        match &mut transport {
-            Some(transport) => transport.universe = universe.map(|(universe, _)| universe),
-            None if universe.is_some() => return Err(RankError::Launcher { ranks: launched }),
-            None => {}
+        transport.universe = universe.map(|(universe, _)| universe);
+        match (transport.size(), &transport.universe) {
+            (1, None) => Ok(None),
+            (1, Some(_)) if ranks > 1 => Err(RankError::Launcher { ranks, may_be_more }),
+            // Even a single rank has to finalise the MPI that it has started.
+            _ => Ok(Some(transport)),
         }
-        Ok(transport)
     }
 
-    /// One rank needs none.
-    fn new(communicator: &impl Communicator) -> Result<Option<Self>, RankError> {
+    fn new(communicator: &impl Communicator) -> Result<Self, RankError> {
         if !environment::is_initialized() || environment::is_finalized() {
             return Err(RankError::NotRunning);
         }
@@ -73,10 +82,28 @@ impl Transport {
         if communicator.test_inter() {
             return Err(RankError::Intercommunicator);
         }
-        let duplicate = (communicator.size() > 1).then(|| communicator.duplicate());
+        let duplicate = communicator.duplicate();
         drop(turn);
-        transport.communicator = duplicate;
-        Ok(transport.communicator.is_some().then_some(transport))
+        transport.communicator = Some(duplicate);
+        Ok(transport)
+    }
+
+    fn size(&self) -> usize {
+        let _turn = self.turn();
+        self.communicator().size() as usize
+    }
+
+    /// A duplicate keeps the topology of its communicator.
+    fn cartesian_places(&self) -> Result<Option<Places>, RankError> {
+        let (_turn, all) = (self.turn()?, self.communicator());
+        if all.topology() != Topology::Cartesian {
+            return Ok(None);
+        }
+        let IntoTopology::Cartesian(all) = all.duplicate().into_topology() else { return Ok(None) };
+        let sizes = |numbers: Vec<c_int>| numbers.into_iter().map(|number| number as usize);
+        let grid: Vec<_> = sizes(all.get_layout().dims).collect();
+        let places = (0..all.size()).flat_map(|rank| sizes(all.rank_to_coordinates(rank)));
+        Places::new(&grid, &places.collect::<Vec<_>>(), all.rank() as usize).map(Some)
     }
 
     fn communicator(&self) -> &SimpleCommunicator {

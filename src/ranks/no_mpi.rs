@@ -4,12 +4,14 @@ use std::sync::MutexGuard;
 
 use super::RankError;
 use super::group::Seat;
+use super::launcher::Launch;
 
 pub(super) enum Transport {}
 
 impl Transport {
-    pub(super) fn world(launched: usize) -> Result<Option<Self>, RankError> {
-        if launched > 1 { Err(RankError::NotBuilt { ranks: launched }) } else { Ok(None) }
+    pub(super) fn world(launch: Launch) -> Result<Option<Self>, RankError> {
+        let Launch { processes: ranks, may_be_more } = launch;
+        if ranks > 1 { Err(RankError::NotBuilt { ranks, may_be_more }) } else { Ok(None) }
     }
 
     pub(super) fn seat(&self) -> Seat {

@@ -10,7 +10,7 @@ use super::probe::Probe;
 use super::{Operation, Signature, SiteFunction};
 use crate::arguments::Arguments;
 use crate::backend::{Engine, Operand};
-use crate::cpu::{Step, with_default_float_mode};
+use crate::cpu::{Stack, Step, with_default_float_mode};
 use crate::cuda::Recorder;
 use crate::ranks::{Demand, SINGLE, exchange_halos};
 use crate::totals::{Pending, Totals};
@@ -38,6 +38,8 @@ pub(crate) struct SiteWork<'a, B: Engine> {
     pub(crate) batches: usize,
     /// The direction along which each slice has results of its own.
     pub(crate) axis: Option<usize>,
+    /// A bound on the reals in any object that the function takes or returns.
+    pub(crate) largest_object: usize,
 }
 
 type Skeleton<'f, 'a, B> = dyn Fn(&B, SiteWork<'a, B>, Totals) -> Result<Pending<B>> + 'f;
@@ -53,6 +55,8 @@ pub struct SiteCall<'a, B: Backend> {
     /// What the function reads of each field, if that may be on other ranks.
     reads: Vec<Vec<Read>>,
     rounding: Option<Precision>,
+    /// Tells the ranks' calls apart.
+    name: &'static str,
     /// Whether the function names directions, which a dry run has to check.
     pub(super) needs_probe: bool,
     /// The first thing that was wrong with an argument.
@@ -68,6 +72,7 @@ impl<'a, B: Backend> SiteCall<'a, B> {
             arguments: Arguments::default(),
             batches: 1,
             axis: None,
+            largest_object: 0,
         };
         Self {
             work,
@@ -76,6 +81,7 @@ impl<'a, B: Backend> SiteCall<'a, B> {
             is_local: false,
             reads: Vec::new(),
             rounding: Some(Precision::F64),
+            name: "",
             needs_probe: false,
             fault: Ok(()),
         }
@@ -169,6 +175,18 @@ impl<'a, B: Backend> SiteCall<'a, B> {
         Self { is_local: true, ..self }
     }
 
+    /// Makes it an error for another rank to take part with a call of another name.
+    pub(crate) fn named(self, name: &'static str) -> Self {
+        Self { name, ..self }
+    }
+
+    /// Notes that the function holds whole sites, arguments and terms, and not a number at a time.
+    pub(super) fn hold_whole_objects(&mut self, terms: usize) {
+        let SiteWork { fields, arguments, largest_object, .. } = &mut self.work;
+        let sites = fields.iter().map(|field| field.reals);
+        *largest_object = sites.fold(terms.max(arguments.words.len()), usize::max);
+    }
+
     /// Makes the dry run.
     pub(super) fn probe(&mut self, function: &dyn Fn(Probe<'_>)) -> Result<()> {
         let ((_, sites), fault) = (self.check()?, OnceCell::new());
@@ -176,15 +194,21 @@ impl<'a, B: Backend> SiteCall<'a, B> {
         let noted = if layout.part().is_whole() { 0 } else { fields.len() };
         let reads = RefCell::new(vec![Vec::new(); noted]);
         let geometry_of = &|field: usize| fields[field].layout.part().lattice();
-        with_default_float_mode(|| {
-            function(Probe { sites, geometry_of, fault: &fault, reads: &reads })
-        });
+        let dry_run = || function(Probe { sites, geometry_of, fault: &fault, reads: &reads });
+        let stack = Stack::for_body(self.work.largest_object);
+        self.noting(stack.and_then(|stack| stack.run(|| with_default_float_mode(dry_run))))?;
         self.reads = reads.into_inner();
+        // The halos are laid out for these reads, and a kernel with others would leave them.
+        self.reads.hash(&mut self.work.arguments);
         Ok(fault.into_inner().map_or(Ok(()), Err)?)
     }
 
-    pub(super) fn noting<T>(&self, outcome: Result<T>) -> Result<T> {
-        self.ranks.unwrap_or(&SINGLE).unless(self.is_local).noting(outcome)
+    pub(super) fn merging_ranks(&self) -> &'a Ranks {
+        self.ranks.unwrap_or(&SINGLE).unless(self.is_local)
+    }
+
+    fn noting<T>(&self, outcome: Result<T>) -> Result<T> {
+        self.merging_ranks().noting(outcome)
     }
 
     pub(crate) fn check(&mut self) -> Result<(&'a B, &'a Geometry)> {
@@ -258,6 +282,7 @@ impl<'a, B: Backend> SiteCall<'a, B> {
             is_local: self.is_local,
             axis,
             rounding: self.rounding,
+            name: self.name,
             sums: batches.saturating_mul(sums),
             maxima: batches.saturating_mul(maxima),
         }
@@ -274,6 +299,7 @@ impl<'a, B: Backend> SiteCall<'a, B> {
         if reals == 0 {
             return self.demand(O::function().signature).zeros().map(Pending::from);
         }
+        self.work.largest_object = self.work.fields[0].unit_reals;
         self.start_function(O::function())
     }
 }

@@ -138,7 +138,7 @@ pub(crate) struct SiteFunction<OnCpu, Record> {
     pub(crate) record: Record,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Hash)]
 pub(crate) struct Signature {
     /// Tells the function's code from that of all others.
     pub(crate) identity: TypeId,

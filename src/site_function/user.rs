@@ -11,7 +11,7 @@ use latsum_lattice::terms::{Results, TermSink, Terms};
 use super::arguments::Binding;
 use super::probe::Probe;
 use super::{Argument, Context, Signature, SiteCall, SiteFunction};
-use crate::cpu::{Arithmetic, Floats, SiteVector, Step};
+use crate::cpu::{Arithmetic, Floats, SiteVector, Stack, Step};
 use crate::cuda::{Recorded, Recorder};
 use crate::totals::{Pending, Totals};
 use crate::{Backend, Deferred, ExactSum, Extremum, Geometry, Number, Result, host_memory};
@@ -60,6 +60,9 @@ use crate::{Backend, Deferred, ExactSum, Extremum, Geometry, Number, Result, hos
 ///
 /// Arithmetic is in `f64`. `site_fn!(f32, [...], body)` rounds what it reads to `f32` and computes
 /// in that; such a function cannot return anything.
+///
+/// A site object, an argument or a result may have up to 2²⁰ reals. For a GPU every operation on
+/// a real is a line of the kernel, which may have 2¹⁷.
 ///
 /// # What does not compile
 ///
@@ -142,6 +145,9 @@ pub struct SiteFn<'a, R, B: Backend> {
     output: fn(&mut Reader<'_>) -> R,
 }
 
+/// What the coordinates of an extremum take on the heap, at the most.
+const EXTREMUM_BYTES: usize = 64;
+
 type Start<'a, B> = dyn FnOnce(SiteCall<'a, B>) -> Result<Pending<B>> + 'a;
 
 impl<R, B: Backend> fmt::Debug for SiteFn<'_, R, B> {
@@ -168,11 +174,14 @@ impl<R: 'static, B: Backend> SiteFn<'_, R, B> {
     pub fn run_by_slice(self, axis: usize) -> Result<Vec<R>> {
         let mut call = self.call.by_slice(axis);
         let (_, sites) = call.check()?;
-        let mut results = call.noting(host_memory::reserve(sites.extents()[axis]))?;
+        let (ranks, slices) = (call.merging_ranks(), sites.extents()[axis]);
         let totals = (self.start)(call)?.wait()?;
+        let coordinates = totals.maxima.len() / slices.max(1) * EXTREMUM_BYTES;
         let mut reader = Reader::new(&totals, sites);
-        results.extend((0..sites.extents()[axis]).map(|_| (self.output)(&mut reader)));
-        Ok(results)
+        let results = (0..slices).map(|_| (self.output)(&mut reader));
+        let collected =
+            Stack::for_object::<R>().run(|| host_memory::collect_rows(coordinates, results));
+        ranks.noting(collected.flatten())
     }
 
     /// Runs it, and gives only its sums: unrounded, one for each real, in order.
@@ -259,7 +268,8 @@ impl<'a, T: Arithmetic, B: Backend, A: Binding + 'a> Bound<'a, T, B, A> {
         R2: Terms<Floats<T::Avx2>>,
         R3: Terms<Floats<T::Avx512>>,
     {
-        let Self { call, bindings, .. } = self;
+        let Self { mut call, bindings, .. } = self;
+        call.hold_whole_objects(RP::SUMS);
         let start = move |mut call: SiteCall<'a, B>| {
             if call.needs_probe {
                 call.probe(&|site| drop(probe(bindings.value(site))))?;

@@ -2,8 +2,10 @@
 
 #![cfg(all(feature = "cli", target_os = "linux"))]
 
+mod chains;
 #[path = "../emulator/mod.rs"]
 mod emulator;
+mod gpus;
 mod measure;
 mod sum;
 #[path = "../files/writers.rs"]
@@ -17,7 +19,18 @@ use serde_json::Value;
 fn latsum(arguments: &[&str]) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_latsum"));
     command.args(arguments).env("LD_LIBRARY_PATH", &*emulator::FOLDER).env("LATSUM_CACHE_DIR", "");
+    command.env_remove("LATSUM_NVRTC");
     command
+}
+
+/// The same command under a limit that `ulimit` sets, or after any other line of the shell.
+fn after(line: &str, command: &Command) -> Command {
+    let mut shell = Command::new("sh");
+    shell.args(["-c", &format!("{line}; exec \"$@\""), "sh"]);
+    shell.arg(command.get_program()).args(command.get_args());
+    shell.envs(command.get_envs().filter_map(|(name, value)| Some((name, value?))));
+    shell.env_remove("LATSUM_NVRTC").current_dir(command.get_current_dir().unwrap_or(".".as_ref()));
+    shell
 }
 
 #[track_caller]
@@ -50,6 +63,10 @@ fn under_a_launcher_a_build_without_mpi_says_so() {
         assert!(
             output(latsum(&["-V"]).env(variable, "4").env("LATSUM_MPI", "off")).contains("latsum")
         );
+    }
+    for variable in ["PMIX_RANK", "PALS_RANKID"] {
+        assert_fails(latsum(&["sum"]).env(variable, "1"), "started on 2 or more ranks, but latsum");
+        assert!(output(latsum(&["-V"]).env(variable, "0")).contains("latsum"));
     }
     assert_fails(&mut latsum(&["sum", "--mpi", "1.1.1.2"]), "must multiply to 1");
 }

@@ -1,5 +1,7 @@
 //! `latsum measure`.
 
+use std::ffi::OsStr;
+use std::os::unix::ffi::OsStrExt;
 use std::process::Command;
 use std::{fs, io};
 
@@ -10,13 +12,13 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use crate::writers::{encode, lime, npy};
-use crate::{assert_fails, latsum};
+use crate::{after, assert_fails, latsum};
 
-struct Ensemble(TempDir);
+pub(crate) struct Ensemble(pub(crate) TempDir);
 
 impl Ensemble {
     /// The links of a file are the unit matrix, times its place counted from 1.
-    fn of(names: &[&str]) -> Self {
+    pub(crate) fn of(names: &[&str]) -> Self {
         let ensemble = Self(TempDir::new().unwrap());
         for (factor, name) in (1..).zip(names) {
             let links = |_: &[usize]| Vector([ColourMatrix::identity() * f64::from(factor); 4]);
@@ -26,11 +28,11 @@ impl Ensemble {
         ensemble
     }
 
-    fn read(&self, name: &str) -> Vec<u8> {
+    pub(crate) fn read(&self, name: &str) -> Vec<u8> {
         fs::read(self.0.path().join(name)).unwrap()
     }
 
-    fn write(&self, name: &str, bytes: &[u8]) {
+    pub(crate) fn write(&self, name: &str, bytes: &[u8]) {
         fs::write(self.0.path().join(name), bytes).unwrap();
     }
 
@@ -40,20 +42,20 @@ impl Ensemble {
         command
     }
 
-    fn measure(&self, arguments: &[&str]) -> Command {
+    pub(crate) fn measure(&self, arguments: &[&str]) -> Command {
         self.run(&[&["measure", "--backend", "cpu"], arguments].concat())
     }
 }
 
 /// Whether it succeeded, and its two streams.
-fn outcome(mut command: Command) -> (bool, String, String) {
+pub(crate) fn outcome(mut command: Command) -> (bool, String, String) {
     let output = command.output().unwrap();
     let [out, messages] =
         [output.stdout, output.stderr].map(|text| String::from_utf8(text).unwrap());
     (output.status.success(), out, messages)
 }
 
-fn has_line(text: &str, start: &str) -> bool {
+pub(crate) fn has_line(text: &str, start: &str) -> bool {
     text.lines()
         .any(|line| line.split_whitespace().collect::<Vec<_>>().join(" ").starts_with(start))
 }
@@ -94,8 +96,7 @@ fn the_table_ends_with_means_and_errors() {
     for start in ["conf.9 nersc 1x2x3x2 ok 16.00000000", "mean 8.50000000", "error 7.50000000"] {
         assert!(succeeded && has_line(&table, start), "{table}");
     }
-    assert!(notes.contains("errors are rough") && notes.contains("out of order"), "{notes}");
-    assert!(!outcome(ensemble.measure(&["conf.9", "conf.10"])).2.contains("out of order"));
+    assert!(has_line(&table, "1x2x3x2: 2 files") && notes.contains("errors are rough"), "{notes}");
 }
 
 #[test]
@@ -104,15 +105,23 @@ fn bad_files_are_reported_and_the_rest_go_on() {
     let mut flipped = ensemble.read("a");
     *flipped.last_mut().unwrap() ^= 1;
     ensemble.write("flipped", &flipped);
-    ensemble.write("array", &npy("<f8", false, &[1], &[0; 8]));
-    let (succeeded, out, errors) =
-        outcome(ensemble.measure(&["--json", "lost", "a", "flipped", "array", "b"]));
+    ensemble.write("array", &npy("<f8", false, &[1, 1, 1, 1, 4], &[0; 32]));
+    let (succeeded, out, errors) = outcome(ensemble.measure(&[
+        "--json",
+        "lost",
+        "a",
+        "flipped",
+        "array",
+        "b",
+        "--axes",
+        "t,z,y,x,xyzt",
+    ]));
     let file = |line| serde_json::from_str::<Value>(line).unwrap()["file"].clone();
     assert!(!succeeded && out.lines().map(file).eq(["a", "b"]), "{out}");
     for cause in [
         "error: lost: No such file",
         "error: flipped: the header's checksum is",
-        "error: array: its 1 sites have 1 reals each",
+        "error: array: its 1x1x1x1 sites have 4 reals each",
         "error: 3 of 5 files",
     ] {
         assert!(has_line(&errors, cause), "{errors}");
@@ -200,10 +209,65 @@ fn the_plot_withstands_any_numbers_and_overwrites_no_configuration() {
         ensemble.write(name, &npy("<c16", false, &[1, 1, 1, 1, 4, 3, 3], &data));
     }
     for files in [&["a"][..], &["b", "b"], &["d", "d"], &["a", "b", "c", "d", "conf"]] {
-        let arguments = [files, &["--no-verify", "--plot", "plot.svg"]].concat();
+        let arguments =
+            [files, &["--no-verify", "--axes", "t,z,y,x,xyzt", "--plot", "plot.svg"]].concat();
         assert!(outcome(ensemble.measure(&arguments)).0);
         assert!(ensemble.read("plot.svg").starts_with(b"<svg"));
     }
     assert_fails(&mut ensemble.measure(&["--plot", "conf", "a"]), "must end in .svg");
     assert_fails(&mut ensemble.measure(&["--plot", "no/plot.svg", "a"]), "folder does not exist");
+}
+
+#[test]
+fn a_plot_that_cannot_be_written_leaves_the_old_one() {
+    let ensemble = Ensemble::of(&["a"]);
+    ensemble.write("plot.svg", b"old");
+    let command = ensemble.measure(&["a", "--json", "--plot", "plot.svg"]);
+    let (succeeded, _, error) = outcome(after("trap '' XFSZ; ulimit -f 1", &command));
+    assert!(!succeeded && error.contains("plot.svg: File too large"), "{error}");
+    assert_eq!(
+        (ensemble.read("plot.svg"), ensemble.0.path().read_dir().unwrap().count()),
+        (b"old".into(), 2)
+    );
+}
+
+#[test]
+fn names_that_are_not_utf8_stay_distinct() {
+    let ensemble = Ensemble::of(&["a"]);
+    let names = [&b"caf\xe9"[..], b"caf\xe8", br"caf\xE9", b"lost\xe9"].map(OsStr::from_bytes);
+    names[..3]
+        .iter()
+        .for_each(|name| fs::write(ensemble.0.path().join(name), ensemble.read("a")).unwrap());
+    let mut command = ensemble.measure(&["--csv"]);
+    command.args(names);
+    let (_, rows, errors) = outcome(command);
+    let files = rows.lines().map(|row| row.split(',').next().unwrap());
+    assert!(files.eq(["file", r"caf\xE9", r"caf\xE8", r"caf\\xE9"]), "{rows}");
+    assert!(errors.contains(r"lost\xE9: No such file"), "{errors}");
+}
+
+#[test]
+fn links_in_an_array_need_their_axes() {
+    // As pyQCD holds them, with U_y = diag(iˣ, i⁻ˣ, 1) on 4 × 1 × 1 × 1 sites.
+    let mut reals = [0.0; 4 * 72];
+    for (link, entries) in reals.chunks_mut(18).enumerate() {
+        let [re, im] = if link % 4 == 2 {
+            [[1.0, 0.0], [0.0, 1.0], [-1.0, 0.0], [0.0, -1.0]][link / 4]
+        } else {
+            [1.0, 0.0]
+        };
+        (entries[0], entries[1], entries[8], entries[9], entries[16]) = (re, im, re, -im, 1.0);
+    }
+    let ensemble = Ensemble::of(&[]);
+    ensemble.write("u", &npy("<c16", false, &[1, 4, 1, 1, 4, 3, 3], &encode(&reals, 8, false)));
+    for order in ["t,z,y,x,xyzt", "t,x,y,z,txyz", "xyzt,x,y,z,t", "--axes"] {
+        assert_fails(&mut ensemble.measure(&["u"]), order);
+    }
+    let row = crate::parsed(&mut ensemble.measure(&["u", "--json", "--axes", "t,x,y,z,txyz"]));
+    assert_eq!((&row["dims"], &row["plaquette"]), (&json!([4, 1, 1, 1]), &json!(8.0 / 9.0)));
+    assert_fails(&mut ensemble.measure(&["u", "--axes", "t,x,x,z,txyz"]), "x is named 2 times");
+    assert_fails(
+        &mut ensemble.measure(&["u", "--axes", "xyzt,x,y,z,t"]),
+        "would have 1 directions",
+    );
 }

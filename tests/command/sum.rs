@@ -1,15 +1,13 @@
-//! `latsum sum`, and through it how the command finds a GPU.
+//! `latsum sum`.
 
-use std::fs;
 use std::process::Command;
 
 use serde_json::{Value, json};
-use tempfile::TempDir;
 
-use crate::writers::{Saved, encode, npy, save};
-use crate::{assert_fails, emulator, latsum, output, parsed};
+use crate::writers::{Saved, encode, lime, npy, save};
+use crate::{after, assert_fails, latsum, output, parsed};
 
-fn sum(file: &Saved, flags: &[&str]) -> Command {
+pub(crate) fn sum(file: &Saved, flags: &[&str]) -> Command {
     let mut command = latsum(&["sum"]);
     command.arg(&file.path).args(flags);
     command
@@ -19,7 +17,7 @@ fn array(dtype: &str, shape: &[usize], reals: &[f64]) -> Saved {
     save(&npy(dtype, false, shape, &encode(reals, 8, false)))
 }
 
-fn small() -> Saved {
+pub(crate) fn small() -> Saved {
     array("<f8", &[2, 2], &[1e16, 1.0, -1e16, 1.0])
 }
 
@@ -118,24 +116,6 @@ fn bad_input_fails_with_the_cause() {
 }
 
 #[test]
-fn only_auto_does_without_a_gpu() {
-    let file = small();
-    let no_devices = ("EMULATOR_DEVICES", "0");
-    assert_eq!(parsed(sum(&file, &["--json"]).envs([no_devices]))["backend"], "cpu");
-    assert_fails(sum(&file, &["--backend", "cuda"]).envs([no_devices]), "finds no device");
-    assert_fails(latsum(&["bench", "--backend", "cuda"]).envs([no_devices]), "finds no device");
-    assert!(output(latsum(&["info"]).envs([no_devices])).contains("finds no device"));
-    assert!(output(&mut latsum(&["info"])).contains("Emulator with warps of 64, 2048 MiB"));
-}
-
-#[test]
-fn an_old_nvrtc_is_named() {
-    let file = small();
-    let mut command = sum(&file, &["--backend", "cuda"]);
-    assert_fails(command.env("EMULATOR_OLD_NVRTC", "1"), "NVRTC 10.0 is too old");
-}
-
-#[test]
 fn a_configuration_without_a_checksum_draws_a_warning() {
     let header = "BEGIN_HEADER\nDATATYPE = 4D_SU3_GAUGE\nFLOATING_POINT = IEEE32BIG\n\
                   DIMENSION_1 = 1\nDIMENSION_2 = 1\nDIMENSION_3 = 1\nDIMENSION_4 = 1\nEND_HEADER\n";
@@ -145,51 +125,43 @@ fn a_configuration_without_a_checksum_draws_a_warning() {
     assert_eq!(serde_json::from_slice::<Value>(&output.stdout).unwrap()["norm2"], 12.0);
 }
 
-/// The loader stops at a file of the right name that is no library, whatever else is installed.
 #[test]
-fn a_missing_library_is_named() {
-    let suffixes = ["", ".1", ".9", ".10", ".11", ".12", ".13"];
-    for (missing, present) in [("libcuda", "libnvrtc.so"), ("libnvrtc", "libcuda.so")] {
-        let folder = TempDir::new().unwrap();
-        fs::copy(emulator::FOLDER.join(present), folder.path().join(present)).unwrap();
-        for suffix in suffixes {
-            fs::write(folder.path().join(format!("{missing}.so{suffix}")), "").unwrap();
-        }
-        let file = small();
-        let mut command = sum(&file, &["--backend", "cuda"]);
-        assert_fails(
-            command.env("LD_LIBRARY_PATH", folder.path()),
-            &format!("({missing}) was not found"),
-        );
-    }
-}
-
-#[test]
-fn a_failing_kernel_is_an_error_and_no_hang() {
-    assert_fails(sum(&small(), &[]).env("EMULATOR_FAULT", "1"), "CUDA_ERROR_ILLEGAL_ADDRESS");
-}
-
-#[test]
-fn the_disk_cache_saves_compiling_and_its_faults_only_cost_time() {
-    let (file, cache) = (small(), TempDir::new().unwrap());
-    let run = || {
-        let mut command = sum(&file, &["--json"]);
-        command.env("LATSUM_CACHE_DIR", cache.path().join("kernels"));
-        command
+fn one_parity_of_grids_is_sliced_along_x_only_if_it_is_named() {
+    let grid = "<f><dimension><elem>4</elem><elem>2</elem></dimension></f>";
+    let record = "<r><precision>D</precision><typesize>8</typesize><datacount>1</datacount></r>";
+    let file = save(&lime(&[
+        ("grid-format", grid.into()),
+        ("scidac-private-record-xml", record.into()),
+        ("ildg-binary-data", encode(&[1.0, 2.0, 4.0, 8.0], 8, true)),
+    ]));
+    let sliced = |flags: &[&str]| {
+        let output = sum(&file, flags).args(["--json", "--backend", "cpu"]).output().unwrap();
+        let object: Value = serde_json::from_slice(&output.stdout).unwrap();
+        assert_eq!(object["dims"], json!([4, 2]));
+        object["slice_sum"].clone()
     };
-    let no_compiler = ("EMULATOR_NO_COMPILER", "1");
-    assert_fails(run().envs([no_compiler]), "the compiler is switched off");
-    let expected = output(&mut run());
-    assert_eq!(output(run().envs([no_compiler])), expected);
+    assert_eq!(sliced(&["--slices", "y"]), json!([[3.0], [12.0]]));
+    assert_eq!(sliced(&["--slices", "x", "--parity", "odd"]), json!([[4.0], [1.0], [8.0], [2.0]]));
+    assert_fails(&mut sum(&file, &["--slices", "x"]), "slices along x need --parity");
+}
 
-    let entries = fs::read_dir(cache.path().join("kernels")).unwrap();
-    let entries: Vec<_> = entries.map(|entry| entry.unwrap().path()).collect();
-    let first = fs::read(&entries[0]).unwrap();
-    // The last puts a sound file under another kernel's name.
-    for damaged in [&[][..], &first[..first.len() - 1], &first] {
-        entries.iter().for_each(|entry| fs::write(entry, damaged).unwrap());
-        assert_eq!(output(&mut run()), expected);
-        assert_eq!(output(run().envs([no_compiler])), expected);
-    }
-    assert_eq!(output(run().env("LATSUM_CACHE_DIR", file.path.join("not a folder"))), expected);
+#[test]
+fn results_that_do_not_fit_the_address_space_are_an_error() {
+    let file = save(&npy("<f4", false, &[500_000], &[0; 2_000_000]));
+    let command = sum(&file, &["--json", "--slices", "0", "--backend", "cpu", "--threads", "2"]);
+    let fits = (56..400).step_by(8).any(|mebibytes| {
+        let output = after(&format!("ulimit -v {}", mebibytes << 10), &command).output().unwrap();
+        let message = String::from_utf8_lossy(&output.stderr);
+        assert!(matches!(output.status.code(), Some(0 | 1)), "in {mebibytes} MiB: {message}");
+        if let Some((before, after)) =
+            message.split_once(" bytes do not fit in host memory, of which ")
+        {
+            let [asked, available] = [before.rsplit(' ').next(), after.split(' ').next()]
+                .map(|number| number.unwrap().parse::<usize>().unwrap());
+            assert!(available < asked, "{message}");
+        }
+        assert!(mebibytes > 56 || !output.status.success(), "the first limit is to be too low");
+        output.status.success()
+    });
+    assert!(fits);
 }

@@ -1,10 +1,12 @@
 //! The suite on the GPU back end, with its kernels run on the host at warp sizes 32 and 64.
 
 use latsum::{
-    Buffer, Cuda, Error, Field, Geometry, Lattice, LatticeMut, Order, View, deferred, range_fn,
+    Buffer, Complex, Cuda, Error, Field, Geometry, Lattice, LatticeMut, Matrix, Order, View,
+    deferred, range_fn, site_fn,
 };
 
-use crate::{emulator, in_process, suite};
+use crate::support::alone::alone;
+use crate::{emulator, hosts, in_process, suite};
 
 fn open(ordinal: usize) -> latsum::Result<Cuda> {
     in_process::load(&emulator::FOLDER);
@@ -12,6 +14,33 @@ fn open(ordinal: usize) -> latsum::Result<Cuda> {
 }
 
 suite::instantiate!([0, 1].map(|ordinal| open(ordinal).unwrap()));
+hosts::instantiate!(|| open(0).unwrap());
+
+#[test]
+fn a_thread_without_a_context_asks_the_right_stream() {
+    alone(|| {
+        open(0).unwrap();
+        let x = Field::<f64, _>::zeros(
+            &hosts::on_stream(std::ptr::null_mut()),
+            Geometry::new([9]).unwrap(),
+        );
+        // SAFETY: no other thread is running. With no result to find, the wait asks the stream.
+        unsafe { std::env::set_var("EMULATOR_FAULT", "1") };
+        let error = hosts::norm_awaited_elsewhere(&x.unwrap()).unwrap_err();
+        assert!(error.to_string().contains("CUDA_ERROR_ILLEGAL_ADDRESS"), "{error}");
+    });
+}
+
+#[test]
+fn a_kernel_that_would_never_finish_compiling_is_refused() {
+    let mut y = Field::<Matrix<Complex<f64>, 256>, _>::zeros(
+        &open(0).unwrap(),
+        Geometry::new([1]).unwrap(),
+    )
+    .unwrap();
+    let error = site_fn!([y = &mut y, a = 2.0], y.set(a * y.get())).run().unwrap_err();
+    assert!(error.to_string().contains("lines, and the limit is"), "{error}");
+}
 
 #[test]
 fn the_lanes_are_the_warp_of_the_device() {

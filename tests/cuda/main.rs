@@ -6,6 +6,7 @@
 mod emulated;
 #[path = "../emulator/mod.rs"]
 mod emulator;
+mod hosts;
 #[path = "../emulator/in_process.rs"]
 mod in_process;
 mod real;

@@ -7,7 +7,7 @@ use latsum::{
     reduce, site_fn,
 };
 
-use crate::suite;
+use crate::{hosts, suite};
 
 fn gpu() -> Cuda {
     let gpu = Cuda::new(0).unwrap();
@@ -16,6 +16,18 @@ fn gpu() -> Cuda {
 }
 
 suite::instantiate!([gpu()], #[ignore = "needs a GPU"]);
+hosts::instantiate!(gpu, #[ignore = "needs a GPU"]);
+
+#[test]
+#[ignore = "needs a GPU"]
+fn a_thread_without_a_context_waits_for_a_busy_default_stream() {
+    let (gpu, geometry) =
+        (hosts::on_stream(std::ptr::null_mut()), Geometry::new([1 << 24]).unwrap());
+    let mut x = Field::<f32, _>::uniform(&gpu, geometry, 1).unwrap();
+    let expected = x.norm2().unwrap();
+    (0..100).for_each(|_| x.scale(-1.0).unwrap());
+    assert_eq!(hosts::norm_awaited_elsewhere(&x).unwrap(), expected);
+}
 
 #[test]
 #[ignore = "needs a GPU"]

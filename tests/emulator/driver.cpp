@@ -1,6 +1,7 @@
 // The part of libcuda that latsum calls. Device 0 has warps of 32, and device 1 of 64.
 //
-// EMULATOR_DEVICES sets the device count. With EMULATOR_FAULT, every kernel fails as it runs.
+// EMULATOR_DEVICES sets the device count, EMULATOR_SM their architecture, and EMULATOR_DRIVER the
+// driver's version. With EMULATOR_FAULT, every kernel fails as it runs.
 
 #include <dlfcn.h>
 #include <sys/mman.h>
@@ -22,6 +23,7 @@ enum Status {
     OUT_OF_MEMORY = 2,
     INVALID_IMAGE = 200,
     INVALID_CONTEXT = 201,
+    INVALID_HANDLE = 400,
     ILLEGAL_ADDRESS = 700,
     LAUNCH_TIMEOUT = 702,
 };
@@ -33,7 +35,21 @@ constexpr size_t MEMORY_BYTES = size_t{1} << 31, PAGE = 4096;
 
 struct Stream {
     Status status = SUCCESS;
+    bool is_captured = false;
 };
+
+// A reset ends the context, with its functions and memory, and the next has another id.
+unsigned long long context_id = 1;
+
+struct Function {
+    void (*enter)(const void*);
+    unsigned long long context_id;
+};
+
+int setting(const char* name, int otherwise) {
+    const char* given = getenv(name);
+    return given ? atoi(given) : otherwise;
+}
 
 // The handles up to 2 name default streams.
 Status& status_of(Stream* stream) {
@@ -67,10 +83,8 @@ extern "C" {
 Status cuInit(unsigned) { return SUCCESS; }
 Status cuGetErrorString(int, const char** text) { return give(text, "emulated error"); }
 
-Status cuDeviceGetCount(int* count) {
-    const char* given = getenv("EMULATOR_DEVICES");
-    return give(count, given ? atoi(given) : 2);
-}
+Status cuDriverGetVersion(int* version) { return give(version, setting("EMULATOR_DRIVER", 99000)); }
+Status cuDeviceGetCount(int* count) { return give(count, setting("EMULATOR_DEVICES", 2)); }
 Status cuDeviceGet(int* device, int ordinal) { return give(device, ordinal); }
 Status cuDeviceGetName(char* name, int bytes, int device) {
     snprintf(name, bytes, "Emulator with warps of %u", warp_size(device));
@@ -81,8 +95,8 @@ Status cuDeviceGetAttribute(int* value, int attribute, int device) {
     switch (attribute) {
         case WARP_SIZE: return give(value, warp_size(device));
         case MULTIPROCESSORS: return give(value, 3);
-        case MAJOR: return give(value, 9);
-        case MINOR: return give(value, 0);
+        case MAJOR: return give(value, setting("EMULATOR_SM", 90) / 10);
+        case MINOR: return give(value, setting("EMULATOR_SM", 90) % 10);
         case MEMORY_POOLS: return give(value, 1);
         default: return INVALID_VALUE;
     }
@@ -90,12 +104,23 @@ Status cuDeviceGetAttribute(int* value, int attribute, int device) {
 
 Status cuDevicePrimaryCtxRetain(intptr_t* retained, int device) { return give(retained, device + 1); }
 Status cuDevicePrimaryCtxRelease_v2(int) { return SUCCESS; }
+Status cuDevicePrimaryCtxReset_v2(int) {
+    const std::lock_guard<std::mutex> guard(allocations_lock);
+    for (const auto& [first, allocation] : allocations) munmap(allocation.pages, allocation.mapped_bytes);
+    allocations.clear();
+    ++context_id;
+    return SUCCESS;
+}
+Status cuCtxGetId(intptr_t, unsigned long long* id) { return give(id, context_id); }
 Status cuCtxGetCurrent(intptr_t* current) { return give(current, context); }
 Status cuCtxSetCurrent(intptr_t current) { return give(&context, current); }
 
 // Work is done as it is queued, so a stream only keeps the first error.
 Status cuStreamCreate(Stream** stream, unsigned) { return give(stream, new Stream); }
-Status cuStreamQuery(Stream* stream) { return status_of(stream); }
+Status cuStreamQuery(Stream* stream) { return stream || context ? status_of(stream) : INVALID_CONTEXT; }
+Status cuStreamBeginCapture_v2(Stream* stream, int) { return give(&stream->is_captured, true); }
+Status cuStreamEndCapture(Stream* stream, void**) { return give(&stream->is_captured, false); }
+Status cuStreamIsCapturing(Stream* stream, int* status) { return give(status, stream && stream->is_captured); }
 Status cuStreamSynchronize(Stream* stream) { return status_of(stream); }
 Status cuStreamDestroy_v2(Stream* stream) {
     delete stream;
@@ -130,6 +155,7 @@ Status cuMemAllocAsync(char** address, size_t bytes, Stream*) {
 Status cuMemFreeAsync(char* address, Stream*) {
     if (!context) return INVALID_CONTEXT;
     const std::lock_guard<std::mutex> guard(allocations_lock);
+    if (!allocations.count(address)) abort();
     const Allocation allocation = allocations.extract(address).mapped();
     munmap(allocation.pages, allocation.mapped_bytes);
     return SUCCESS;
@@ -174,18 +200,19 @@ Status cuModuleLoadData(void** module, const char* path) {
 }
 // Another thread may have queued a launch from the module, so latsum must never do this.
 Status cuModuleUnload(void*) { abort(); }
-Status cuModuleGetFunction(void** function, void* module, const char*) {
-    return give(function, dlsym(module, "enter_kernel"));
+Status cuModuleGetFunction(Function** function, void* module, const char*) {
+    return give(function, new Function{(void (*)(const void*))dlsym(module, "enter_kernel"), context_id});
 }
 Status cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int* blocks, void*, int, size_t, unsigned) {
     return give(blocks, 1);
 }
 
-Status cuLaunchKernel(void (*kernel)(const void*), unsigned blocks, unsigned, unsigned,
+Status cuLaunchKernel(const Function* function, unsigned blocks, unsigned, unsigned,
                       unsigned threads, unsigned, unsigned, unsigned, Stream* stream,
                       void** parameters, void**) {
     if (!context) return INVALID_CONTEXT;
-    const Launch launch = {kernel, parameters[0], blocks, threads, warp_size(context - 1)};
+    if (function->context_id != context_id) return INVALID_HANDLE;
+    const Launch launch = {function->enter, parameters[0], blocks, threads, warp_size(context - 1)};
     if (blocks == 0 || threads == 0 || threads > 1024 || threads % launch.warp_size) return INVALID_VALUE;
     if (getenv("EMULATOR_FAULT")) {
         status_of(stream) = ILLEGAL_ADDRESS;

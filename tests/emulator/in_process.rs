@@ -7,6 +7,7 @@ pub(crate) fn load(folder: &Path) {
     // SAFETY: no other thread has got past this point, and the libraries are ours.
     LOAD.call_once(|| unsafe {
         std::env::set_var("LATSUM_CACHE_DIR", "");
+        std::env::remove_var("LATSUM_NVRTC");
         // Once these are loaded, a search by name finds them before any real ones.
         for name in ["libcuda.so", "libnvrtc.so"] {
             std::mem::forget(libloading::Library::new(folder.join(name)).unwrap());

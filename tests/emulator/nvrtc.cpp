@@ -1,16 +1,21 @@
 // The part of NVRTC that latsum calls, on top of the host's C++ compiler.
 //
 // Each source is kept in FOLDER as HASH.cu, and built once. With EMULATOR_NO_COMPILER, compiling
-// fails, which shows whether latsum's own cache was used.
+// fails, which shows whether latsum's own cache was used. A copy of this library under the name of
+// a real release has that release's version and architectures, and tells what it is asked for.
 
+#include <dlfcn.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <atomic>
+#include <cstdio>
 #include <cstdlib>
 #include <cstring>
 #include <fstream>
 #include <sstream>
 #include <string>
+#include <vector>
 
 namespace {
 
@@ -21,6 +26,28 @@ struct Program {
 };
 
 std::atomic<int> drafts;
+
+struct Release {
+    int major, minor;
+    std::vector<int> architectures;
+};
+
+// No real NVRTC has this version, so a cache never mistakes the one's output for the other's.
+constexpr int OWN_MAJOR = 99;
+
+Release release() {
+    Dl_info own;
+    dladdr((void*)release, &own);
+    const std::string path = own.dli_fname, version = path.substr(path.rfind(".so") + 3);
+    if (version == ".13") return {13, 0, {75, 80, 86, 87, 88, 89, 90, 100, 103, 110, 120, 121}};
+    if (version == ".12") return {12, 8, {50, 60, 70, 72, 75, 80, 86, 87, 89, 90, 100, 101, 120}};
+    if (version == ".11.2") return {11, 7, {35, 50, 60, 70, 72, 75, 80, 86, 87}};
+    return {getenv("EMULATOR_OLD_NVRTC") ? 10 : OWN_MAJOR, 0, {90}};
+}
+
+void tell(const char* request) {
+    if (release().major != OWN_MAJOR) fprintf(stderr, "NVRTC %d: %s\n", release().major, request);
+}
 
 bool build(Program& program) {
     const std::string stem = std::to_string(std::hash<std::string>()(program.source));
@@ -63,18 +90,18 @@ Status copy(const std::string& text, char* to) {
 
 extern "C" {
 
-// No real NVRTC has version 99, so a cache never mistakes the one's output for the other's.
 Status nvrtcVersion(int* major, int* minor) {
-    *major = getenv("EMULATOR_OLD_NVRTC") ? 10 : 99;
-    *minor = 0;
+    *major = release().major;
+    *minor = release().minor;
     return SUCCESS;
 }
 Status nvrtcGetNumSupportedArchs(int* count) {
-    *count = 1;
+    *count = release().architectures.size();
     return SUCCESS;
 }
-Status nvrtcGetSupportedArchs(int* architectures) {
-    *architectures = 90;
+Status nvrtcGetSupportedArchs(int* to) {
+    const std::vector<int> architectures = release().architectures;
+    std::copy(architectures.begin(), architectures.end(), to);
     return SUCCESS;
 }
 
@@ -86,7 +113,8 @@ Status nvrtcDestroyProgram(Program** program) {
     delete *program;
     return SUCCESS;
 }
-Status nvrtcCompileProgram(Program* program, int, const char**) {
+Status nvrtcCompileProgram(Program* program, int, const char** options) {
+    tell(options[0]);
     if (getenv("EMULATOR_NO_COMPILER")) {
         program->log = "the compiler is switched off";
         return COMPILATION_FAILED;
@@ -95,6 +123,11 @@ Status nvrtcCompileProgram(Program* program, int, const char**) {
 }
 Status nvrtcGetCUBINSize(Program* program, size_t* bytes) { return size_of(program->library, bytes); }
 Status nvrtcGetCUBIN(Program* program, char* to) { return copy(program->library, to); }
+Status nvrtcGetPTXSize(Program* program, size_t* bytes) { return size_of(program->library, bytes); }
+Status nvrtcGetPTX(Program* program, char* to) {
+    tell("PTX");
+    return copy(program->library, to);
+}
 Status nvrtcGetProgramLogSize(Program* program, size_t* bytes) { return size_of(program->log, bytes); }
 Status nvrtcGetProgramLog(Program* program, char* to) { return copy(program->log, to); }
 }

@@ -1,7 +1,7 @@
 //! ILDG and SciDAC files.
 
 use latsum::io::{Checksum, Format, ReadOptions, Reader};
-use latsum::{Cpu, Precision, Spinor};
+use latsum::{Cpu, Geometry, Lattice, Parity, Precision, Spinor};
 
 use crate::writers::{encode, lime, save};
 use crate::{assert_reads, assert_refused, numbers, read, read_with};
@@ -109,6 +109,8 @@ fn untidy_files_read_like_clean_ones() {
         lime(&with_text(clean(), str::to_uppercase)),
         lime(&[stranger.clone(), description, data, ("ildg-data-lfn", vec![]), sums, stranger]),
         late,
+        [&lime(&clean())[..], b" \r\n\n"].concat(),
+        [&unpadded[..unpadded.len() - 7], b"\n\n\n\n\n\n\n\n\n"].concat(),
         unpadded[..unpadded.len() - 7].into(),
     ] {
         assert_reads(&bytes, Checksum::Ok, &links);
@@ -156,7 +158,10 @@ fn bad_files_are_refused_with_the_cause() {
     let (gauge, field) = (|| ildg(&links(), 4), || scidac(&[(&links(), 4)], 4));
     let (good, mut flipped) = (lime(&gauge()), gauge());
     flipped[1].1[1003] ^= 1;
-    let noted = [vec![("xlf-info", b"Plaquette= 0.25\n".into())], gauge()].concat();
+    let noted = [vec![("xlf-info", b"Plaquette= 0.25\n".into())], gauge()[..2].into()].concat();
+    let part = [("scidac-sitelist", vec![0; 8]), ("scidac-binary-data", vec![0; VOLUME * 4])];
+    let whole = ReadOptions::new().with_extents([2, 3, 4, 5]).with_precision(Precision::F32);
+    assert_refused(read_with(&lime(&part), &whole), "it has a site list");
     let etmc = [
         ("etmc-propagator-format", format("diracFermion", 8)),
         ("scidac-binary-data", vec![0; VOLUME * 96]),
@@ -188,4 +193,79 @@ fn bad_files_are_refused_with_the_cause() {
     let reader = Reader::open_with(&file.path, &ReadOptions::new().with_verification(false));
     let (_, checksum) = reader.unwrap().read_with_checksum::<Vec<f32>, _>(&Cpu::new()).unwrap();
     assert_eq!(checksum, Checksum::Unchecked);
+}
+
+#[test]
+fn a_good_checksum_outweighs_the_notes_of_tmlqcd() {
+    let noted = |text: &str| lime(&[vec![("xlf-info", text.into())], ildg(&links(), 4)].concat());
+    let text = "\n plaquette = 0.25\n trajectory nr = 70\n beta = 3.9, kappa = 0.16, mubar = 1, mu = 0.004";
+    let reader = assert_reads(&noted(text), Checksum::Ok, &links());
+    reader.read::<Vec<f32>, _>(&Cpu::new()).unwrap();
+    assert!(
+        reader.warnings()[0].ends_with("but its xlf-info says 0.25"),
+        "{:?}",
+        reader.warnings()
+    );
+    let entries = ["SEQUENCE_NUMBER", "beta", "kappa", "mu"].map(|key| reader.entry(key).unwrap());
+    assert_eq!(entries, ["70", "3.9", "0.16", "0.004"]);
+    assert_reads(&noted("plaquette = ***"), Checksum::Ok, &links());
+}
+
+#[test]
+fn the_options_correct_only_a_header_that_cannot_be_right() {
+    let spinors = numbers(VOLUME * 24);
+    let given = |extents: [usize; 4]| ReadOptions::new().with_extents(extents);
+    let data = encode(&spinors, 8, true);
+    let etmc = vec![
+        ("etmc-propagator-format", format("diracFermion", 8)),
+        ("scidac-binary-data", data.clone()),
+        checksum(&data),
+    ];
+    let file = save(&edited(etmc.clone(), "<lz>4", "<lz>2"));
+    assert_refused(Reader::open(&file.path), "give the true dims");
+    let reader = Reader::open_with(&file.path, &given([2, 3, 4, 5])).unwrap();
+    assert!(reader.read::<Vec<f64>, _>(&Cpu::new()).unwrap().to_reals().unwrap() == spinors);
+    assert!(reader.warnings()[0].ends_with("is read as 2x3x4x5 in f64"), "{:?}", reader.warnings());
+
+    let cause = "its header gives the extents [2, 3, 4, 5], and not [5, 4, 3, 2]";
+    assert_refused(read_with(&lime(&etmc), &given([5, 4, 3, 2])), cause);
+    assert_eq!(read_with(&lime(&etmc), &given([4; 4])).unwrap().geometry().extents(), [2, 3, 4, 5]);
+}
+
+/// As Grid writes any field.
+pub(crate) fn of_grid(extents: &[usize], reals: &[f64], objects: usize) -> Records {
+    let [_, record, (_, data), sums] = scidac(&[(reals, objects)], 8).try_into().unwrap();
+    let list: String = extents.iter().map(|extent| format!("\n<elem>{extent}</elem>")).collect();
+    let grid = format!(
+        "<m><dimension>{list}\n</dimension><boundary><elem>PERIODIC</elem></boundary>\
+         <sequence_number>40</sequence_number></m>"
+    );
+    vec![("grid-format", grid.into()), record, ("ildg-binary-data", data), sums]
+}
+
+#[test]
+fn the_fields_of_grid_are_known_by_their_sizes() {
+    let reader = assert_reads(&lime(&of_grid(&[2, 3, 4, 5], &links(), 4)), Checksum::Ok, &links());
+    assert!(reader.is_gauge() && reader.entry("SEQUENCE_NUMBER") == Some("40"));
+
+    let (spinors, whole) = (numbers(VOLUME * 24), [3, 2, 4, 2, 6]);
+    let reader = assert_reads(&lime(&of_grid(&[2, 3, 4, 5], &spinors, 1)), Checksum::Ok, &spinors);
+    assert_eq!((reader.format(), reader.site_shape()), (Format::Scidac, &[12][..]));
+    assert_refused(
+        read(&lime(&of_grid(&whole, &spinors, 1))),
+        "not 3(s)x2x4x2x6 sites of 192 bytes",
+    );
+
+    let half = lime(&of_grid(&[15, 2, 2, 2, 2], &spinors, 1));
+    let reader = assert_reads(&half, Checksum::Ok, &spinors);
+    assert_eq!(
+        (reader.extents(), reader.geometry().extents()),
+        (&[15, 2, 2, 2, 2][..], &[15, 1, 2, 2, 2][..])
+    );
+    let odd = read_with(&half, &ReadOptions::new().with_parity(Parity::Odd)).unwrap();
+    let sites = Geometry::new([2; 4]).unwrap().checkerboard(Parity::Odd).unwrap();
+    assert!(
+        *odd.geometry() == sites.with_fifth_dimension(15).unwrap()
+            && odd.to_reals().unwrap() == spinors
+    );
 }

@@ -6,6 +6,7 @@ mod mutations;
 mod nersc;
 mod npy;
 mod openqcd;
+mod replaced;
 mod samples;
 mod writers;
 mod written;
@@ -13,7 +14,7 @@ mod written;
 use std::fmt::Debug;
 
 use latsum::io::{Checksum, ReadOptions, Reader};
-use latsum::{Cpu, Error, Field, Geometry, Lanes, Result};
+use latsum::{ColourMatrix, Cpu, Error, Field, Geometry, Lanes, Result, Vector};
 
 /// Random numbers that both precisions hold.
 fn numbers(len: usize) -> Vec<f64> {
@@ -57,4 +58,30 @@ fn other_things_are_named() {
     assert_refused(read(b"PK\x03\x04"), ".npz");
     assert_refused(Reader::open(std::env::temp_dir()), "not a regular file");
     assert_refused(Reader::open("no/such/file"), "no/such/file: ");
+}
+
+#[test]
+fn links_outside_su3_draw_a_warning() {
+    let (file, cpu) = (writers::save(b""), Cpu::new());
+    for (factor, warning) in [
+        (1.0, ""),
+        (
+            0.0,
+            "has links that are not unitary: the worst, in direction 3 at the site [0, 0, 0, 1], by 1.0e0",
+        ),
+        (-1.0, "has links whose determinant is not 1"),
+    ] {
+        let unit = ColourMatrix::<f64>::identity();
+        let links =
+            |x: &[usize]| Vector([unit, unit, unit, unit * if x[3] == 1 { factor } else { 1.0 }]);
+        let u = Field::from_fn(&cpu, Geometry::new([2; 4]).unwrap(), links).unwrap();
+        latsum::io::write_nersc(&file.path, &u, &[]).unwrap();
+        let reader = Reader::open(&file.path).unwrap();
+        reader.read_links::<f64, _>(&cpu).unwrap();
+        let warnings = reader.warnings().concat();
+        assert!(
+            warnings.contains(warning) && warnings.is_empty() == warning.is_empty(),
+            "{warnings}"
+        );
+    }
 }

@@ -30,6 +30,8 @@ fn a_mutated_file_gives_an_error_or_a_field_that_fits_in_it() {
         (lime(&records::scidac(&[(&links, 4)], 4)), 590, 200),
         (milc::file(true, false), 96, 0),
         (openqcd::file(), 24, 0),
+        (lime(&records::of_grid(&[2, 3, 4, 5], &links, 4)), 700, 200),
+        (openqcd::spinors(true).0, 28, 0),
     ];
     for (seed, (good, head, tail)) in files.into_iter().enumerate() {
         let mut refused = 0;

@@ -3,19 +3,8 @@
 use latsum::io::{ReadOptions, Reader};
 use latsum::{Complex64, Cpu, Field, Lanes, Lattice, Spinor};
 
-use crate::writers::{encode, npy, npy_with, save};
+use crate::writers::{encode, fortran_positions, npy, npy_with, save, with_axes};
 use crate::{assert_refused, read, read_with};
-
-/// The C-order position of each element of an array in Fortran order.
-fn fortran_positions(shape: &[usize]) -> impl Iterator<Item = usize> {
-    (0..shape.iter().product()).map(|mut rest: usize| {
-        shape.iter().fold(0, |position, axis| {
-            let index = rest % axis;
-            rest /= axis;
-            position * axis + index
-        })
-    })
-}
 
 #[test]
 fn every_dtype_byte_order_and_memory_order_gives_the_same_field() {
@@ -103,7 +92,7 @@ fn bad_arrays_are_refused_with_the_cause() {
         (npy("<f8", false, &[1 << 50], &[0; 8]), "9007199254740992 bytes"),
         (npy("<f8", false, &[1 << 40, 1 << 40], &[]), "overflows"),
         (npy("<f8", false, &[], &[0; 8]), "1 to 6 dimensions"),
-        (npy("<c8", false, &[4, 1, 1, 1, 1, 3, 3], &[0; 288]), "(T, Z, Y, X, 4, 3, 3)"),
+        (npy("<c8", false, &[4, 1, 1, 1, 1, 3, 3], &[0; 288]), "0 site axes do not fit"),
         (npy("<i8", false, &[1], &[0; 8]), "<i8"),
         (npy("<f2", false, &[1], &[0; 2]), "<f2"),
         (npy("|O", false, &[1], &[0; 8]), "|O"),
@@ -118,5 +107,54 @@ fn bad_arrays_are_refused_with_the_cause() {
         (b"\x93NUMPY\x02\x00\xff\xff\xff\xff{".to_vec(), "claims 4294967295 bytes"),
     ] {
         assert_refused(read(&bytes), cause);
+    }
+}
+
+#[test]
+fn a_header_from_python_2_is_read() {
+    let header = "{'descr': u'<f8', 'fortran_order': False, 'shape': (3L, 1L), }";
+    let field = read(&npy_with(header, &encode(&[1.0, 2.0, 4.0], 8, false))).unwrap();
+    assert_eq!((field.geometry().extents(), field.sum_d().unwrap()), (&[1, 3][..], vec![7.0]));
+}
+
+#[test]
+fn named_axes_give_the_same_links_in_any_order() {
+    let (extents, reals) = ([4, 2, 3, 6], crate::numbers(144 * 72));
+    for axes in ["t,z,y,x,xyzt", "t,x,y,z,txyz", "xyzt,x,y,z,t", "t,z,y,x,tzyx", "y,t,zxty,x,z"] {
+        for (fortran, lanes) in [(false, 8), (true, 1), (false, 32)] {
+            let file = save(&with_axes(axes, extents, &reals, fortran));
+            let options =
+                ReadOptions::new().with_axes(axes.parse().unwrap()).with_lanes(Lanes::Count(lanes));
+            let (u, _) = Reader::open_with(&file.path, &options)
+                .unwrap()
+                .read_links::<f64, _>(&Cpu::new())
+                .unwrap();
+            assert!(
+                u.geometry().extents() == extents && u.to_reals().unwrap() == reals,
+                "{axes} {fortran}"
+            );
+        }
+    }
+}
+
+#[test]
+fn axes_that_are_missing_or_wrong_are_refused() {
+    let file = save(&with_axes("t,z,y,x,xyzt", [2; 4], &[0.0; 16 * 72], false));
+    let links = |options: ReadOptions| {
+        Reader::open_with(&file.path, &options)?.read_links::<f64, _>(&Cpu::new())
+    };
+    let named = |axes: &str| ReadOptions::new().with_axes(axes.parse().unwrap());
+    assert_refused(links(ReadOptions::new()), "does not say what its axes are");
+    assert_refused(links(named("t,z,y,x")), "are not those of an SU(3) configuration");
+    assert_refused(links(named(" T, z,y,x,XYZT").with_site_axes(1)), "t,z,y,x,xyzt do not fit");
+    assert_refused(read_with(&npy("<f4", false, &[1], &[0; 4]), &named("t,z,y,x")), "it has fewer");
+    for (axes, cause) in [
+        ("t,z,y,xyzt", "x is named 0"),
+        ("t,z,y,x,xyzz", "\"xyzz\" is"),
+        ("", "\"\" is"),
+        ("t,z,y,x,xyzt,xyzt", "more than one"),
+    ] {
+        let error = axes.parse::<latsum::io::Axes>().unwrap_err().to_string();
+        assert!(error.contains(cause), "{error}");
     }
 }

@@ -119,3 +119,30 @@ fn the_observables_are_those_of_grid() {
         stated.for_each(|(key, value)| assert_close(key, value, &grid[key], 0.0, 1e-12));
     }
 }
+
+#[test]
+#[ignore = "needs the sample files"]
+fn the_scidac_files_of_grid_have_their_values() {
+    let values = parsed("scidac_grid_values.json");
+    for (name, dims) in [
+        ("scidac_grid_fermion_f64.lime", "dims_xyzt"),
+        ("scidac_grid_pack_5d_odd_f32.lime", "dims_sxyzt"),
+    ] {
+        for (number, norm2) in values[name]["norm2"].as_array().unwrap().iter().enumerate() {
+            let reader =
+                Reader::open_with(path(name), &ReadOptions::new().with_field(number)).unwrap();
+            let (field, checksum) = reader.read_with_checksum::<Vec<f64>, _>(&Cpu::new()).unwrap();
+            assert_eq!(
+                (json!(reader.extents()), checksum),
+                (values[name][dims].clone(), Checksum::Ok)
+            );
+            assert_eq!(field.reals_per_site(), values[name]["reals_a_site"]);
+            assert_close(name, &json!(field.norm2().unwrap()), norm2, 0.0, 1e-15);
+        }
+    }
+    let [scidac, nersc] = ["scidac_grid_links_f64.lime", "nersc_grid_3x3.nersc"];
+    let measured = |name| observables(&Reader::open(path(name)).unwrap()).unwrap();
+    assert_eq!(measured(scidac), measured(nersc));
+    let turned = Reader::open_with(path(scidac), &ReadOptions::new().with_extents([8, 4, 4, 4]));
+    assert_refused(turned, "the extents [4, 4, 4, 8], and not [8, 4, 4, 4]");
+}

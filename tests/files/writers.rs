@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::PathBuf;
 
-use latsum::{Cpu, Field, Lattice, Links, qcd};
+use latsum::{Cpu, Field, Geometry, Lattice, Links, Parity, qcd};
 use tempfile::TempDir;
 
 /// A file that lasts as long as this value.
@@ -49,6 +49,49 @@ pub(crate) fn npy_with(header: &str, data: &[u8]) -> Vec<u8> {
     [b"\x93NUMPY\x01\x00", &len[..], header.as_bytes(), b"\n", data].concat()
 }
 
+/// The C-order position of each element of an array in Fortran order.
+pub(crate) fn fortran_positions(shape: &[usize]) -> impl Iterator<Item = usize> {
+    (0..shape.iter().product()).map(|mut rest: usize| {
+        shape.iter().fold(0, |position, axis| {
+            let index = rest % axis;
+            rest /= axis;
+            position * axis + index
+        })
+    })
+}
+
+/// The links that `reals` holds site by site, as an array with these axes.
+pub(crate) fn with_axes(axes: &str, extents: [usize; 4], reals: &[f64], fortran: bool) -> Vec<u8> {
+    let direction = |letter| "xyzt".find(letter).unwrap();
+    let names: Vec<Vec<_>> =
+        axes.split(',').map(|name| name.chars().map(direction).collect()).collect();
+    let leading = names.iter().map(|name| if let [d] = name[..] { extents[d] } else { 4 });
+    let shape: Vec<_> = leading.chain([3, 3]).collect();
+    let mut positions: Vec<_> = fortran_positions(&shape).collect();
+    if !fortran {
+        positions.sort();
+    }
+    let number = |position: usize| {
+        let (mut rest, mut site, mut mu) = (position / 9, [0; 4], 0);
+        for (name, len) in names.iter().zip(&shape).rev() {
+            if let [d] = name[..] {
+                site[d] = rest % len
+            } else {
+                mu = name[rest % len]
+            }
+            rest /= len;
+        }
+        let link = 4 * Geometry::new(extents).unwrap().index(site).unwrap() + mu;
+        reals[2 * (9 * link + position % 9)..][..2].to_vec()
+    };
+    npy(
+        "<c16",
+        fortran,
+        &shape,
+        &encode(&positions.into_iter().flat_map(number).collect::<Vec<_>>(), 8, false),
+    )
+}
+
 /// Records of these types and contents.
 pub(crate) fn lime(records: &[(&str, Vec<u8>)]) -> Vec<u8> {
     let mut bytes = Vec::new();
@@ -78,5 +121,21 @@ pub(crate) fn openqcd(u: &Field<Links<f64>, Cpu>) -> Vec<u8> {
             bytes.extend(encode(&links[first..first + 18], 8, false));
         }
     }
+    bytes
+}
+
+/// `reals` are those of the field's sites in its own order.
+pub(crate) fn openqcd_spinors(extents: [usize; 4], even_only: bool, reals: &[f64]) -> Vec<u8> {
+    let whole = Geometry::new(extents).unwrap();
+    let geometry = if even_only { whole.checkerboard(Parity::Even).unwrap() } else { whole };
+    let words = [extents[3], extents[0], extents[1], extents[2], even_only.into()];
+    let mut bytes: Vec<_> =
+        words.into_iter().flat_map(|word| (word as u32).to_le_bytes()).collect();
+    bytes.extend(reals.iter().map(|real| real * real).sum::<f64>().to_le_bytes());
+    let mut sites: Vec<_> = (0..geometry.volume()).collect();
+    sites.sort_by_cached_key(|&n| {
+        geometry.coordinates(n).map(|x| [x[3], x[0], x[1], x[2]]).unwrap()
+    });
+    bytes.extend(sites.into_iter().flat_map(|n| encode(&reals[24 * n..][..24], 8, false)));
     bytes
 }

@@ -4,7 +4,7 @@ use std::fs;
 use std::os::unix::fs::symlink;
 
 use latsum::io::{Checksum, Reader, write_ildg, write_nersc, write_npy};
-use latsum::{Cpu, Field, Geometry, Lanes, Links, Parity, Real, Shape, Site, Spinor};
+use latsum::{Cpu, Error, Field, Geometry, Lanes, Links, Parity, Real, Shape, Site, Spinor};
 use sha2::{Digest, Sha256};
 
 use crate::writers::{encode, save};
@@ -100,9 +100,17 @@ fn a_refusal_leaves_the_folder_as_it_was() {
     ] {
         assert_refused(outcome, cause);
     }
-    assert!(write_ildg(path, &half, "").is_err());
+    assert!(matches!(write_ildg(path, &half, ""), Err(Error::GaugeLattice { .. })));
     assert_eq!(
         (fs::read(path).unwrap(), fs::read_dir(folder).unwrap().count()),
         (b"old".into(), 1)
     );
+}
+
+#[test]
+fn an_ildg_file_always_has_the_name_that_grid_looks_for() {
+    let file = save(b"");
+    write_ildg(&file.path, &field::<Links<f32>>(&[2; 4], 2), "").unwrap();
+    assert!(String::from_utf8_lossy(&fs::read(&file.path).unwrap()).contains("ildg-data-lfn\0"));
+    assert!(Reader::open(&file.path).unwrap().is_gauge());
 }

@@ -4,11 +4,11 @@ use latsum::mpi::topology::Color;
 use latsum::mpi::traits::Communicator;
 use latsum::{
     Backend, Complex64, Coordinates, Cpu, ExactSum, Field, Geometry, Key, Lanes, Lattice,
-    LatticeMut, Links, Max, Neighbours, Parity, Ranks, Result, Shape, Simd, block_inner_product,
-    deferred, gram_matrix, mpi, qcd, site_fn,
+    LatticeMut, Links, Max, Neighbours, Order, Parity, Ranks, Result, Shape, Simd, View,
+    block_inner_product, deferred, gram_matrix, mpi, qcd, site_fn,
 };
 
-use crate::{emulator, every_grid, in_process, lattice, on_ranks};
+use crate::{assert_error, emulator, every_grid, in_process, lattice, on_ranks};
 
 type Pair<B> = Field<[Complex64; 2], B>;
 
@@ -274,6 +274,41 @@ fn very_many_results_and_none_at_all_are_merged() {
         assert!(maxima.map(|maximum| maximum.value).eq((0..9001).map(value)));
         let empty = Field::<f64, _>::zeros(&cpu, lattice(&[3, 0]))?;
         assert_eq!((empty.slice_sum(0)?, empty.maximum()?), (vec![0.0; 3], None));
+        Ok(())
+    });
+}
+
+#[test]
+fn ranks_that_the_program_has_placed_hold_their_own_boxes() {
+    on_ranks(&[4], || {
+        let (world, grid) = (Ranks::world()?, [2, 1, 1, 2]);
+        let cartesian = |dims: &[i32]| {
+            let all = mpi::topology::SimpleCommunicator::world();
+            Ranks::new(
+                &all.create_cartesian_communicator(dims, &vec![true; dims.len()], false).unwrap(),
+            )
+        };
+        // MPI has the last direction running fastest.
+        let [x, t] = [world.rank() / 2, world.rank() % 2];
+        let (sites, reals) = (lattice(&[2, 1, 1, 2]), [(10 * x + t) as f64; 2]);
+        let sliced = |ranks: &Ranks| {
+            let shape = Shape::from(&sites).with_lanes(Lanes::Count(1));
+            View::<f64, _>::from_slice(&ranks.cpu()?, shape, Order::Grid, &reals)?.slice_sum(0)
+        };
+        let expected = observables(&Cpu::new(), [4, 2, 2, 6])?;
+        for ranks in [
+            cartesian(&[2, 1, 1, 2])?,
+            cartesian(&[1, 2, 1, 1, 2])?.with_grid(grid)?,
+            world.clone().with_place(grid, [x, 0, 0, t])?,
+        ] {
+            assert_eq!((ranks.rank(), sliced(&ranks)?), (world.rank(), vec![1.0, 21.0]));
+            assert_same(observables(&ranks.cpu()?, [4, 2, 2, 6])?, &expected, &ranks);
+        }
+        assert_error(sliced(&world), "Grid numbers the ranks of the grid [2, 1, 1, 2] otherwise");
+        assert_error(
+            world.with_place(grid, [x, 0, 0, 0]),
+            "rank 1 has the coordinates [0, 0, 0, 0]",
+        );
         Ok(())
     });
 }

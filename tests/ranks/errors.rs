@@ -173,3 +173,21 @@ fn borrowed_memory_is_merged_over_the_ranks_but_has_no_halos() {
         Ok(())
     });
 }
+
+#[test]
+fn ranks_with_other_seeds_parameters_or_operations_are_told() {
+    on_ranks(&[3], || {
+        let ranks = Ranks::world()?;
+        let (cpu, is_last) = (ranks.cpu()?, ranks.rank() == 2);
+        let seeded = Field::<f64, _>::gaussian(&cpu, lattice(&[8, 3]), u64::from(is_last));
+        assert_error(seeded, "the ranks differ in their random numbers");
+        let cause = "the ranks differ in beta: rank 0 has 5, and rank 2 has 6";
+        assert_error(ranks.agree_on("beta", if is_last { 6 } else { 5 }), cause);
+
+        let x = Field::<f64, _>::gaussian(&cpu, lattice(&[8, 3]), 1)?;
+        assert_error(x.slice_momentum_sums(1, &[[is_last.into()]]), "rank 2 has [[1]]");
+        assert_error(if is_last { x.norm2() } else { x.inner_product_re(&x) }, "out of step");
+        assert_error(if is_last { x.minimum() } else { x.maximum() }, "out of step");
+        Ok(())
+    });
+}

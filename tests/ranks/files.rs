@@ -7,7 +7,7 @@ use latsum::io::{Checksum, Reader, write_ildg, write_nersc, write_npy};
 use latsum::{Backend, Cpu, Field, Lattice, Links, Ranks, Result};
 
 use crate::costs::figure;
-use crate::writers::{encode, npy, openqcd};
+use crate::writers::{encode, npy, openqcd, openqcd_spinors, with_axes};
 use crate::{assert_error, every_grid, lattice, on_ranks, path};
 
 const EXTENTS: [usize; 4] = [4, 6, 8, 4];
@@ -78,11 +78,23 @@ fn files_in_other_orders_find_their_ranks() {
         let options = latsum::io::ReadOptions::new();
         for (bytes, options) in [
             (openqcd(&u), options.clone()),
+            (
+                with_axes("txyz,x,t,z,y", EXTENTS, &reals, false),
+                options.clone().with_axes("txyz,x,t,z,y".parse()?),
+            ),
             (npy("<f8", true, transposed.extents(), &in_fortran_order), options.with_site_axes(1)),
         ] {
             let reader = Reader::open_with(save(&world, &bytes), &options)?;
             for cpu in every_grid(&world, 4) {
                 assert!(reader.read::<Links<f64>, _>(&cpu)?.to_reals()? == reals, "{cpu:?}");
+            }
+        }
+
+        for even_only in [false, true] {
+            let spinors = &reals[..u.geometry().volume() * if even_only { 12 } else { 24 }];
+            let reader = Reader::open(save(&world, &openqcd_spinors(EXTENTS, even_only, spinors)))?;
+            for cpu in [world.cpu()?, world.clone().with_grid([1, 1, world.size(), 1])?.cpu()?] {
+                assert!(reader.read::<Vec<f64>, _>(&cpu)?.to_reals()? == spinors, "{cpu:?}");
             }
         }
 
@@ -141,12 +153,33 @@ fn a_write_that_fails_on_one_rank_leaves_nothing() {
 
 #[test]
 fn parts_of_different_files_are_not_mixed() {
-    on_ranks(&[2], || {
+    on_ranks(&[3], || {
         let ranks = Ranks::world()?;
-        let (cpu, own) = (ranks.cpu()?, path(&format!("field.{}", ranks.rank())));
-        assert_error(write_npy(&own, &links(&cpu)?), "the same shapes and files");
+        let (cpu, rank) = (ranks.cpu()?, ranks.rank());
+        let (own, u) = (path(&format!("field.{rank}")), links(&cpu)?);
+        assert_error(write_npy(&own, &u), "differ in the file that they write");
+        let entry = [("BETA", ["6", "6", "6.5"][rank])];
+        assert_error(write_nersc(path("u"), &u, &entry), "differ in the header that they write");
+
+        // Copies may have any name.
         write_npy(&own, &links(&Cpu::new())?)?;
-        assert_error(Reader::open(&own)?.read::<Links<f64>, _>(&cpu), "the same shapes and files");
+        let read = |path: &PathBuf| Reader::open(path)?.read::<Links<f64>, _>(&cpu);
+        assert!(read(&own)?.packed() == u.packed());
+
+        // This bit lies in the box of rank 0, which is not the rank whose copy has it.
+        let mut bytes = fs::read(&own).unwrap();
+        bytes[1001] ^= u8::from(rank == 2);
+        let error = read(&save(&ranks, &bytes)).unwrap_err().to_string();
+        let [first, last] = ["0/copy", "2/copy"].map(|name| path(name).display().to_string());
+        assert_eq!(
+            error,
+            format!(
+                "the ranks differ in the contents of a file: rank 0 has {first}, and rank 2 has {last}"
+            )
+        );
+
+        write_nersc(&own, &links(&Cpu::new())?, &entry)?;
+        assert_error(read(&own), "differ in the header of a file");
         Ok(())
     });
 }

@@ -84,3 +84,21 @@ refuses "on rank 1: missing: No such file" \
     "$mpirun" -n 1 "$latsum" sum "$work/one/$last" : -n 1 "$latsum" sum missing
 refuses "missing: No such file" on 3 "$latsum" measure --json "$work/one/$tenth" missing "$work/one/$last"
 [[ $(wc -l <"$work/found") == 2 ]]
+
+# Two ranks that are not doing the same job.
+apart() {
+    local cause="$1" first=()
+    shift
+    while [[ $1 != : ]]; do first+=("$1") && shift; done
+    refuses "$cause" "$mpirun" -n 1 "${first[@]}" : -n 1 "${@:2}"
+}
+apart "differ in --seed: rank 0 has 1, and rank 1 has 2" "$hmc" --seed 1 : "$hmc" --seed 2
+apart "differ in --beta: rank 0 has none, and rank 1 has 5" "$hmc" : "$hmc" --beta 5
+apart "differ in how many files they name" \
+    "$latsum" measure "$work/one/$last" : "$latsum" measure "$work/one/$last" "$work/one/$tenth"
+apart "differ in their subcommands" "$latsum" sum : "$latsum" info
+apart "differ in the header of a file" "$latsum" sum "$work/one/$last" : "$latsum" sum "$work/one/$tenth"
+
+# A launcher that tells each process only its own number.
+"$mpirun" -n 2 env -u OMPI_COMM_WORLD_SIZE "$latsum" info | grep -E '^ranks +2$'
+"$mpirun" -n 1 env -u OMPI_COMM_WORLD_SIZE "$latsum" info | grep -E '^ranks +1$'

@@ -2,7 +2,8 @@
 
 use std::thread;
 
-use latsum::{Backend, Field, Geometry, Lattice, range_fn, reduce};
+use latsum::io::{Reader, write_nersc};
+use latsum::{Backend, Field, Geometry, Lattice, Links, qcd, range_fn, reduce};
 
 use super::line;
 use super::loops::{row, scans};
@@ -73,6 +74,39 @@ pub(crate) fn the_floating_point_mode_of_the_host_changes_nothing(backend: &impl
     assert_same_bits(&[found.1], &[expected.1], backend);
 }
 
+/// A trap would end the test's process.
+pub(crate) fn no_call_traps_in_a_host_that_has_asked_for_traps(backend: &impl Backend) {
+    let (folder, geometry) = (tempfile::tempdir().unwrap(), Geometry::new([4; 4]).unwrap());
+    let (path, bare) = (folder.path().join("conf"), folder.path().join("bare"));
+    let results = || {
+        let u = Field::<Links<f64>, _>::gaussian(backend, &geometry, 1)?;
+        write_nersc(&path, &u, &[])?;
+        // Its byte order has to be found by trial.
+        let mut bytes = std::fs::read(&path).unwrap();
+        let order = bytes.windows(3).position(|word| word == b"BIG").unwrap();
+        bytes[order..][..3].fill(b' ');
+        std::fs::write(&bare, &bytes).unwrap();
+
+        let reader = Reader::open(&bare)?;
+        let (u, _) = reader.read_links::<f64, _>(backend)?;
+        let average = qcd::average(&[qcd::plaquette(&u)?.all, qcd::link_trace(&u)?, 5e-324])?;
+        let gauge = (qcd::polyakov_loop(&u)?, qcd::unitarity_violation(&u)?);
+        latsum::Result::<_>::Ok((
+            bytes,
+            reader.warnings(),
+            average,
+            gauge,
+            u.exact_sum()?[0].to_f32(),
+        ))
+    };
+    let trapping = || {
+        mode::set_trapping();
+        results()
+    };
+    let found = thread::scope(|scope| scope.spawn(trapping).join());
+    assert!(found.unwrap().unwrap() == results().unwrap());
+}
+
 /// Flushing subnormals, and rounding towards zero.
 mod mode {
     use std::hint::black_box;
@@ -84,6 +118,16 @@ mod mode {
             std::arch::asm!("ldmxcsr [{}]", in(reg) &0xffc0_u32);
             #[cfg(target_arch = "aarch64")]
             std::arch::asm!("msr fpcr, {}", in(reg) 0x1c0_0000_u64);
+        }
+    }
+
+    /// The same, and every exception traps where the processor can do that.
+    pub(super) fn set_trapping() {
+        set_odd();
+        // SAFETY: as above.
+        #[cfg(target_arch = "x86_64")]
+        unsafe {
+            std::arch::asm!("ldmxcsr [{}]", in(reg) &0xe040_u32);
         }
     }
 

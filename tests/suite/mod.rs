@@ -73,8 +73,10 @@ macro_rules! instantiate {
             hosts: [
                 threads_that_share_a_back_end_get_their_own_sums,
                 the_floating_point_mode_of_the_host_changes_nothing,
+                no_call_traps_in_a_host_that_has_asked_for_traps,
             ]
             loops::bodies: [
+                a_kernel_that_writes_is_not_reused_for_a_body_that_does_not,
                 ranges_of_any_bounds_visit_each_index_once,
                 a_loop_writes_its_own_elements_and_no_others,
                 integers_follow_the_scalar_definition,

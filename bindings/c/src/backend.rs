@@ -10,7 +10,8 @@ use crate::{Status, guard};
 
 const STREAM_PER_THREAD: usize = 2;
 
-/// The CPU, or one stream of one GPU. Threads may share it. A forked process needs a new one.
+/// The CPU, or one stream of one GPU. Threads may share it. In a forked process, that of the CPU
+/// starts its threads anew, and that of a GPU gives an error.
 pub struct Backend(Device);
 
 /// # Safety
@@ -37,7 +38,6 @@ unsafe fn create(
 /// may use.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn latsum_cpu_new(threads: usize, backend: *mut *mut Backend) -> Status {
-    // A forked process could not use rayon's global pool, even through a new back end.
     let threads = if threads == 0 { Ranks::single().cores() } else { threads };
     // SAFETY: the caller's promise.
     unsafe { create(backend, || Ok(Device::Cpu(Cpu::new().with_threads(threads)?))) }
@@ -47,7 +47,8 @@ pub unsafe extern "C" fn latsum_cpu_new(threads: usize, backend: *mut *mut Backe
 ///
 /// Its work is queued on `stream`, a `cudaStream_t` of that GPU which must outlive it. Null is the
 /// legacy default stream, and `cudaStreamPerThread` is refused. Each call makes the GPU current, as
-/// `cudaSetDevice` does.
+/// `cudaSetDevice` does. Calls are refused while the stream is being captured, and after
+/// `cudaDeviceReset`; a new back end then works.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn latsum_cuda_new(
     device: usize,

@@ -51,13 +51,17 @@ impl<T: Copy> Output<T> {
     }
 
     pub(crate) fn fill(self, values: &[T]) -> Result<(), Failure> {
+        self.fill_from(values.iter().copied())
+    }
+
+    pub(crate) fn fill_from(self, values: impl ExactSizeIterator<Item = T>) -> Result<(), Failure> {
         let (Self { name, pointer, count }, found) = (self, values.len());
         if found != count {
             return Err(Failure::Argument(format!(
                 "{name} has room for {count} sums, but there are {found}"
             )));
         }
-        for (k, &value) in values.iter().enumerate() {
+        for (k, value) in (0..count).zip(values) {
             // SAFETY: `new` was promised the room.
             unsafe { pointer.add(k).write(value) };
         }

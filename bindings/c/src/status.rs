@@ -5,6 +5,7 @@ use std::ffi::{CString, c_char};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use latsum::Error;
+use latsum::internal::with_default_float_mode;
 use latsum_erased::Failure;
 
 /// How a call ended. Later releases may add values, so compare with `LATSUM_OK`.
@@ -38,7 +39,7 @@ pub extern "C" fn latsum_last_error() -> *const c_char {
 
 /// Runs the body of a call, and lets no panic out.
 pub(crate) fn guard(body: impl FnOnce() -> Result<(), Failure>) -> Status {
-    let (status, message) = match catch_unwind(AssertUnwindSafe(body)) {
+    let (status, message) = match catch_unwind(AssertUnwindSafe(|| with_default_float_mode(body))) {
         Ok(Ok(())) => return Status::LatsumOk,
         Ok(Err(failure)) => (status_of(&failure), failure.to_string()),
         Err(panic) => {

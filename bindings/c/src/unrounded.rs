@@ -27,7 +27,7 @@ unsafe fn reduce(
         unsafe { (Output::<Words>::new("words", words.cast(), count)?, device(backend)?) };
     // SAFETY: likewise.
     match unsafe { device.reduce(reduction, true) }? {
-        Sums::Exact(sums) => words.fill(&sums.iter().map(ExactSum::to_words).collect::<Vec<_>>()),
+        Sums::Exact(sums) => words.fill_from(sums.iter().map(ExactSum::to_words)),
         Sums::Rounded(_) => unreachable!("they were not asked for"),
     }
 }
@@ -38,8 +38,11 @@ pub unsafe extern "C" fn latsum_round(words: *const i64, count: usize, sums: *mu
     // SAFETY: the caller's promise.
     guard(|| unsafe {
         let words = input::<Words>("words", words.cast(), count)?;
-        let rounded = words.iter().map(|words| Ok(ExactSum::from_words(words)?.to_f64()));
-        Output::new("sums", sums, count)?.fill(&rounded.collect::<latsum::Result<Vec<_>>>()?)
+        let mut rounded = latsum::internal::reserve(count)?;
+        for words in words {
+            rounded.push(ExactSum::from_words(words)?.to_f64());
+        }
+        Output::new("sums", sums, count)?.fill(&rounded)
     })
 }
 

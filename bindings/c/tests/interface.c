@@ -137,26 +137,39 @@ static void bad_arguments_are_errors(void) {
     EXPECT(latsum_cuda_new(1000, NULL, &cpu) == LATSUM_NO_GPU);
 }
 
-static void sum_on_all_cores(void) {
+static void sum_on_all_threads(const latsum_backend *backend) {
     static double reals[1 << 20] = {3};
     const latsum_field x = line(reals, 1 << 20);
-    latsum_backend *own;
     double sum;
-    SUCCEEDS(latsum_cpu_new(0, &own));
-    SUCCEEDS(latsum_sum_d(own, &x, &sum, 1));
+    SUCCEEDS(latsum_sum_d(backend, &x, &sum, 1));
     EXPECT(sum == 3);
-    latsum_backend_free(own);
 }
 
-static void a_forked_process_can_make_a_back_end(void) {
+static void a_forked_process_can_use_old_and_new_back_ends(void) {
     int status;
-    sum_on_all_cores();
+    sum_on_all_threads(cpu);
     if (fork() == 0) {
+        latsum_backend *own;
         alarm(60);
-        sum_on_all_cores();
+        sum_on_all_threads(cpu);
+        latsum_backend_free(cpu);
+        SUCCEEDS(latsum_cpu_new(0, &own));
+        sum_on_all_threads(own);
         _exit(EXIT_SUCCESS);
     }
     EXPECT(wait(&status) > 0 && status == 0);
+}
+
+// A vector of Grid's GPU-RRII builds has the real parts of all its lanes, and then the imaginary ones.
+static void the_rrii_layout_of_grid_is_packed(void) {
+    const struct { double re[2], im[2]; } vectors[2] = {{{1, 2}, {10, 20}}, {{3, 4}, {30, 40}}};
+    const latsum_field x = {
+        .data = vectors, .bytes = sizeof vectors, .entry_type = LATSUM_COMPLEX_DOUBLE,
+        .order = LATSUM_PACKED, .entries = 1, .dimensions = 1, .extents = {4}, .lanes = {2},
+    };
+    double sums[8];
+    SUCCEEDS(latsum_slice_sum(cpu, &x, 0, sums, 8));
+    EXPECT(memcmp(sums, (double[]){1, 10, 3, 30, 2, 20, 4, 40}, sizeof sums) == 0);
 }
 
 int main(void) {
@@ -166,7 +179,8 @@ int main(void) {
     products_conjugate_the_left_field();
     an_update_writes_in_place_or_not_at_all();
     bad_arguments_are_errors();
-    a_forked_process_can_make_a_back_end();
+    the_rrii_layout_of_grid_is_packed();
+    a_forked_process_can_use_old_and_new_back_ends();
     latsum_backend_free(cpu);
     latsum_backend_free(NULL);
     return EXIT_SUCCESS;

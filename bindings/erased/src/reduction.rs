@@ -1,9 +1,11 @@
 //! The reductions that give sums.
 
 use latsum::{
-    Complex, Complex64, ExactSum, Factor, FixedSite, Lattice, LatticeMut, Like, Real, Site,
+    Complex, Complex64, ExactSum, Factor, FixedSite, Lattice, LatticeMut, Like, Real,
     block_inner_product, exact_block_inner_product,
 };
+
+use latsum::internal::reserve;
 
 use crate::array::Borrower;
 use crate::{Array, Entry, Failure};
@@ -61,25 +63,27 @@ impl<'a> Reduction<'a> {
         let views = |arrays: &[Array]| arrays.iter().map(view).collect::<Result<Vec<_>, _>>();
         Ok(match self {
             Self::Sum(x) if exact => Sums::Exact(view(x)?.exact_sum()?),
-            Self::Sum(x) => Sums::Rounded(view(x)?.sum_d()?.to_reals()),
+            Self::Sum(x) => Sums::Rounded(reals(&[view(x)?.sum_d()?])?),
             Self::SliceSum(x, axis) if exact => {
-                Sums::Exact(view(x)?.exact_slice_sum(axis)?.concat())
+                Sums::Exact(flattened(view(x)?.exact_slice_sum(axis)?, |sum| [sum])?)
             }
-            Self::SliceSum(x, axis) => {
-                Sums::Rounded(view(x)?.slice_sum(axis)?.iter().flat_map(Site::to_reals).collect())
-            }
+            Self::SliceSum(x, axis) => Sums::Rounded(reals(&view(x)?.slice_sum(axis)?)?),
             Self::Norm2(x) if exact => Sums::Exact(vec![view(x)?.exact_norm2()?]),
             Self::Norm2(x) => Sums::Rounded(vec![view(x)?.norm2()?]),
             Self::InnerProduct(x, y) if exact => {
-                Sums::Exact(parts([view(x)?.exact_inner_product(&view(y)?)?]))
+                Sums::Exact(parts(view(x)?.exact_inner_product(&view(y)?)?).into())
             }
-            Self::InnerProduct(x, y) => Sums::Rounded(parts([view(x)?.inner_product(&view(y)?)?])),
-            Self::BlockInnerProduct(left, right) if exact => Sums::Exact(parts(
-                exact_block_inner_product(&views(left)?, &views(right)?)?.concat(),
-            )),
-            Self::BlockInnerProduct(left, right) => {
-                Sums::Rounded(parts(block_inner_product(&views(left)?, &views(right)?)?.concat()))
+            Self::InnerProduct(x, y) => {
+                Sums::Rounded(parts(view(x)?.inner_product(&view(y)?)?).into())
             }
+            Self::BlockInnerProduct(left, right) if exact => Sums::Exact(flattened(
+                exact_block_inner_product(&views(left)?, &views(right)?)?,
+                parts,
+            )?),
+            Self::BlockInnerProduct(left, right) => Sums::Rounded(flattened(
+                block_inner_product(&views(left)?, &views(right)?)?,
+                parts,
+            )?),
             Self::AxpyNorm2 { y, x, .. } if y.overlaps(x) => {
                 let (y, x) = (y.address, x.address);
                 return Err(Failure::Argument(format!(
@@ -117,6 +121,22 @@ fn axpy_norm2<L: LatticeMut>(
     })
 }
 
-fn parts<T>(numbers: impl IntoIterator<Item = impl Into<Complex<T>>>) -> Vec<T> {
-    numbers.into_iter().map(Into::into).flat_map(|Complex { re, im }| [re, im]).collect()
+fn parts<T>(number: impl Into<Complex<T>>) -> [T; 2] {
+    let Complex { re, im } = number.into();
+    [re, im]
+}
+
+fn flattened<Entry, T, const PARTS: usize>(
+    rows: Vec<Vec<Entry>>,
+    parts: impl Fn(Entry) -> [T; PARTS],
+) -> latsum::Result<Vec<T>> {
+    let mut all = reserve(rows.iter().map(Vec::len).sum::<usize>() * PARTS)?;
+    all.extend(rows.into_iter().flatten().flat_map(parts));
+    Ok(all)
+}
+
+fn reals<E: FixedSite<Scalar = f64>>(sites: &[Vec<E>]) -> latsum::Result<Vec<f64>> {
+    let mut all = reserve(sites.iter().map(Vec::len).sum::<usize>() * E::REALS)?;
+    sites.iter().flatten().for_each(|entry| entry.for_each(&mut |real| all.push(real)));
+    Ok(all)
 }

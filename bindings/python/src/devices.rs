@@ -1,40 +1,37 @@
-//! The back ends, which are opened once and shared by all threads.
+//! The back ends, which all threads share.
 
 use std::collections::BTreeMap;
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
-use latsum::{Cpu, Cuda, Result};
-use latsum_erased::Device;
-use pyo3::Python;
+use latsum::{Cpu, Cuda};
+use latsum_erased::{Device, Failure};
+use pyo3::prelude::*;
 
-/// Each process has its own, since a fork leaves a pool without its threads.
-static OPEN: Mutex<BTreeMap<(u32, Option<usize>), Device>> = Mutex::new(BTreeMap::new());
+use crate::errors::raised;
+use crate::worker;
 
-/// The GPU with this ordinal, or else the CPU. Holding the GIL keeps a fork out of the lock.
-pub(crate) fn open(_: Python<'_>, gpu: Option<usize>) -> Result<Device> {
-    let (mut open, key) =
-        (OPEN.lock().unwrap_or_else(PoisonError::into_inner), (std::process::id(), gpu));
-    if let Some(device) = open.get(&key) {
-        return Ok(device.clone());
+/// Nobody waits for this lock, as a fork may have left it locked for ever.
+static GPUS: Mutex<BTreeMap<usize, Cuda>> = Mutex::new(BTreeMap::new());
+
+/// The GPU with this ordinal, or else the CPU.
+pub(crate) fn open(py: Python<'_>, gpu: Option<usize>) -> PyResult<Device> {
+    let Some(ordinal) = gpu else { return Ok(Device::Cpu(Cpu::new())) };
+    if let Some(gpu) = GPUS.try_lock().ok().and_then(|open| open.get(&ordinal).cloned()) {
+        return Ok(Device::Cuda(gpu));
     }
-    let is_forked = open.keys().any(|&(process, _)| process != key.0);
-    let device = match gpu {
-        Some(ordinal) => Device::Cuda(aside(|| {
-            // SAFETY: the legacy default stream lasts as long as the context.
-            unsafe { Cuda::on_stream(ordinal, std::ptr::null_mut()) }
-        })?),
-        None if is_forked => Device::Cpu(Cpu::new().with_threads(Cpu::new().threads())?),
-        None => {
-            // Asking starts the global pool now, so that no fork finds it half made.
-            Cpu::new().threads();
-            Device::Cpu(Cpu::new())
-        }
-    };
-    Ok(open.entry(key).or_insert(device).clone())
+    // SAFETY: the legacy default stream lasts as long as the context.
+    let gpu = worker::run(py, move || unsafe { Cuda::on_stream(ordinal, std::ptr::null_mut()) })?;
+    if let Ok(mut open) = GPUS.try_lock() {
+        open.insert(ordinal, gpu.clone());
+    }
+    Ok(Device::Cuda(gpu))
 }
 
-/// Works on a thread of its own, which leaves the caller's current GPU as it is.
-pub(crate) fn aside<R: Send>(work: impl FnOnce() -> R + Send) -> R {
-    std::thread::scope(|scope| scope.spawn(work).join())
-        .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+/// Raises the failure of a call. A GPU that has failed, say by a reset, is opened anew by the next.
+pub(crate) fn failed(gpu: Option<usize>, failure: impl Into<Failure>) -> PyErr {
+    let failure = failure.into();
+    if let (Some(ordinal), Failure::Latsum(latsum::Error::Gpu { .. })) = (gpu, &failure) {
+        drop(GPUS.try_lock().map(|mut open| open.remove(&ordinal)));
+    }
+    raised(failure)
 }

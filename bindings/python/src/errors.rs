@@ -27,8 +27,12 @@ pub(crate) fn raised(failure: impl Into<Failure>) -> PyErr {
                 path.into_os_string(),
             ))
         }
-        Failure::Argument(_) | Failure::Latsum(Error::Shape(_) | Error::SerialisedSum { .. }) => {
+        Failure::Argument(_)
+        | Failure::Latsum(Error::Shape(_) | Error::Axes { .. } | Error::SerialisedSum { .. }) => {
             PyValueError::new_err(message)
+        }
+        Failure::Latsum(Error::File { cause: FileError::UnnamedAxes { .. }, .. }) => {
+            LatsumError::new_err(message + "; name them with axes=")
         }
         Failure::Latsum(_) => LatsumError::new_err(message),
     }

@@ -2,16 +2,17 @@
 
 use std::path::PathBuf;
 
-use latsum::io::{Checksum, ReadOptions, Reader};
+use latsum::io::{FileError, ReadOptions, Reader};
 use latsum::{
-    Backend, Cpu, Field, Lattice, LatticeMut, Links, Order, Precision, Real, ViewMut, qcd,
+    Backend, Cpu, Error, Geometry, Lattice, LatticeMut, Order, Precision, Real, Result, ViewMut,
+    qcd,
 };
 use latsum_erased::Device;
 use pyo3::prelude::*;
 use pyo3::types::PyByteArray;
 
-use crate::devices;
-use crate::errors::{LatsumError, raised};
+use crate::errors::raised;
+use crate::{devices, worker};
 
 /// `_Source` in `_files.py`.
 #[derive(FromPyObject)]
@@ -21,74 +22,81 @@ pub(crate) struct Source {
     field: Option<usize>,
     dims: Option<Vec<usize>>,
     is_double: Option<bool>,
+    axes: Option<String>,
 }
 
 impl Source {
-    fn open(&self, py: Python<'_>) -> PyResult<Reader> {
+    fn open(&self) -> Result<Reader> {
         let precision =
             self.is_double.map(|is_double| if is_double { Precision::F64 } else { Precision::F32 });
+        let axes = self.axes.as_deref().map(str::parse).transpose()?;
         let options = ReadOptions::new().with_verification(self.verify);
         let options = self.field.into_iter().fold(options, ReadOptions::with_field);
         let options = self.dims.iter().fold(options, ReadOptions::with_extents);
         let options = precision.into_iter().fold(options, ReadOptions::with_precision);
-        py.detach(|| Reader::open_with(&self.path, &options)).map_err(raised)
+        let options = axes.into_iter().fold(options, ReadOptions::with_axes);
+        match Reader::open_with(&self.path, &options) {
+            // An array comes back in its own shape, whichever of its axes are taken for the site.
+            Err(Error::File { cause: FileError::SiteAxes { shape, .. }, .. })
+                if shape.len() > Geometry::MAX_DIMENSIONS && self.axes.is_none() =>
+            {
+                Reader::open_with(
+                    &self.path,
+                    &options.with_site_axes(shape.len() - Geometry::MAX_DIMENSIONS),
+                )
+            }
+            outcome => outcome,
+        }
     }
 }
 
 #[derive(IntoPyObject)]
 pub(crate) struct Contents<'py> {
     reals: Bound<'py, PyByteArray>,
-    dims: Vec<usize>,
-    entries: usize,
+    shape: Vec<usize>,
     is_complex: bool,
     is_double: bool,
-    is_gauge: bool,
-    format: String,
-    checksum: String,
+    warnings: Vec<String>,
 }
 
 #[pyfunction]
 pub(crate) fn read(py: Python<'_>, source: Source) -> PyResult<Contents<'_>> {
-    let Device::Cpu(cpu) = devices::open(py, None).map_err(raised)? else {
-        unreachable!("no GPU was named")
-    };
-    let reader = source.open(py)?;
-    let (is_complex, is_double) = (reader.is_complex(), reader.precision() == Precision::F64);
-    let (reals, checksum) = if is_double {
-        site_major::<f64>(py, &reader, &cpu)
-    } else {
-        site_major::<f32>(py, &reader, &cpu)
-    }?;
+    let reader = py.detach(|| source.open()).map_err(raised)?;
+    let is_double = reader.precision() == Precision::F64;
+    let (reals, reader) =
+        if is_double { site_major::<f64>(py, reader) } else { site_major::<f32>(py, reader) }?;
+    let lattice = reader.geometry().stored_extents().rev();
     Ok(Contents {
         reals,
-        dims: reader.geometry().extents().into(),
-        entries: reader.reals_per_site() >> u32::from(is_complex),
-        is_complex,
+        shape: lattice.chain(reader.site_shape().iter().copied()).collect(),
+        is_complex: reader.is_complex(),
         is_double,
-        is_gauge: reader.is_gauge(),
-        format: reader.format().to_string(),
-        checksum: checksum.to_string(),
+        warnings: reader.warnings(),
     })
 }
 
-fn site_major<'py, T: Real>(
-    py: Python<'py>,
-    reader: &Reader,
-    cpu: &Cpu,
-) -> PyResult<(Bound<'py, PyByteArray>, Checksum)> {
-    let (field, checksum) =
-        py.detach(|| reader.read_with_checksum::<Vec<T>, _>(cpu)).map_err(raised)?;
+fn site_major<T: Real>(
+    py: Python<'_>,
+    reader: Reader,
+) -> PyResult<(Bound<'_, PyByteArray>, Reader)> {
+    let (field, reader) = worker::run(py, || Ok((reader.read::<Vec<T>, _>(&Cpu::new())?, reader)))?;
     let len = field.geometry().volume() * field.reals_per_site() * size_of::<T>();
+    latsum::internal::check_room(len).map_err(raised)?;
     let reals = PyByteArray::new_with(py, len, |bytes| {
         // An empty array has no alignment.
         let reals = if len == 0 { &mut [] } else { bytemuck::cast_slice_mut(bytes) };
         py.detach(|| {
-            ViewMut::<Vec<T>, _>::from_slice(cpu, field.shape(), Order::SiteMajor, reals)?
-                .assign(&field)
+            ViewMut::<Vec<T>, _>::from_slice(
+                field.backend(),
+                field.shape(),
+                Order::SiteMajor,
+                reals,
+            )?
+            .assign(&field)
         })
         .map_err(raised)
     })?;
-    Ok((reals, checksum))
+    Ok((reals, reader))
 }
 
 /// The keys are those of `latsum measure --json`.
@@ -106,27 +114,29 @@ pub(crate) struct Measurement {
     energy_density: f64,
 }
 
+/// Also gives the warnings.
 #[pyfunction]
-pub(crate) fn measure(py: Python<'_>, source: Source, gpu: Option<usize>) -> PyResult<Measurement> {
-    let (device, reader) = (devices::open(py, gpu).map_err(raised)?, source.open(py)?);
-    if !reader.is_gauge() {
-        let (path, sites, reals) =
-            (source.path.display(), reader.geometry(), reader.reals_per_site());
-        return Err(LatsumError::new_err(format!(
-            "{path}: its {sites} sites have {reals} reals each, and are not those of an SU(3) configuration"
-        )));
-    }
-    let work = || match (&device, reader.precision()) {
-        (Device::Cpu(cpu), Precision::F32) => measure_in::<f32, _>(&reader, cpu),
-        (Device::Cpu(cpu), _) => measure_in::<f64, _>(&reader, cpu),
-        (Device::Cuda(gpu), Precision::F32) => measure_in::<f32, _>(&reader, gpu),
-        (Device::Cuda(gpu), _) => measure_in::<f64, _>(&reader, gpu),
+pub(crate) fn measure(
+    py: Python<'_>,
+    source: Source,
+    gpu: Option<usize>,
+) -> PyResult<(Measurement, Vec<String>)> {
+    let device = devices::open(py, gpu)?;
+    let work = move || {
+        let reader = source.open()?;
+        let measurement = match (&device, reader.precision()) {
+            (Device::Cpu(cpu), Precision::F32) => measure_in::<f32, _>(&reader, cpu),
+            (Device::Cpu(cpu), _) => measure_in::<f64, _>(&reader, cpu),
+            (Device::Cuda(gpu), Precision::F32) => measure_in::<f32, _>(&reader, gpu),
+            (Device::Cuda(gpu), _) => measure_in::<f64, _>(&reader, gpu),
+        };
+        Ok(measurement.map(|measurement| (measurement, reader.warnings())))
     };
-    py.detach(|| devices::aside(work)).map_err(raised)
+    worker::run(py, work)?.map_err(|error| devices::failed(gpu, error))
 }
 
-fn measure_in<T: Real, B: Backend>(reader: &Reader, backend: &B) -> latsum::Result<Measurement> {
-    let (u, checksum): (Field<Links<T>, B>, _) = reader.read_with_checksum(backend)?;
+fn measure_in<T: Real, B: Backend>(reader: &Reader, backend: &B) -> Result<Measurement> {
+    let (u, checksum) = reader.read_links::<T, B>(backend)?;
     let (plaquette, polyakov, clover) =
         (qcd::plaquette(&u)?, qcd::polyakov_loop(&u)?, qcd::clover(&u)?);
     Ok(Measurement {

@@ -1,16 +1,19 @@
 //! `latsum._native`, which is private to the package in `python/`. `_native.pyi` has its types.
 
+mod conversions;
 mod devices;
 mod dlpack;
 mod errors;
 mod files;
 mod reductions;
 mod sums;
+mod worker;
 
 #[pyo3::pymodule]
 mod _native {
     #[pymodule_export]
     use super::{
+        conversions::{Widened, in_default_mode},
         dlpack::describe,
         errors::LatsumError,
         files::{measure, read},

@@ -1,11 +1,13 @@
 //! Runs a reduction on arrays that `_arrays.py` has described.
 
-use latsum::{ExactSum, Geometry, Order, Shape};
+use latsum::{Geometry, Order, Shape};
 use latsum_erased::{Array, Entry, Failure, Reduction, Sums};
 use pyo3::prelude::*;
+use pyo3::types::PyBytes;
 
 use crate::devices;
 use crate::errors::raised;
+use crate::sums::joined;
 
 /// `Operand` in `_arrays.py`.
 #[derive(FromPyObject)]
@@ -37,15 +39,15 @@ impl Operand {
 ///
 /// `number` is the axis of a slice sum, or how many operands are on the left of a block.
 #[pyfunction]
-pub(crate) fn reduce(
-    py: Python<'_>,
+pub(crate) fn reduce<'py>(
+    py: Python<'py>,
     name: &str,
     operands: Vec<Operand>,
     gpu: Option<usize>,
     number: usize,
     exact: bool,
-) -> PyResult<Vec<u8>> {
-    let device = devices::open(py, gpu).map_err(raised)?;
+) -> PyResult<Bound<'py, PyBytes>> {
+    let device = devices::open(py, gpu)?;
     let arrays: Vec<_> =
         operands.iter().map(Operand::array).collect::<Result<_, _>>().map_err(raised)?;
     let reduction = match (name, &arrays[..]) {
@@ -58,12 +60,11 @@ pub(crate) fn reduce(
         }
         _ => unreachable!("the package makes no call {name} of {} arrays", arrays.len()),
     };
-    py.detach(|| {
-        // SAFETY: the package keeps the arrays alive. As with NumPy's own functions, the user must
-        // keep other threads from writing them.
-        Ok(match unsafe { device.reduce(reduction, exact) }.map_err(raised)? {
-            Sums::Rounded(sums) => bytemuck::cast_slice(&sums).into(),
-            Sums::Exact(sums) => sums.iter().flat_map(ExactSum::to_bytes).collect(),
-        })
-    })
+    // SAFETY: the package keeps the arrays alive. As with NumPy's own functions, the user must keep
+    // other threads from writing them.
+    let sums = py.detach(|| unsafe { device.reduce(reduction, exact) });
+    match sums.map_err(|failure| devices::failed(gpu, failure))? {
+        Sums::Rounded(sums) => joined(py, sums.iter().map(|sum| Ok(sum.to_ne_bytes()))),
+        Sums::Exact(sums) => joined(py, sums.iter().map(|sum| Ok(sum.to_bytes()))),
+    }
 }

@@ -28,7 +28,7 @@ def write_nersc(path: Path, links: Any, *entries: str) -> None:
 
 
 @pytest.mark.parametrize("dtype", DTYPES)
-@pytest.mark.parametrize("shape", [(5, 3, 7), (0, 2)])
+@pytest.mark.parametrize("shape", [(5, 3, 7), (0, 2), (2, 1, 3, 2, 4, 4, 3, 3), (4, 2, 1, 2, 5, 3, 3)])
 def test_an_array_is_read_as_it_was_saved(tmp_path: Path, dtype: str, shape: Any) -> None:
     array = noise(dtype, 1, shape)
     np.save(tmp_path / "é.npy", array)
@@ -42,7 +42,8 @@ def test_a_configuration_is_read_verified_and_measured(tmp_path: Path) -> None:
     write_nersc(path, links)
     with pytest.warns(UserWarning, match="no checksum"):
         assert np.array_equal(latsum.read(path), links)
-    found = latsum.measure(path)
+    with pytest.warns(UserWarning, match="no checksum"):
+        found = latsum.measure(path)
     assert found.keys() == latsum.Measurement.__annotations__.keys()
     assert (found["dims"], found["checksum"]) == ([4, 4, 4, 2], "absent")
     assert (found["plaquette"], found["polyakov_loop"]) == (8 / 9, 1)
@@ -51,7 +52,29 @@ def test_a_configuration_is_read_verified_and_measured(tmp_path: Path) -> None:
     for function in latsum.read, latsum.measure:
         with pytest.raises(latsum.LatsumError, match="checksum"):
             function(path)
-    assert latsum.measure(path, verify=False)["checksum"] == "unchecked"
+    with pytest.warns(UserWarning, match="is not verified"):
+        assert latsum.measure(path, verify=False)["checksum"] == "unchecked"
+
+
+def test_links_in_an_array_need_their_axes(tmp_path: Path) -> None:
+    path, links = tmp_path / "u.npy", twisted_links()
+    np.save(path, np.roll(links, 1, 4).transpose(0, 3, 2, 1, 4, 5, 6))
+    with pytest.raises(latsum.LatsumError, match=r"t,x,y,z,txyz.*axes="):
+        latsum.measure(path)
+    with pytest.raises(ValueError, match="x is named 0 times"):
+        latsum.measure(path, axes="t,z,y")
+    assert latsum.measure(path, axes="t,x,y,z,txyz")["plaquette"] == 8 / 9
+    assert np.array_equal(latsum.read(path, axes="t,x,y,z,txyz"), links)
+
+
+@pytest.mark.parametrize(("factor", "doubt"), [(0, "not unitary"), (-1, "determinant is not 1")])
+def test_links_outside_su3_draw_a_warning(tmp_path: Path, factor: int, doubt: str) -> None:
+    links = twisted_links()
+    links[1, ..., 3, :, :] *= factor
+    np.save(tmp_path / "u.npy", links)
+    with pytest.warns(UserWarning, match=rf"u\.npy has links .*{doubt}") as caught:
+        latsum.measure(tmp_path / "u.npy", axes="t,z,y,x,xyzt")
+    assert caught[0].filename == __file__
 
 
 def test_other_files_are_errors_that_name_them(tmp_path: Path) -> None:
@@ -63,15 +86,15 @@ def test_other_files_are_errors_that_name_them(tmp_path: Path) -> None:
     half: Any = 16
     with pytest.raises(ValueError, match="32 or 64, not 16"):
         latsum.read(tmp_path / "missing", precision=half)
-    np.save(tmp_path / "reals.npy", np.ones(3))
+    np.save(tmp_path / "reals.npy", np.ones((1, 1, 1, 3)))
     with pytest.raises(latsum.LatsumError, match=r"reals\.npy.*SU\(3\)"):
-        latsum.measure(tmp_path / "reals.npy")
+        latsum.measure(tmp_path / "reals.npy", axes="t,z,y,x")
     with pytest.raises(latsum.LatsumError, match="no usable GPU"):
         latsum.measure(tmp_path / "reals.npy", gpu=1000)
 
 
 @pytest.mark.samples
-@pytest.mark.filterwarnings("ignore:.*no checksum")
+@pytest.mark.filterwarnings("ignore:.*is not verified")
 def test_files_of_other_codes_have_their_known_values() -> None:
     folder = Path(os.environ["LATSUM_SAMPLES"])
     samples = json.loads((folder / "manifest.json").read_text())["files"]
@@ -86,3 +109,15 @@ def test_files_of_other_codes_have_their_known_values() -> None:
         )
         trace = latsum.sum(links, site_axes=2).trace().real / (12 * np.prod(dims))
         assert trace == pytest.approx(known["link_trace"], abs=1e-6)
+
+
+@pytest.mark.samples
+def test_the_files_of_grid_and_a_weak_checksum_are_read() -> None:
+    folder = Path(os.environ["LATSUM_SAMPLES"])
+    name = "scidac_grid_pack_5d_odd_f32.lime"
+    known = json.loads((folder / "scidac_grid_values.json").read_text())[name]
+    vector = latsum.read(folder / name, field=1)
+    assert (vector.shape, latsum.norm2(vector)) == ((8, 4, 4, 2, 2, 12), pytest.approx(known["norm2"][1]))
+    for function in latsum.read, latsum.measure:
+        with pytest.warns(UserWarning, match="legacy checksum"):
+            function(folder / "milc_v5_le_legacysum_4x4x4x4.milc")

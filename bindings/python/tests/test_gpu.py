@@ -1,4 +1,4 @@
-"""CuPy and PyTorch on a real GPU: `pytest -m gpu`."""
+"""CuPy, PyTorch and JAX on a real GPU: `pytest -m gpu`."""
 
 from collections.abc import Callable
 from importlib import import_module
@@ -80,4 +80,27 @@ def test_a_reduction_waits_for_the_stream_of_its_array() -> None:
 
 def test_a_gpu_measures_the_bits_of_the_cpu(tmp_path: Path) -> None:
     np.save(tmp_path / "conf.npy", twisted_links())
-    assert latsum.measure(tmp_path / "conf.npy", gpu=0) == latsum.measure(tmp_path / "conf.npy")
+    on_gpu, on_cpu = (latsum.measure(tmp_path / "conf.npy", axes="t,z,y,x,xyzt", gpu=gpu) for gpu in (0, None))
+    assert on_gpu == on_cpu
+
+
+def to_jax(array: Any) -> Any:
+    import_module("jax").config.update("jax_enable_x64", True)
+    return import_module("jax").device_put(array)
+
+
+@pytest.mark.parametrize("copy", [to_cupy, to_torch_on_gpu, to_jax])
+def test_mixed_dtypes_keep_their_subnormals(copy: Callable[[Any], Any]) -> None:
+    tiny = np.full(6, 1e-40, np.float32)
+    for dtype in DTYPES:
+        ones = np.ones(6, dtype)
+        assert latsum.inner_product(copy(tiny), copy(ones)) == 6 * float(tiny[0]), dtype
+
+
+def test_other_arrays_of_jax_are_type_errors() -> None:
+    array = to_jax(np.ones(4, np.float32))
+    with pytest.raises(TypeError, match="bfloat16"):
+        latsum.sum(array.astype("bfloat16"))
+    array.delete()
+    with pytest.raises(TypeError, match="deleted"):
+        latsum.sum(array)

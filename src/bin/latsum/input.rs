@@ -1,13 +1,9 @@
-//! The flags that say how to read a file, and what the user is told about it.
-
-use std::path::Path;
+//! The flags that say how to read a file.
 
 use anyhow::{Result, anyhow};
 use clap::{ArgAction, Args, ValueEnum};
-use latsum::io::{Checksum, FileError, Format, ReadOptions, Reader};
+use latsum::io::{Axes, FileError, ReadOptions};
 use latsum::{Error, Geometry, Lanes, Layout, Precision, Ranks};
-
-use crate::output::warn;
 
 #[derive(Args)]
 pub(crate) struct Input {
@@ -19,7 +15,12 @@ pub(crate) struct Input {
     #[arg(long, value_name = "X.Y.Z.T", value_delimiter = '.', action = ArgAction::Set)]
     mpi: Option<Vec<usize>>,
 
-    /// The extents of a LIME file that states none, such as 16x16x16x32
+    /// The leading axes of a .npy file: t,z,y,x,xyzt for latsum's links, t,x,y,z,txyz for pyQCD's,
+    /// and xyzt,x,y,z,t for qcd_ml's
+    #[arg(long, requires = "file")]
+    axes: Option<Axes>,
+
+    /// The extents of a LIME file that states none or wrong ones, such as 16x16x16x32
     #[arg(long, value_name = "XxYxZxT", value_parser = lattice, requires = "file")]
     dims: Option<Geometry>,
 
@@ -68,6 +69,9 @@ impl Input {
     pub(crate) fn options(&self) -> ReadOptions {
         let mut options =
             ReadOptions::new().with_lanes(self.lanes()).with_verification(!self.no_verify);
+        if let Some(axes) = &self.axes {
+            options = options.with_axes(axes.clone());
+        }
         if let Some(dims) = &self.dims {
             options = options.with_extents(dims.extents());
         }
@@ -78,24 +82,6 @@ impl Input {
             options = options.with_precision(precision);
         }
         options
-    }
-
-    /// Says so if a file is less well verified than its format allows, or belies a flag.
-    pub(crate) fn warn_of(&self, path: &Path, reader: &Reader, checksum: Checksum) {
-        match checksum {
-            Checksum::Unchecked => warn(path, "is not verified, because of --no-verify"),
-            Checksum::Weak => warn(path, "has MILC's legacy checksum, which can miss damage"),
-            Checksum::Absent if !matches!(reader.format(), Format::Npy | Format::OpenQcd) => {
-                warn(path, "has no checksum, so its data is unverified");
-            }
-            _ => {}
-        }
-        let (dims, precision) = (reader.geometry(), reader.precision());
-        if self.dims.as_ref().is_some_and(|given| given != dims)
-            || self.precision().is_some_and(|given| given != precision)
-        {
-            warn(path, format!("says that it is {dims} in {precision}, which beats the flags"));
-        }
     }
 
     fn precision(&self) -> Option<Precision> {
@@ -111,6 +97,12 @@ pub(crate) fn with_advice(error: Error) -> anyhow::Error {
     let Error::File { cause, .. } = &error else { return error.into() };
     let advice = match cause {
         FileError::Undescribed { .. } => "give --dims and --precision",
+        FileError::UnnamedAxes { .. } => "name them with --axes",
+        FileError::Extents { .. } => "leave out --dims",
+        FileError::NotLinks { .. } => "`latsum sum` takes any field",
+        FileError::SiteAxes { shape, .. } if !shape.is_empty() => {
+            "choose them with --site-axes, or name the others with --axes"
+        }
         FileError::FieldChoice { .. } => "choose one with --field",
         FileError::Checksum { .. }
         | FileError::Disagreement { .. }

@@ -2,6 +2,7 @@
 
 mod bench;
 mod demo;
+mod flags;
 mod info;
 mod input;
 mod measure;
@@ -54,7 +55,7 @@ fn run(ranks: &Ranks) -> Result<()> {
     let is_first = ranks.rank() == 0;
     let out: &mut dyn Write = if is_first { &mut io::stdout() } else { &mut io::sink() };
     let out = &mut io::BufWriter::new(out);
-    let outcome = match ranks.agree(Arguments::try_parse().map_err(Error::from))?.command {
+    let outcome = match flags::parse::<Arguments>(ranks)?.command {
         Command::Sum(arguments) => sum::run(&arguments, ranks, out),
         Command::Measure(arguments) => measure::run(&arguments, ranks, out),
         Command::Info | Command::Bench(_) if !is_first => Ok(()),

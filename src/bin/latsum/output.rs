@@ -2,10 +2,10 @@
 
 use std::fmt::Display;
 use std::io::{self, Write};
-use std::path::Path;
 
 use anyhow::Result;
 use comfy_table::{Table, presets};
+use latsum::io::Reader;
 use serde::{Serialize, Serializer};
 
 /// A number in shortest round-trip form. JSON has no NaN or infinity, so those become strings.
@@ -43,22 +43,27 @@ pub(crate) fn say(kind: &str, message: impl Display) {
     _ = writeln!(io::stderr(), "{kind}: {message}");
 }
 
-pub(crate) fn warn(path: &Path, doubt: impl Display) {
-    say("warning", format_args!("{} {doubt}", printable(path.display())));
+pub(crate) fn warn_of(reader: &Reader) {
+    reader.warnings().iter().for_each(|warning| say("warning", printable(warning)));
 }
 
 pub(crate) fn write_json_line(out: &mut impl Write, object: &impl Serialize) -> Result<()> {
-    Ok(writeln!(out, "{}", serde_json::to_string(object)?)?)
+    serde_json::to_writer(&mut *out, object).map_err(io::Error::from)?;
+    Ok(writeln!(out)?)
 }
 
 pub(crate) fn write_table(
     out: &mut impl Write,
     rows: impl IntoIterator<Item = impl Into<comfy_table::Row>>,
 ) -> Result<()> {
+    Ok(writeln!(out, "{}", table(rows))?)
+}
+
+pub(crate) fn table(rows: impl IntoIterator<Item = impl Into<comfy_table::Row>>) -> String {
     let mut table = Table::new();
     table.load_style(presets::NOTHING).add_rows(rows);
     table.column_iter_mut().for_each(|column| _ = column.set_padding((0, 2)));
-    Ok(writeln!(out, "{}", table.trim_fmt())?)
+    table.trim_fmt()
 }
 
 /// An empty line, and then rows of indices and numbers. There may be too many to hold as text.

@@ -4,15 +4,15 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
-use clap::Args;
-use latsum::io::{Checksum, Reader};
-use latsum::{Backend, Complex32, Complex64, Lattice, Precision, Ranks, Site};
+use clap::{Args, ValueEnum};
+use latsum::io::{Checksum, Reader, path_text};
+use latsum::{Backend, Complex32, Complex64, Lattice, Parity, Precision, Ranks, Site};
 use serde::Serialize;
 
 use crate::demo;
 use crate::input::{Input, with_advice};
 use crate::options::Hardware;
-use crate::output::{JsonReal, printable, write_columns, write_json_line, write_table};
+use crate::output::{JsonReal, printable, warn_of, write_columns, write_json_line, write_table};
 use crate::slices::Slices;
 
 #[derive(Args)]
@@ -31,6 +31,10 @@ pub(crate) struct Arguments {
     #[arg(long, value_name = "K", requires = "file")]
     site_axes: Option<usize>,
 
+    /// Which sites a file of Grid's has, if it holds one parity; only slices along x need it
+    #[arg(long, value_enum, ignore_case = true, requires = "file")]
+    parity: Option<Half>,
+
     /// Also sum each slice along this axis: x, y, z, t, or a number from 0
     #[arg(long, value_name = "AXIS", value_parser = axis)]
     slices: Option<Axis>,
@@ -38,6 +42,12 @@ pub(crate) struct Arguments {
     /// Print one JSON object on one line
     #[arg(long)]
     json: bool,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Half {
+    Even,
+    Odd,
 }
 
 #[derive(Clone, Copy)]
@@ -87,19 +97,28 @@ pub(crate) fn run(arguments: &Arguments, world: &Ranks, out: &mut impl Write) ->
     if let Some(axes) = arguments.site_axes {
         options = options.with_site_axes(axes);
     }
+    if let Some(half) = arguments.parity {
+        options = options.with_parity([Parity::Even, Parity::Odd][half as usize]);
+    }
     let reader = ranks.agree(Reader::open_with(path, &options).map_err(with_advice))?;
     let lattice = reader.geometry();
     ensure!(
         lattice.extents().len() <= 4 || !arguments.slices.is_some_and(|axis| axis.is_named),
         "the directions of a {lattice} lattice have no names: give --slices a number from 0"
     );
+    ensure!(
+        slices.is_none_or(|axis| lattice.extents().get(axis) == reader.extents().get(axis)),
+        "{} holds one parity and does not say which, so slices along x need --parity",
+        path_text(path)
+    );
     let backends = hardware.open(ranks)?;
-    let (sums, checksum) = match backends.gpu {
+    let (mut sums, checksum) = match backends.gpu {
         Some(gpu) => sum_file(&reader, &gpu, slices)?,
         None => sum_file(&reader, &backends.cpu.unwrap_or_default(), slices)?,
     };
+    sums.dims = reader.extents().into();
     if ranks.rank() == 0 {
-        input.warn_of(path, &reader, checksum);
+        warn_of(&reader);
     }
     if *json {
         write_json_line(out, &sums)
@@ -141,13 +160,17 @@ fn write_text(
     let (kind, titles): (_, &[_]) =
         if reader.is_complex() { ("complex", &["re", "im"]) } else { ("real", &["sum"]) };
     let parts = titles.len();
+    let lattice = match reader.geometry() {
+        whole if whole.extents() == reader.extents() => whole.to_string(),
+        half => format!("one parity, stored as {half}"),
+    };
     write_table(
         out,
         [
-            ["file", &printable(path.display())],
+            ["file", &printable(path_text(path))],
             ["format", &reader.format().to_string()],
             ["checksum", &checksum.to_string()],
-            ["lattice", &reader.geometry().to_string()],
+            ["lattice", &lattice],
             ["site", &format!("{} {kind}, {}", sums.sum.len() / parts, reader.precision())],
             ["backend", sums.backend],
             ["norm2", &format!("{:?}", sums.norm2.0)],

@@ -20,7 +20,7 @@ use self::tree::Joins;
 pub(crate) use self::vector::IndexVector;
 pub(crate) use self::visit::Visit;
 use super::simd::{self, MAX_DOUBLES};
-use super::{Cpu, Simd};
+use super::{Cpu, Simd, Stack};
 use crate::range::{self, Bounds, Fault, RangeWork, Signature};
 use crate::totals::Totals;
 use crate::{Geometry, Result};
@@ -52,6 +52,7 @@ struct Loop<'a> {
     /// How far each lane is from the first, and how far the next vector is.
     lanes: LaneDigits,
     stride: [usize; Geometry::MAX_DIMENSIONS],
+    stack: Stack,
     fault: OnceLock<Fault>,
 }
 
@@ -118,6 +119,7 @@ fn sums_and_state(
         has_long_streams,
         lanes,
         stride: Strides::digits_of(width, &bounds.extents),
+        stack: Stack::for_body(work.largest_object(signature))?,
         fault: OnceLock::new(),
     };
     let (sums, state) = work.starting_value(signature);

@@ -7,8 +7,8 @@ use super::tree::{self, Column, Subtrees, TILE, TILE_HEIGHT};
 use super::{Loop, Visit};
 use crate::cpu::columns::{COLUMNS, ColumnSums, DOUBLE_ROWS, Summand, Tile};
 use crate::cpu::simd::{self, Isa};
-use crate::cpu::with_default_float_mode;
 use crate::cpu::workers::{Job, Share, Stretch};
+use crate::cpu::{Stack, with_default_float_mode};
 use crate::range::Signature;
 use crate::totals::Totals;
 use crate::{Cpu, Result};
@@ -42,7 +42,7 @@ pub(super) fn run(
     let roots = vec![OnceLock::new(); job.bounds.len.div_ceil(step_len)];
     let (reduction, mut totals) =
         (Reduction { job, step_len, roots }, Totals::new(None, sums.len(), 0)?);
-    cpu.run(&reduction, &mut totals);
+    cpu.run(&reduction, &mut totals)?;
 
     let sums = totals.exact.into_iter().zip(sums);
     let sums = sums.map(|(sum, &start)| (sum + f64::from_bits(start)).to_f64().to_bits());
@@ -101,6 +101,10 @@ impl Job for Reduction<'_> {
 
     fn steps_per_segment(&self) -> usize {
         self.roots.len()
+    }
+
+    fn stack(&self) -> Stack {
+        self.job.stack
     }
 
     fn cost(&self) -> usize {

@@ -37,7 +37,8 @@ struct Chain<'a> {
 pub(super) fn run(cpu: &Cpu, job: &Loop<'_>, scan: Scan, start: &[u64]) -> Result<Vec<u64>> {
     let roots = host_memory::filled(OnceLock::new(), job.bounds.len.div_ceil(CHUNK))?;
     let chain = Chain { job, scan, claimed: 0.into(), has_panicked: false.into(), start, roots };
-    let totals = cpu.share(cpu.workers(job.cost(), chain.roots.len()), &|| chain.work());
+    let workers = cpu.workers(job.cost(), chain.roots.len());
+    let totals = cpu.share(workers, job.stack, &|| chain.work())?;
     Ok(totals.into_iter().flatten().next().unwrap_or_default())
 }
 

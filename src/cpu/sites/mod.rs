@@ -19,7 +19,8 @@ use self::route::Route;
 use super::columns::{ColumnSums, Summand, Tile};
 use super::simd::Isa;
 use super::workers::{Job, Share, Stretch};
-use super::{Cpu, Simd};
+use super::{Cpu, Simd, Stack};
+use crate::Result;
 use crate::backend::Operand;
 use crate::site_function::{Signature, SiteWork};
 use crate::totals::{Candidate, Totals};
@@ -39,7 +40,7 @@ pub(super) fn run(
     function: &Function<'_>,
     mut work: SiteWork<'_, Cpu>,
     mut totals: Totals,
-) -> Totals {
+) -> Result<Totals> {
     let bytes: usize = work.fields.iter().map(Operand::site_bytes).sum();
     let weight = if work.stencils.is_empty() { work.batches } else { STENCIL_COST };
     let volume = work.layout.geometry().volume();
@@ -56,9 +57,10 @@ pub(super) fn run(
         batches_per_segment: (RESULTS_PER_SEGMENT / (signature.sums + signature.maxima).max(1))
             .max(1),
         cost,
+        stack: Stack::for_body(work.largest_object)?,
     };
-    cpu.run(&job, &mut totals);
-    totals
+    cpu.run(&job, &mut totals)?;
+    Ok(totals)
 }
 
 /// A segment is some of the batches on one leg of the route.
@@ -72,6 +74,7 @@ struct SiteLoop<'a> {
     batches: usize,
     batches_per_segment: usize,
     cost: usize,
+    stack: Stack,
 }
 
 impl SiteLoop<'_> {
@@ -104,6 +107,10 @@ impl Job for SiteLoop<'_> {
 
     fn cost(&self) -> usize {
         self.cost
+    }
+
+    fn stack(&self) -> Stack {
+        self.stack
     }
 
     /// Its results are in the order `[batch][k][node]`.

@@ -1,4 +1,4 @@
-//! The shape of a field in a LIME file, which up to three records state between them.
+//! The shape of a field in a LIME file, which several records state between them.
 
 use std::fmt::Debug;
 
@@ -9,7 +9,7 @@ use crate::io::entries::{Entries, parse_count};
 use crate::io::gauge::{DIRECTIONS, LINK_REALS, SITE_REALS};
 use crate::io::payload::{ByteOrder, Payload};
 use crate::io::{FileError, Format, ReadOptions};
-use crate::{FixedSite, Geometry, Precision, Spinor};
+use crate::{FixedSite, Geometry, Parity, Precision, ShapeError, Spinor};
 
 #[derive(Default)]
 pub(super) struct Description {
@@ -17,9 +17,21 @@ pub(super) struct Description {
     precision: Option<Precision>,
     /// The bytes in each of a site's objects, and how many of those it has.
     objects: Option<(usize, usize)>,
+    has_ildg_format: bool,
+    /// Grid has written it, so it may hold one parity, and a fifth direction is s.
+    is_from_grid: bool,
     is_real: bool,
     has_spinors: bool,
     has_other_colours: bool,
+}
+
+/// A way to read the data that accounts for all its bytes.
+struct Fit {
+    lattice: Geometry,
+    precision: Precision,
+    /// The bytes in each of a site's objects, and how many of those it has.
+    objects: (usize, usize),
+    has_one_parity: bool,
 }
 
 impl Description {
@@ -29,6 +41,7 @@ impl Description {
             format.optional("field", "su3gauge", |field| (field == "SU3GAUGE").then_some(()))?;
             format.optional("rows", "3", |rows| (rows == "3").then_some(()))?;
         }
+        self.has_ildg_format = is_ildg;
         self.has_spinors =
             format.values("field").any(|name| name.eq_ignore_ascii_case("diracFermion"));
         let extents = ["lx", "ly", "lz", "lt"].into_iter().map(|key| format.count(key));
@@ -37,12 +50,23 @@ impl Description {
         Ok(())
     }
 
+    /// Grid's own record, which counts only where the others above are missing.
+    pub(super) fn take_grid(&mut self, grid: &Entries) {
+        let extents: Option<Vec<_>> = grid.values("dimension").map(parse_count).collect();
+        if self.extents.is_none() {
+            self.extents = extents.filter(|extents| !extents.is_empty());
+            self.is_from_grid = self.extents.is_some();
+        }
+    }
+
     pub(super) fn take_file(&mut self, file: &Entries) -> Result<(), FileError> {
         let whole = "that of a single file: join the parts first";
         file.optional("volfmt", &format!("0, {whole}"), |value| (value == "0").then_some(()))?;
         file.optional("multifile", &format!("1, {whole}"), |value| (value == "1").then_some(()))?;
         let parse = |dims: &str| dims.split_whitespace().map(parse_count).collect();
-        agree("extents", &mut self.extents, file.optional("dims", "positive integers", parse)?)
+        let extents = file.optional("dims", "positive integers", parse)?;
+        // In a file of Grid's, each field has a lattice of its own.
+        agree("extents", &mut self.extents, extents.filter(|_| !self.is_from_grid))
     }
 
     pub(super) fn take_record(&mut self, record: &Entries) -> Result<(), FileError> {
@@ -57,6 +81,7 @@ impl Description {
         agree("precisions", &mut self.precision, precision)
     }
 
+    /// `is_ildg` tells the type of the record, which Grid uses for every kind of field.
     pub(super) fn contents(
         self,
         data: &Record,
@@ -71,37 +96,93 @@ impl Description {
             (Some(_), None) => return undescribed("precision"),
             (None, None) => return undescribed("dimensions and precision"),
         };
-        let geometry = Geometry::new(extents).map_err(|error| bad_header(error.to_string()))?;
-        let (real, volume) = (precision.bytes(), geometry.volume());
-        let (object, count) = match self.objects {
-            _ if is_ildg => (LINK_REALS * real, DIRECTIONS),
+        let says_links = self.has_ildg_format || (is_ildg && self.objects.is_none());
+        let mut doubts = Vec::new();
+        // The options correct a header that cannot be right.
+        let fit = self.fit(data, says_links, extents, precision).or_else(|misfit| {
+            let (extents, precision) = (
+                options.extents.as_ref().unwrap_or(extents),
+                options.precision.unwrap_or(precision),
+            );
+            let fit = self.fit(data, says_links, extents, precision).map_err(|_| misfit)?;
+            doubts.push(format!(
+                "has a header that does not fit its data, and is read as {} in {precision}",
+                fit.lattice
+            ));
+            Ok::<_, FileError>(fit)
+        })?;
+
+        let Fit { lattice, precision, objects: (object, count), has_one_parity } = fit;
+        let (reals, object_reals) =
+            (object * count / precision.bytes(), object / precision.bytes());
+        let has_links = reals == SITE_REALS && object_reals % LINK_REALS == 0;
+        let is_gauge = has_links
+            && (says_links || !(self.is_real || self.has_other_colours))
+            && lattice.extents().len() == DIRECTIONS
+            && !has_one_parity;
+        let format = if is_ildg && is_gauge { Format::Ildg } else { Format::Scidac };
+        let payload = Payload { start: data.start, precision, order: ByteOrder::Big };
+        let mut contents = Contents { doubts, ..Contents::gauge(format, lattice, payload) };
+        if has_one_parity {
+            contents.geometry =
+                half(&contents.geometry, options).map_err(|error| bad_header(error.to_string()))?;
+        }
+        if is_gauge {
+            return Ok(contents);
+        }
+        let is_complex = object_reals % 2 == 0 && !self.is_real;
+        Ok(contents.of_other_field(reals, is_complex))
+    }
+
+    fn fit(
+        &self,
+        data: &Record,
+        says_links: bool,
+        extents: &[usize],
+        precision: Precision,
+    ) -> Result<Fit, FileError> {
+        let lattice = match extents {
+            [s, spacetime @ ..] if self.is_from_grid && spacetime.len() == DIRECTIONS => {
+                Geometry::new(spacetime).and_then(|sites| sites.with_fifth_dimension(*s))
+            }
+            _ => Geometry::new(extents),
+        };
+        let lattice = lattice.map_err(|error| bad_header(error.to_string()))?;
+        let (real, volume) = (precision.bytes(), lattice.volume());
+        let objects @ (object, count) = match self.objects {
+            _ if says_links => (LINK_REALS * real, DIRECTIONS),
             _ if self.has_spinors => (Spinor::<f64>::REALS * real, 1),
             Some(objects) => objects,
             None => ((data.len as usize).checked_div(volume).unwrap_or(0), 1),
         };
         let site_bytes = object.saturating_mul(count);
-        let fits = site_bytes as u128 * volume as u128 == data.len.into() && object % real == 0;
-        if !fits || data.len == 0 || (is_ildg && extents.len() != DIRECTIONS) {
-            let Record { kind, len, .. } = data;
-            let site =
-                if is_ildg { "four SU(3) links".into() } else { format!("{site_bytes} bytes") };
-            return Err(bad_header(format!(
-                "{kind} has {len} bytes, which are not {geometry} sites of {site} in {precision}"
-            )));
+        let (whole, len) = (site_bytes as u128 * volume as u128, u128::from(data.len));
+        let has_one_parity =
+            self.is_from_grid && whole == 2 * len && lattice.checkerboard(Parity::Even).is_ok();
+        let fits = (whole == len || has_one_parity) && object % real == 0 && len > 0;
+        if fits && (!says_links || extents.len() == DIRECTIONS) {
+            return Ok(Fit { lattice, precision, objects, has_one_parity });
         }
-
-        let (reals, object_reals) = (site_bytes / real, object / real);
-        let has_links = reals == SITE_REALS && object_reals % LINK_REALS == 0 && !self.is_real;
-        let format = if is_ildg { Format::Ildg } else { Format::Scidac };
-        let payload = Payload { start: data.start, precision, order: ByteOrder::Big };
-        Ok(Contents {
-            reals,
-            is_complex: object_reals % 2 == 0 && !self.is_real,
-            is_gauge: (is_ildg || has_links && !self.has_other_colours)
-                && extents.len() == DIRECTIONS,
-            ..Contents::gauge(format, geometry, payload)
-        })
+        let site =
+            if says_links { "four SU(3) links".into() } else { format!("{site_bytes} bytes") };
+        let advice = if self.extents.is_some() {
+            "; if its writer was at fault, give the true dims"
+        } else {
+            ""
+        };
+        Err(bad_header(format!(
+            "{} has {len} bytes, which are not {lattice} sites of {site} in {precision}{advice}",
+            data.kind
+        )))
     }
+}
+
+/// The sites of one parity. Grid does not record which, and without that they have no coordinate x.
+fn half(lattice: &Geometry, options: &ReadOptions) -> Result<Geometry, ShapeError> {
+    if let Some(parity) = options.parity {
+        return lattice.checkerboard(parity);
+    }
+    Geometry::new(lattice.checkerboard(Parity::Even)?.stored_extents().collect::<Vec<_>>())
 }
 
 fn agree<T: PartialEq + Debug>(

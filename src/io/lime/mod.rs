@@ -1,6 +1,7 @@
 //! ILDG and SciDAC files: finds a field among the records, and those that go with it.
 
 mod description;
+mod notes;
 mod records;
 mod write;
 mod xml;
@@ -14,7 +15,7 @@ pub use self::write::write_ildg;
 use super::checksum::{Rule, Stated};
 use super::contents::Contents;
 use super::entries::Entries;
-use super::{FileError, ReadOptions};
+use super::{FileError, Format, ReadOptions};
 
 const ILDG_DATA: &str = "ildg-binary-data";
 const ILDG_FORMAT: &str = "ildg-format";
@@ -22,6 +23,8 @@ const SCIDAC_DATA: &str = "scidac-binary-data";
 const SCIDAC_FILE: &str = "scidac-private-file-xml";
 const SCIDAC_RECORD: &str = "scidac-private-record-xml";
 const ETMC_FORMATS: [&str; 2] = ["etmc-propagator-format", "etmc-source-format"];
+const GRID_FORMAT: &str = "grid-format";
+const SITE_LIST: &str = "scidac-sitelist";
 const CHECKSUM: &str = "scidac-checksum";
 
 fn bad_header(problem: String) -> FileError {
@@ -30,6 +33,11 @@ fn bad_header(problem: String) -> FileError {
 
 pub(super) fn open(file: &File, options: &ReadOptions) -> Result<Contents, FileError> {
     let records = records::list(file)?;
+    if records.iter().any(|record| record.kind == SITE_LIST) {
+        return Err(bad_header(format!(
+            "it has a site list ({SITE_LIST}), and so is one part of a field: join the parts first"
+        )));
+    }
     let mut fields = Vec::new();
     for place in (0..records.len()).filter(|&place| is_data(&records[place])) {
         let (before, after) = (&records[..place], &records[place + 1..]);
@@ -72,33 +80,30 @@ impl Surroundings<'_> {
         if let Some(format) = self.latest(if is_ildg { &[ILDG_FORMAT] } else { &ETMC_FORMATS })? {
             description.take_format(&format, is_ildg)?;
         }
+        let grid = self.own(GRID_FORMAT).unwrap_or(None).unwrap_or_default();
+        description.take_grid(&grid);
         self.latest(&[SCIDAC_FILE])?.map(|file| description.take_file(&file)).transpose()?;
         self.own(SCIDAC_RECORD)?.map(|record| description.take_record(&record)).transpose()?;
 
         let contents = description.contents(self.data, is_ildg, options)?;
-        // Beside a propagator, the plaquette is that of another file.
-        let plaquette = if is_ildg { options.to_verify(self.plaquette())? } else { None };
-        Ok(Contents { checksum: options.to_verify(self.checksum())?, plaquette, ..contents })
+        let checksum = options.to_verify(self.checksum())?;
+        let info =
+            up_to_data(self.before.iter().rev(), "xlf-info").map(|info| info.text(self.file));
+        let entries = notes::entries(&info.and_then(Result::ok).unwrap_or_default(), &grid);
+        let plaquette = match entries.number("plaquette") {
+            // Beside a propagator, the plaquette is that of another file.
+            _ if contents.format != Format::Ildg => None,
+            // It is only a note, and need not be read where a checksum vouches for the data.
+            Err(_) if checksum.is_some() => None,
+            stated => options.to_verify(stated)?,
+        };
+        Ok(Contents { checksum, plaquette, entries, ..contents })
     }
 
     fn checksum(&self) -> Result<Option<Stated>, FileError> {
         let Some(sums) = self.nearest(self.after.iter(), CHECKSUM)? else { return Ok(None) };
         let word = |key| sums.word(key)?.ok_or_else(|| sums.fault(format!("{key} is missing")));
         Ok(Some(Stated { rule: Rule::Scidac, words: [word("suma")?, word("sumb")?] }))
-    }
-
-    /// What tmLQCD notes in a record of free text.
-    fn plaquette(&self) -> Result<Option<f64>, FileError> {
-        let Some(info) = up_to_data(self.before.iter().rev(), "xlf-info") else { return Ok(None) };
-        let text = info.text(self.file)?.to_ascii_lowercase();
-        let value = text.split("plaquette").skip(1).find_map(|rest| {
-            rest.trim_start()
-                .strip_prefix('=')?
-                .split([' ', '\t', '\r', '\n', ','])
-                .find(|word| !word.is_empty())
-        });
-        let pairs = value.map(|value| ("plaquette".into(), value.into()));
-        Entries::new("LIME", &info.kind, pairs.into_iter().collect()).number("plaquette")
     }
 
     /// A record that holds for all the data after it, or else one that comes late.

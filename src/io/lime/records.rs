@@ -6,6 +6,7 @@ use std::os::unix::fs::FileExt;
 use super::bad_header;
 use crate::io::FileError;
 use crate::io::error::quoted;
+use crate::io::payload::ends_in_blanks;
 
 pub(in crate::io) const MAGIC: [u8; 4] = 0x4567_89ab_u32.to_be_bytes();
 pub(super) const HEADER_BYTES: usize = 144;
@@ -26,10 +27,11 @@ pub(super) struct Record {
     pub(super) len: u64,
 }
 
-/// Lists the records, which must fill the file. The padding of the last may be missing.
+/// Lists the records, which must fill the file. The padding of the last may be missing, and white
+/// space may follow it.
 pub(super) fn list(file: &File) -> Result<Vec<Record>, FileError> {
     let (end, mut position, mut records) = (file.metadata()?.len(), 0, Vec::new());
-    while position < end {
+    while position < end && !ends_in_blanks(file, position)? {
         if records.len() == MAX_RECORDS {
             return Err(bad_header(format!("there are more than {MAX_RECORDS} records")));
         }

@@ -12,8 +12,7 @@ const DECLARATION: &str = r#"<?xml version="1.0" encoding="UTF-8"?>"#;
 
 /// Writes an ILDG configuration in the field's precision, with SciDAC's records and checksum.
 ///
-/// `logical_name` is the name under which an ILDG catalogue would know the file. If it is empty,
-/// its record is left out.
+/// `logical_name` is the name under which an ILDG catalogue would know the file. It may be empty.
 pub fn write_ildg<T: Real>(
     path: impl AsRef<Path>,
     u: &impl Lattice<Site = Links<T>>,
@@ -23,13 +22,12 @@ pub fn write_ildg<T: Real>(
     check_finite(path, u)?;
 
     let mut head = description(u.geometry(), T::PRECISION);
-    if !logical_name.is_empty() {
-        head.extend(records::of_text("ildg-data-lfn", 0, logical_name));
-    }
+    // Grid insists on this record, even if it is empty.
+    head.extend(records::of_text("ildg-data-lfn", 0, logical_name));
     let len = u.geometry().volume() * SITE_REALS * size_of::<T>();
     head.extend(records::header(ILDG_DATA, 0, len));
 
-    let draft = Draft::new(path, u.backend().ranks())?;
+    let draft = Draft::new(path, &head, u.backend().ranks())?;
     draft.put(0, &head)?;
     let [a, b] = draft.put_field(head.len(), u, ByteOrder::Big, Some(Rule::Scidac))?;
     let checksum = format!(

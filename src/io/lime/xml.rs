@@ -1,4 +1,5 @@
-//! The XML records of ILDG and SciDAC, which are flat lists of named values.
+//! The XML records of ILDG and SciDAC, which are flat lists of named values. The `<elem>`s of one
+//! of Grid's lists are the values of its name.
 
 use std::fs::File;
 
@@ -17,6 +18,8 @@ pub(super) fn values(record: &Record, file: &File) -> Result<Entries, FileError>
     loop {
         let event = reader.read_event();
         match event.map_err(|error| bad_header(format!("{}: {error}", record.kind)))? {
+            Event::Start(tag) if tag.local_name().as_ref() == "elem" => {}
+            Event::End(tag) if tag.local_name().as_ref() == "elem" => {}
             Event::Start(tag) => name = Some(tag.local_name().as_ref().to_owned()),
             Event::Text(value) => values.extend(name.clone().map(|name| (name, value.to_string()))),
             Event::End(_) => name = None,

@@ -4,7 +4,6 @@ mod write;
 
 use std::fs::File;
 use std::io::{BufRead, BufReader, Read, Seek};
-use std::os::unix::fs::FileExt;
 
 pub use self::write::write_nersc;
 use super::checksum::{Rule, Stated};
@@ -16,7 +15,6 @@ use super::{FileError, Format, ReadOptions};
 use crate::{Geometry, Precision, Real};
 
 const MAX_HEADER_BYTES: usize = 1 << 20;
-const MAX_TRAILING_BYTES: u128 = 64;
 
 pub(super) fn begins(start: &[u8]) -> bool {
     let text = String::from_utf8_lossy(start).to_ascii_uppercase();
@@ -49,7 +47,9 @@ pub(super) fn open(file: &File, options: &ReadOptions) -> Result<Contents, FileE
 
     let payload = payload(order.unwrap_or(ByteOrder::Big));
     let reals = geometry.volume() as u128 * (DIRECTIONS * rows * ROW_REALS) as u128;
-    let payload = filling(payload, file, reals, checksum.is_some())?;
+    let filling =
+        if checksum.is_some() { Payload::filling_but_for_blanks } else { Payload::filling };
+    let payload = filling(payload, file, reals)?;
     Ok(Contents {
         arrangement: if rows == 2 { Arrangement::TwoRows } else { Arrangement::Sites },
         checksum: checksum.map(|sum| Stated { rule, words: [sum, 0] }),
@@ -70,28 +70,6 @@ fn starts_with_unit_row(file: &File, payload: Payload) -> bool {
     }
     let norm2 = if payload.precision == Precision::F32 { norm2::<f32> } else { norm2::<f64> };
     (norm2(file, payload) - 1.0).abs() < 1e-4
-}
-
-/// [`Payload::filling`], but for the line end that an editor adds. Only a checksum shows that this
-/// has not come before the data.
-fn filling(
-    payload: Payload,
-    file: &File,
-    reals: u128,
-    has_checksum: bool,
-) -> Result<Payload, FileError> {
-    let outcome = payload.filling(file, reals);
-    if let Err(FileError::Length { expected, found }) = outcome
-        && let Some(excess @ ..=MAX_TRAILING_BYTES) = u128::from(found).checked_sub(expected)
-        && has_checksum
-    {
-        let mut tail = vec![0; excess as usize];
-        file.read_exact_at(&mut tail, payload.start + expected as u64)?;
-        if tail.trim_ascii().is_empty() {
-            return Ok(payload);
-        }
-    }
-    outcome
 }
 
 /// All that comes before the data.

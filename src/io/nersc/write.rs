@@ -1,6 +1,7 @@
 use std::path::Path;
 
 use super::MAX_HEADER_BYTES;
+use crate::cpu::with_default_float_mode;
 use crate::io::FileError;
 use crate::io::checksum::Rule;
 use crate::io::draft::Draft;
@@ -61,9 +62,11 @@ pub fn write_nersc<T: Real>(
         header += &format!("DIMENSION_{direction} = {extent}\n");
     }
     let means = [("LINK_TRACE", qcd::link_trace(u)?), ("PLAQUETTE", qcd::plaquette(u)?.all)];
-    for (key, mean) in means.into_iter().filter(|(_, mean)| mean.is_finite()) {
-        header += &format!("{key} = {mean:?}\n");
-    }
+    with_default_float_mode(|| {
+        for (key, mean) in means.into_iter().filter(|(_, mean)| mean.is_finite()) {
+            header += &format!("{key} = {mean:?}\n");
+        }
+    });
     let is_given = |key: &str| entries.iter().any(|entry| entry.0.eq_ignore_ascii_case(key));
     for (key, value) in USUAL_ENTRIES.iter().filter(|entry| !is_given(entry.0)).chain(entries) {
         header += &format!("{key} = {value}\n");
@@ -77,7 +80,7 @@ pub fn write_nersc<T: Real>(
         return Err(unwritable(format!("a header of {len} bytes is over {MAX_HEADER_BYTES}")));
     }
 
-    let draft = Draft::new(path, u.backend().ranks())?;
+    let draft = Draft::new(path, header.as_bytes(), u.backend().ranks())?;
     let [checksum, _] = draft.put_field(len, u, ByteOrder::Big, Some(Rule::Nersc))?;
     draft.put(0, finished(checksum).as_bytes())?;
     draft.commit()

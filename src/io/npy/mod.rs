@@ -1,5 +1,6 @@
 //! NumPy's `.npy` arrays.
 
+mod shape;
 mod write;
 
 use std::fs::File;
@@ -7,25 +8,24 @@ use std::io::{Read, Seek};
 
 use ndarray_npy::npy::header::Header;
 
+use self::shape::{Array, Reading};
 pub use self::write::write_npy;
-use super::contents::{Arrangement, Contents};
+use super::contents::Contents;
 use super::error::quoted;
 use super::payload::{ByteOrder, Payload};
 use super::{FileError, Format, ReadOptions};
-use crate::{Geometry, Precision};
+use crate::Precision;
 
 pub(super) const MAGIC: &[u8] = b"\x93NUMPY";
+
+/// The magic, the version, and the length of the header in version 1.
+const LEAST_PREFIX_BYTES: usize = 10;
 
 /// NumPy's own limit.
 const MAX_HEADER_BYTES: usize = 10_000;
 
 /// A plain array's header has two, and the parser's time multiplies with each that is nested.
 const MAX_BRACKETS: usize = 3;
-
-/// An empty array has no data to bound its site, whose sum is still that many zeros.
-const MAX_EMPTY_SITE_REALS: usize = 1 << 20;
-
-const LINKS: [usize; 3] = [4, 3, 3];
 
 fn bad_header(problem: String) -> FileError {
     FileError::Header { kind: ".npy", problem }
@@ -49,45 +49,43 @@ pub(super) fn open(mut file: &File, options: &ReadOptions) -> Result<Contents, F
     let payload = Payload { start: bytes.len() as u64, precision, order };
     let payload = payload.filling(file, if shape.contains(&0) { 0 } else { span as u128 })?;
 
-    // Seven axes are too many for a lattice, so this takes no other reading away.
-    let has_links = is_complex && shape.get(4..) == Some(&LINKS) && !shape.contains(&0);
-    let axes = options.site_axes.unwrap_or(if has_links { LINKS.len() } else { 0 });
-    let is_like_links = !has_links && shape.len() == 7 && shape[5] == shape[6];
-    let hint = if is_like_links { "; SU(3) links are complex, (T, Z, Y, X, 4, 3, 3)" } else { "" };
-    let misfit = |problem: String| FileError::SiteAxes {
-        axes,
-        problem: format!("the shape {shape:?}: {problem}{hint}"),
-    };
-    let (lattice, site) = shape.split_at(shape.len().saturating_sub(axes));
-    let extents: Vec<_> = lattice.iter().rev().copied().collect();
-    let geometry = Geometry::new(extents).map_err(|error| misfit(error.to_string()))?;
-    let reals = site.iter().product::<usize>() * parts;
-    if geometry.volume() == 0 && reals > MAX_EMPTY_SITE_REALS {
-        return Err(misfit(format!("an empty array's site is over {MAX_EMPTY_SITE_REALS} reals")));
-    }
-    let transposed = layout.is_fortran().then(|| Arrangement::Transposed(site.into()));
+    let array = Array { shape: &shape, parts, is_fortran: layout.is_fortran() };
+    let Reading { geometry, site_shape, arrangement, has_links } = array.reading(options)?;
     Ok(Contents {
-        reals,
+        reals: site_shape.iter().product::<usize>() * parts,
+        site_shape,
         is_complex,
-        is_gauge: has_links && site == LINKS,
-        arrangement: transposed.unwrap_or(Arrangement::Sites),
+        is_gauge: has_links,
+        arrangement,
         ..Contents::gauge(Format::Npy, geometry, payload)
     })
 }
 
 fn parse_header(bytes: &[u8]) -> Result<Header, String> {
-    Header::from_reader(&mut &*bytes).map_err(|error| {
+    Header::from_reader(&mut &*without_python_2(bytes)).map_err(|error| {
         let problem: String =
             error.to_string().lines().take(1).flat_map(str::chars).take(120).collect();
-        format!("{problem}, in {}", quoted(&String::from_utf8_lossy(&bytes[10..])))
+        format!("{problem}, in {}", quoted(&String::from_utf8_lossy(&bytes[LEAST_PREFIX_BYTES..])))
     })
+}
+
+/// Python 2 wrote `10L` for a long integer and `u'<f8'` for Unicode text. Spaces keep the length.
+fn without_python_2(header: &[u8]) -> Vec<u8> {
+    let mut bytes = header.to_vec();
+    for (k, window) in header.array_windows().enumerate().skip(LEAST_PREFIX_BYTES) {
+        if let [b'0'..=b'9', b'L', b',' | b')' | b' '] | [b' ' | b'{' | b':', b'u', b'\''] = window
+        {
+            bytes[k + 1] = b' ';
+        }
+    }
+    bytes
 }
 
 /// The bytes before the data, once they are known to be cheap to parse.
 fn header_bytes(start: &[u8]) -> Result<&[u8], String> {
     let cut_short = || format!("the file ends within it, after {} bytes", start.len());
     let (prefix, len) = match start[MAGIC.len()..] {
-        [1, _, a, b, ..] => (10, u16::from_le_bytes([a, b]) as usize),
+        [1, _, a, b, ..] => (LEAST_PREFIX_BYTES, u16::from_le_bytes([a, b]) as usize),
         [_, _, a, b, c, d, ..] => (12, u32::from_le_bytes([a, b, c, d]) as usize),
         _ => return Err(cut_short()),
     };

@@ -30,7 +30,7 @@ pub fn write_npy<L: Lattice>(path: impl AsRef<Path>, field: &L) -> Result<()> {
     let header = Header { type_descriptor, layout: Layout::Standard, shape };
     let header = header.to_bytes().map_err(|error| unwritable(error.to_string()))?;
 
-    let draft = Draft::new(path, field.backend().ranks())?;
+    let draft = Draft::new(path, &header, field.backend().ranks())?;
     draft.put(0, &header)?;
     draft.put_field(header.len(), field, ByteOrder::Little, None)?;
     draft.commit()

@@ -247,3 +247,18 @@ pub(crate) fn a_failed_loop_fails_those_that_take_its_result(backend: &impl Back
     let message = chain(2).unwrap_err().to_string();
     assert!(message.contains("outside `x`") || message.contains("a loop that failed"), "{message}");
 }
+
+pub(crate) fn a_kernel_that_writes_is_not_reused_for_a_body_that_does_not(backend: &impl Backend) {
+    thread_local!(static WRITES: std::cell::Cell<bool> = const { std::cell::Cell::new(false) });
+    for (writes, len, expected) in [(true, 600, 1.0), (false, 1, 0.0)] {
+        WRITES.set(writes);
+        let mut y = row(backend, &vec![0.0_f64; len]);
+        let body = range_fn!(backend, [_ in 0..600], [y = &mut y, one = 1.0], {
+            if WRITES.get() {
+                y.set(one);
+            }
+        });
+        body.run().unwrap();
+        assert_eq!(y.to_vec().unwrap(), vec![expected; len]);
+    }
+}

@@ -41,8 +41,9 @@ class Fields:
             raise ValueError(f"an array of shape {shape} cannot have {site_axes} site axes")
         lattice_axes = len(shape) - site_axes
         self.lattice_shape, self.site_shape = shape[:lattice_axes], shape[lattice_axes:]
-        self._dtype = np.result_type(*{each.dtype for each in tensors})
-        self.is_complex = self._dtype.kind == "c"
+        common = np.result_type(*{each.dtype for each in tensors})
+        self.is_complex = common.kind == "c"
+        self.size = prod(shape) * common.itemsize
 
         # Slowest first. Copies are in C's order, so the others must then be too.
         self._site = list(range(lattice_axes, len(shape)))
@@ -51,32 +52,49 @@ class Fields:
             self._lattice = sorted(in_order, key=lambda axis: -strides[axis])
         if not all(map(self._fits, tensors)):
             self._lattice = in_order
-            tensors = [each if self._fits(each) else each.dense(self._dtype) for each in tensors]
-        self._tensors = tensors
+            tensors = [each if self._fits(each) else self._copy(each) for each in tensors]
+        self._tensors = [each if each.dtype == common else each.widened() for each in tensors]
 
     def _fits(self, array: Tensor) -> bool:
         orders = self._lattice + self._site, self._site + self._lattice
         is_dense = any(_runs_through(array, axes) for axes in orders)
-        return is_dense and array.is_native and array.dtype == self._dtype
+        return is_dense and array.is_native and (array.dtype.kind == "c") == self.is_complex
 
-    def reduce(self, name: str, exact: bool, *, axis: int | None = None, left: int = 0) -> bytes:
-        """Runs a reduction: by slices along `axis`, or of the first `left` arrays with the rest."""
+    def _copy(self, array: Tensor) -> Tensor:
+        """It keeps its precision, so that its library only moves the numbers."""
+        dtype = np.promote_types(array.dtype, np.complex64) if self.is_complex else array.dtype
+        copy = array.dense(dtype)
+        if not self._fits(copy):
+            raise TypeError(f"give this {type(array.array).__name__} as {dtype}, without gaps")
+        return copy
+
+    def reduce(
+        self,
+        name: str,
+        exact: bool,
+        *,
+        axis: int | None = None,
+        block: tuple[range, range] | None = None,
+    ) -> bytes:
+        """Runs a reduction: by slices along `axis`, or of a block's rows with its columns."""
         lengths = [self.lattice_shape[axis] for axis in self._lattice]
-        extents, number = [prod(lengths)], left
+        extents, number, tensors = [prod(lengths)], 0, self._tensors
         if axis is not None:
             place, number = self._lattice.index(axis), _SLICED
             extents = [prod(lengths[place + 1 :]), lengths[place], prod(lengths[:place])]
+        if block is not None:
+            number, tensors = len(block[0]), [tensors[k] for side in block for k in side]
         operands = [
             Operand(
                 address=each.address,
-                bytes=prod(each.shape) * self._dtype.itemsize,
+                bytes=self.size,
                 is_complex=self.is_complex,
-                is_double=self._dtype.char in "dD",
+                is_double=each.dtype.char in "dD",
                 extents=extents,
                 entries=prod(self.site_shape),
                 is_site_major=_runs_through(each, self._lattice + self._site),
             )
-            for each in self._tensors
+            for each in tensors
         ]
         first = self._tensors[0]
         with current(first.array):

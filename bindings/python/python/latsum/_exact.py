@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _native
+from ._lists import as_array, check_exact
 
 _ZERO = np.void(_native.from_doubles(bytes(8)))
 
@@ -36,11 +37,12 @@ class ExactSum:
 
     def __init__(self, value: ArrayLike = 0.0) -> None:
         """Holds a number or an array of numbers, as float64 or complex128."""
-        values = np.asarray(value)
+        values = as_array(value)
+        if values.dtype.kind in "iu":
+            check_exact(values)
         is_complex = values.dtype.kind == "c"
-        doubles = values.astype(np.complex128 if is_complex else np.float64, casting="safe")
-        if values.dtype.kind in "iu" and doubles.tolist() != values.tolist():
-            raise ValueError(f"{value!r} is not exact as float64")
+        dtype = np.complex128 if is_complex else np.float64
+        doubles = _native.in_default_mode(lambda: values.astype(dtype, casting="safe"))
         self.__setstate__((values.shape, is_complex, _native.from_doubles(doubles.tobytes())))
 
     # Pickles hold this tuple, so it must not change.
@@ -66,7 +68,8 @@ class ExactSum:
         return complex(self.round())
 
     def __bool__(self) -> bool:
-        return bool(self.round())
+        # A comparison would take a subnormal for zero in some hosts' modes.
+        return _native.in_default_mode(lambda: bool(self.round()))
 
     def __add__(self, other: "ExactSum | ArrayLike") -> "ExactSum":
         term = _exact(other)

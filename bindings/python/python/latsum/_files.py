@@ -10,9 +10,6 @@ from numpy.typing import NDArray
 
 from . import _native
 
-# These formats have no checksum that could be missing.
-_WITHOUT_CHECKSUM = ("npy", "openqcd")
-
 
 class Measurement(TypedDict):
     """The observables of a configuration, under the keys of `latsum measure --json`."""
@@ -36,11 +33,13 @@ class _Source(NamedTuple):
     field: int | None
     dims: Sequence[int] | None
     is_double: bool | None
+    axes: str | None
 
 
 def read(
     path: str | os.PathLike[str],
     *,
+    axes: str | None = None,
     verify: bool = True,
     field: int | None = None,
     dims: Sequence[int] | None = None,
@@ -49,25 +48,26 @@ def read(
     """Reads a NERSC, ILDG, SciDAC, MILC, openQCD or .npy file, in the file's own precision.
 
     A gauge configuration has the shape `(T, Z, Y, X, 4, 3, 3)`, with the links along x first. Other
-    fields have one axis for the numbers of a site, or none if there is only one.
+    fields have one axis for the numbers of a site, or none if there is only one. A fifth dimension
+    comes after X, and a field of one parity has half of X.
 
-    A wrong checksum or header raises `LatsumError`, unless `verify` is false; a missing checksum
-    gives a warning. `field` chooses among those in a LIME file, from 0. `dims`, with x first, and
-    `precision` describe a LIME file that does not describe itself.
+    A .npy file comes back as it was saved, unless `axes` names its leading axes as for `measure`.
+
+    A wrong checksum or header raises `LatsumError`, unless `verify` is false. What the command
+    warns of is a warning here too. `field` chooses among those in a LIME file, from 0. `dims`, with
+    x first, and `precision` describe a LIME file that does not describe itself rightly.
     """
-    source = _Source(os.fsdecode(path), bool(verify), field, dims, _is_double(precision))
+    source = _Source(os.fsdecode(path), bool(verify), field, dims, _is_double(precision), axes)
     contents = _native.read(source)
-    if contents["checksum"] == "absent" and contents["format"] not in _WITHOUT_CHECKSUM:
-        warnings.warn(f"{source.path} has no checksum, so its data is unverified", stacklevel=2)
-    entries = contents["entries"]
-    site = (4, 3, 3) if contents["is_gauge"] else () if entries == 1 else (entries,)
+    _warn_of(contents["warnings"])
     code = "fdFD"[contents["is_double"] + 2 * contents["is_complex"]]
-    return np.frombuffer(contents["reals"], code).reshape((*reversed(contents["dims"]), *site))
+    return np.frombuffer(contents["reals"], code).reshape(contents["shape"])
 
 
 def measure(
     path: str | os.PathLike[str],
     *,
+    axes: str | None = None,
     gpu: int | None = None,
     verify: bool = True,
     field: int | None = None,
@@ -76,13 +76,24 @@ def measure(
 ) -> Measurement:
     """Measures a gauge configuration, with the bits of `latsum measure`.
 
+    A .npy file needs `axes`, which names the leading axes in order, and spells that of the
+    directions by their order: latsum's own links are "t,z,y,x,xyzt", pyQCD's "t,x,y,z,txyz", and
+    qcd_ml's "xyzt,x,y,z,t".
+
     It runs on the CPU, or on the GPU with the ordinal `gpu`. The rest is as for `read`.
     """
     if gpu is not None and (isinstance(gpu, bool) or gpu < 0):
         raise ValueError(f"gpu is the ordinal of a GPU, from 0, or else None, but not {gpu}")
-    source = _Source(os.fsdecode(path), bool(verify), field, dims, _is_double(precision))
-    values = {"file": source.path, **_native.measure(source, gpu)}
-    return cast(Measurement, {**values, "polyakov_loop": complex(*values["polyakov_loop"])})
+    source = _Source(os.fsdecode(path), bool(verify), field, dims, _is_double(precision), axes)
+    values, doubts = _native.measure(source, gpu)
+    _warn_of(doubts)
+    polyakov_loop = complex(*values["polyakov_loop"])
+    return cast(Measurement, {"file": source.path, **values, "polyakov_loop": polyakov_loop})
+
+
+def _warn_of(doubts: list[str]) -> None:
+    for doubt in doubts:
+        warnings.warn(doubt, stacklevel=3)
 
 
 def _is_double(precision: int | None) -> bool | None:

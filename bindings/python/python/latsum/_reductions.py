@@ -2,7 +2,8 @@
 
 import operator
 from collections.abc import Iterable
-from math import prod
+from itertools import product
+from math import isqrt
 from typing import Any, Literal, Protocol, TypeAlias, overload
 
 import numpy as np
@@ -17,6 +18,12 @@ class _SupportsDLPack(Protocol):
 
 
 Array: TypeAlias = ArrayLike | _SupportsDLPack
+
+# Python hears Ctrl-C only between native calls. So a block product is cut into squares that take a
+# fraction of a second, each a whole number of the library's passes.
+_BYTES_PER_CALL = 1 << 29
+_FIELDS_PER_PASS = 8
+_MOST_PASSES_PER_SIDE = 32
 
 
 @overload
@@ -96,7 +103,9 @@ def inner_product(a: Array, b: Array, *, site_axes: int = 0, exact: bool = False
     >>> inner_product([1.0j], [2.0])
     -2j
     """
-    return _products(Fields([a, b], site_axes), "inner_product", (), exact)
+    fields = Fields([a, b], site_axes)
+    sums = _parts(fields, fields.reduce("inner_product", exact), ())
+    return _result(sums.tobytes(), (), fields.is_complex, exact)
 
 
 @overload
@@ -130,15 +139,23 @@ def block_inner_product(
     shape = len(rows), len(columns)
     if not rows and not columns:
         return _result(b"", shape, False, exact)
-    return _products(Fields(rows + columns, site_axes), "block_inner_product", shape, exact)
+    fields, sums = Fields(rows + columns, site_axes), None
+    passes = isqrt(_BYTES_PER_CALL // max(fields.size, 1)) // _FIELDS_PER_PASS
+    side = _FIELDS_PER_PASS * min(max(passes, 1), _MOST_PASSES_PER_SIDE)
+    left_numbers, right_numbers = range(len(rows)), range(len(rows), len(rows + columns))
+    for top, first in product(range(0, len(rows), side), range(0, len(columns), side)):
+        block = left_numbers[top : top + side], right_numbers[first : first + side]
+        found = fields.reduce("block_inner_product", exact, block=block)
+        square = _parts(fields, found, (len(block[0]), len(block[1])))
+        if sums is None:
+            sums = np.empty(shape + square.shape[2:], np.uint8)
+        sums[top : top + side, first : first + side] = square
+    return _result(b"" if sums is None else sums.tobytes(), shape, fields.is_complex, exact)
 
 
-def _products(fields: Fields, name: str, shape: tuple[int, ...], exact: bool) -> Any:
-    sums = fields.reduce(name, exact, left=shape[0] if shape else 0)
-    if sums and not fields.is_complex:
-        # Each product comes with an imaginary part, which is zero.
-        sums = np.frombuffer(sums, np.uint8).reshape(prod(shape), 2, -1)[:, 0].tobytes()
-    return _result(sums, shape, fields.is_complex, exact)
+def _parts(fields: Fields, products: bytes, shape: tuple[int, ...]) -> NDArray[np.uint8]:
+    """The bytes of each product's parts. That of real fields comes with an imaginary zero."""
+    return np.frombuffer(products, np.uint8).reshape(*shape, 2, -1)[..., : 1 + fields.is_complex, :]
 
 
 def _result(sums: bytes, shape: tuple[int, ...], is_complex: bool, exact: bool) -> Any:

@@ -1,8 +1,11 @@
 //! `latsum measure FILE...`.
 
+mod chains;
 mod csv_rows;
+mod origin;
 mod plot;
 mod row;
+mod summary;
 mod table;
 
 use std::io::Write;
@@ -12,17 +15,18 @@ use anyhow::{Result, ensure};
 use clap::Args;
 use clap::builder::{PathBufValueParser, TypedValueParser};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
-use latsum::io::Reader;
+use latsum::io::{Reader, path_text};
 use latsum::{Backend, RankError, Ranks};
 
 use self::row::Row;
+use self::summary::Summary;
 use crate::input::{Input, with_advice};
 use crate::options::Hardware;
-use crate::output::{printable, report, write_json_line};
+use crate::output::{printable, report, say, warn_of, write_json_line};
 
 #[derive(Args)]
 pub(crate) struct Arguments {
-    /// Gauge configurations in the order of their chain: NERSC, ILDG, SciDAC, MILC, openQCD or .npy
+    /// Gauge configurations in any order: NERSC, ILDG, SciDAC, MILC, openQCD or .npy
     #[arg(id = "file", value_name = "FILE", required = true)]
     files: Vec<PathBuf>,
 
@@ -39,6 +43,14 @@ pub(crate) struct Arguments {
     /// Print comma-separated values, with a row for each file
     #[arg(long)]
     csv: bool,
+
+    /// Print only the means and errors of each ensemble, in place of the rows
+    #[arg(long)]
+    summary: bool,
+
+    /// Leave the first N files of each chain out of the means and the plot, after any marked warm-up
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    skip: usize,
 
     /// Also draw the history in this file
     #[arg(long, value_name = "OUT.svg", value_parser = svg_path())]
@@ -64,10 +76,10 @@ pub(crate) fn run(arguments: &Arguments, world: &Ranks, out: &mut impl Write) ->
         None => measure_all(arguments, &backends.cpu.unwrap_or_default(), out)?,
     };
     if !rows.is_empty() {
-        if !arguments.json && !arguments.csv {
-            printed = table::write(out, &rows);
-        }
-        arguments.plot.iter().try_for_each(|path| plot::write(path, &rows))?;
+        let summaries: Vec<_> =
+            chains::sort(&rows, arguments.skip).into_iter().map(Summary::of).collect();
+        printed = printed.and_then(|()| print_last(arguments, &rows, &summaries, out));
+        arguments.plot.iter().try_for_each(|path| plot::write(path, &summaries))?;
     }
     ensure!(failures == 0, "{failures} of {} files could not be measured", arguments.files.len());
     printed
@@ -92,13 +104,13 @@ fn measure_all(
     let bar = bar.with_style(style).with_finish(ProgressFinish::AndClear);
     let (mut rows, mut failures, mut printed) = (Vec::new(), 0, Ok(()));
     for path in files {
-        bar.set_message(printable(path.display()));
+        bar.set_message(printable(path_text(path)));
         let reader = ranks.agree(Reader::open_with(path, &input.options()).map_err(with_advice));
         match reader.and_then(|reader| Ok((Row::measure(path, &reader, backend)?, reader))) {
             // Rank 0 keeps the rows, and reports for all.
             Ok(_) if !is_first => {}
             Ok((row, reader)) => bar.suspend(|| {
-                row.warn_of_doubts(path, &reader, input);
+                warn_of(&reader);
                 if printed.is_ok() {
                     printed = print(arguments, &row, rows.is_empty(), out);
                 }
@@ -112,7 +124,8 @@ fn measure_all(
                 failures += 1;
             }
         }
-        if printed.is_err() && plot.is_none() {
+        // The other ranks would not know that rank 0 has stopped.
+        if printed.is_err() && plot.is_none() && ranks.size() == 1 {
             break;
         }
         bar.inc(1);
@@ -128,10 +141,35 @@ fn ends_the_job(error: &anyhow::Error) -> bool {
 
 /// JSON and CSV are printed as they come, so that a job that is stopped leaves what it has done.
 fn print(arguments: &Arguments, row: &Row, is_first: bool, out: &mut impl Write) -> Result<()> {
-    if arguments.json {
-        write_json_line(out, row)?;
-    } else if arguments.csv {
-        csv_rows::write(out, row, is_first)?;
+    match arguments {
+        Arguments { summary: true, .. } => {}
+        Arguments { json: true, .. } => write_json_line(out, row)?,
+        Arguments { csv: true, .. } => csv_rows::write(out, row, is_first)?,
+        _ => {}
     }
     Ok(out.flush()?)
+}
+
+/// What needs all the rows.
+fn print_last(
+    arguments: &Arguments,
+    rows: &[Row],
+    summaries: &[Summary<'_>],
+    out: &mut impl Write,
+) -> Result<()> {
+    let &Arguments { json, csv, summary: is_summary, .. } = arguments;
+    match rows {
+        _ if !is_summary && (json || csv) => return Ok(()),
+        [row] if !is_summary => return table::write_one(out, row),
+        _ if json => summaries.iter().try_for_each(|summary| write_json_line(out, summary))?,
+        _ if csv => csv_rows::write_summaries(out, summaries)?,
+        _ => table::write(out, if is_summary { &[] } else { rows }, summaries)?,
+    }
+    out.flush()?;
+    for summary in summaries {
+        summary
+            .doubts()
+            .for_each(|doubt| say("note", printable(format_args!("{}: {doubt}", summary.name()))));
+    }
+    Ok(())
 }

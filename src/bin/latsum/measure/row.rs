@@ -3,16 +3,14 @@
 use std::fmt::Display;
 use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
-use latsum::io::{Checksum, Format, Reader};
-use latsum::{Backend, Field, Geometry, Links, Precision, Real, qcd};
+use anyhow::{Context, Result};
+use latsum::io::{Checksum, Format, Reader, path_text};
+use latsum::{Backend, Geometry, Precision, Real, qcd};
 use serde::{Serialize, Serializer};
 
-use crate::input::{Input, with_advice};
-use crate::output::{JsonReal, warn};
-
-/// Links in single precision are within about 10⁻⁶ of unitary.
-const UNITARITY_TOLERANCE: f64 = 1e-4;
+use super::origin::Origin;
+use crate::input::with_advice;
+use crate::output::JsonReal;
 
 /// What `--json` prints. Programs rely on these keys.
 #[derive(Serialize)]
@@ -21,7 +19,7 @@ pub(super) struct Row {
     #[serde(serialize_with = "as_text")]
     format: Format,
     #[serde(serialize_with = "as_extents")]
-    pub(super) dims: Geometry,
+    dims: Geometry,
     #[serde(serialize_with = "as_text")]
     checksum: Checksum,
     plaquette: JsonReal,
@@ -32,7 +30,7 @@ pub(super) struct Row {
     topological_charge: JsonReal,
     energy_density: JsonReal,
     #[serde(skip)]
-    unitarity_violation: qcd::LinkSizes,
+    pub(super) origin: Origin,
 }
 
 fn as_text<S: Serializer>(value: &impl Display, serializer: S) -> Result<S::Ok, S::Error> {
@@ -73,35 +71,30 @@ impl Observable {
 
 impl Row {
     pub(super) fn measure(path: &Path, reader: &Reader, backend: &impl Backend) -> Result<Self> {
-        ensure!(
-            reader.is_gauge(),
-            "{}: its {} sites have {} reals each, and are not those of an SU(3) configuration; \
-             `latsum sum` takes any field",
-            path.display(),
-            reader.geometry(),
-            reader.reals_per_site(),
-        );
+        let origin =
+            backend.ranks().agree(Origin::of(path, reader).with_context(|| path_text(path)))?;
         // Arithmetic is in f64 either way, so a wider field would only take more memory.
         let row = match reader.precision() {
-            Precision::F32 => Self::measure_in::<f32, _>(path, reader, backend),
-            _ => Self::measure_in::<f64, _>(path, reader, backend),
+            Precision::F32 => Self::measure_in::<f32, _>(path, origin, reader, backend),
+            _ => Self::measure_in::<f64, _>(path, origin, reader, backend),
         };
         match row {
             Err(error @ latsum::Error::File { .. }) => Err(with_advice(error)),
-            other => other.with_context(|| path.display().to_string()),
+            other => other.with_context(|| path_text(path)),
         }
     }
 
     fn measure_in<T: Real, B: Backend>(
         path: &Path,
+        origin: Origin,
         reader: &Reader,
         backend: &B,
     ) -> latsum::Result<Self> {
-        let (u, checksum): (Field<Links<T>, B>, _) = reader.read_with_checksum(backend)?;
+        let (u, checksum) = reader.read_links::<T, B>(backend)?;
         let (plaquette, polyakov) = (qcd::plaquette(&u)?, qcd::polyakov_loop(&u)?);
         let clover = qcd::clover(&u)?;
         Ok(Self {
-            file: path.to_string_lossy().into(),
+            file: path_text(path),
             format: reader.format(),
             dims: reader.geometry().clone(),
             checksum,
@@ -112,21 +105,8 @@ impl Row {
             polyakov_loop: [polyakov.re, polyakov.im].map(JsonReal),
             topological_charge: JsonReal(clover.topological_charge),
             energy_density: JsonReal(clover.energy_density),
-            unitarity_violation: qcd::unitarity_violation(&u)?,
+            origin,
         })
-    }
-
-    /// Where a format has no checksum, a link that is not unitary may be the only sign of damage.
-    pub(super) fn warn_of_doubts(&self, path: &Path, reader: &Reader, input: &Input) {
-        input.warn_of(path, reader, self.checksum);
-        let qcd::LinkSizes { largest, coordinates, direction, .. } = &self.unitarity_violation;
-        if *largest > UNITARITY_TOLERANCE || largest.is_nan() {
-            let link = format!("in direction {direction} at the site {coordinates:?}");
-            warn(
-                path,
-                format!("has links that are not unitary: the worst, {link}, by {largest:.1e}"),
-            );
-        }
     }
 
     /// The cells under [`LABELS`], with the file's name as the output needs it.

@@ -1,24 +1,29 @@
 //! Host allocations that fail with an error, where `Vec` would abort or the kernel would kill.
 
+mod cgroup;
+mod room;
+
 use std::ops::{Deref, DerefMut};
 use std::sync::{Mutex, PoisonError};
 
 use memmap2::MmapMut;
 use rayon::prelude::*;
-use sysinfo::System;
 
-use crate::{Error, Result};
+use self::room::out_of_memory;
+pub use self::room::{check_address_space, check_room};
+use crate::{Result, Site};
 
 const PAGE: usize = 4 << 10;
 const HUGE_PAGE: usize = 2 << 20;
 
-/// Smaller requests are not worth asking the system about.
-const LARGE: usize = 64 << 20;
+/// What the allocator may add to a small block.
+const BLOCK_OVERHEAD: usize = 32;
 
 /// Page-aligned bytes.
 pub(crate) struct HostBuffer(MmapMut);
 
 impl HostBuffer {
+    /// It uses rayon, so call it within `Engine::on_host`.
     pub(crate) fn zeroed(bytes: usize) -> Result<Self> {
         let mut buffer = Self::untouched(bytes)?;
         if bytes >= HUGE_PAGE {
@@ -107,7 +112,7 @@ impl DerefMut for Scratch {
 }
 
 /// An empty `Vec` with room for `len` items.
-pub(crate) fn reserve<T>(len: usize) -> Result<Vec<T>> {
+pub fn reserve<T>(len: usize) -> Result<Vec<T>> {
     let bytes = len.saturating_mul(size_of::<T>());
     check_room(bytes)?;
     let mut items = Vec::new();
@@ -121,23 +126,34 @@ pub(crate) fn filled<T: Clone>(item: T, len: usize) -> Result<Vec<T>> {
     Ok(items)
 }
 
-/// Linux grants more than it has, and ends the process when the pages are touched.
-pub(crate) fn check_room(bytes: usize) -> Result<()> {
-    if bytes >= LARGE && available().is_some_and(|available| bytes > available) {
-        return Err(out_of_memory(bytes));
+pub(crate) fn collect<T>(items: impl ExactSizeIterator<Item = T>) -> Result<Vec<T>> {
+    collect_rows(0, items)
+}
+
+/// The same for items that each allocate so many bytes of their own as they are made.
+pub(crate) fn collect_rows<T>(
+    row_bytes: usize,
+    rows: impl ExactSizeIterator<Item = T>,
+) -> Result<Vec<T>> {
+    let mut all = reserve_rows(rows.len(), row_bytes)?;
+    all.extend(rows);
+    Ok(all)
+}
+
+/// An empty `Vec` with room for such items.
+pub(crate) fn reserve_rows<T>(len: usize, row_bytes: usize) -> Result<Vec<T>> {
+    if row_bytes > 0 {
+        check_room(len.saturating_mul(self::row_bytes::<T>(row_bytes)))?;
     }
-    Ok(())
+    reserve(len)
 }
 
-fn available() -> Option<usize> {
-    let mut system = System::new().ok()?;
-    system.refresh_memory();
-    let in_container = system.cgroup_limits().map(|c| c.total_memory.saturating_sub(c.rss));
-    let memory = system.available_memory().min(in_container.unwrap_or(u64::MAX));
-    // A system that does not tell reports zeros.
-    (system.total_memory() > 0).then(|| (memory + system.free_swap()) as usize)
+/// All that a `T` takes which allocates so many bytes.
+pub(crate) fn row_bytes<T>(allocated: usize) -> usize {
+    allocated.saturating_add(size_of::<T>() + BLOCK_OVERHEAD)
 }
 
-fn out_of_memory(bytes: usize) -> Error {
-    Error::HostMemory { bytes, available: available().unwrap_or(0) }
+/// What a site object of so many reals allocates for itself.
+pub(crate) fn heap_bytes<S: Site>(reals: usize) -> usize {
+    if S::FIXED { 0 } else { reals.saturating_mul(size_of::<S::Real>()) }
 }

@@ -1,6 +1,10 @@
 //! The suite on every SIMD tier that this processor has.
 
+#[cfg(target_os = "linux")]
+mod limits;
+#[path = "../suite/mod.rs"]
 mod suite;
+#[path = "../support/mod.rs"]
 mod support;
 
 use std::cell::Cell;
