@@ -46,6 +46,7 @@ mod host_memory;
 pub mod io;
 mod lattice;
 mod ops;
+mod parallel;
 pub mod qcd;
 pub mod range;
 mod ranks;

@@ -9,7 +9,6 @@ use std::marker::PhantomData;
 
 use bytemuck::{cast_slice, cast_slice_mut};
 use latsum_lattice::strides::Strides;
-use rayon::prelude::*;
 
 pub use self::element::Element;
 pub(crate) use self::element::Kind;
@@ -39,6 +38,8 @@ pub struct Buffer<T: Element, const D: usize, B: Backend> {
     pub(crate) memory: B::Buffer,
     element: PhantomData<T>,
 }
+
+const ELEMENTS_PER_TASK: usize = 1 << 12;
 
 /// The size of an array, unless that overflows.
 fn bytes_of<T, const D: usize>(extents: [usize; D]) -> Result<usize> {
@@ -75,12 +76,17 @@ impl<T: Element, const D: usize, B: Backend> Buffer<T, D, B> {
         element: impl Fn([usize; D]) -> T + Sync,
     ) -> Result<Self> {
         let bytes = bytes_of::<T, D>(extents)?;
-        let fill = |(position, place): (usize, &mut T)| {
-            *place = element(Strides::digits_of(position, &extents));
+        let fill = |(task, places): (usize, &mut [T])| {
+            for (position, place) in (task * ELEMENTS_PER_TASK..).zip(places) {
+                *place = element(Strides::digits_of(position, &extents));
+            }
         };
         let host = backend.on_host(|| {
             let mut host = HostBuffer::zeroed(bytes)?;
-            cast_slice_mut(&mut host).par_iter_mut().enumerate().for_each(fill);
+            crate::parallel::for_each(
+                cast_slice_mut(&mut host).chunks_mut(ELEMENTS_PER_TASK).enumerate(),
+                fill,
+            );
             Ok(host)
         })?;
         Ok(Self::holding(backend, extents, backend.upload(host)?))

@@ -32,10 +32,18 @@ impl Threads {
 
     /// Runs work that may use rayon.
     pub(crate) fn install<R: Send>(&self, work: impl FnOnce() -> Result<R> + Send) -> Result<R> {
+        let (mut work, mut outcome) = (Some(work), None);
+        self.enter(&mut || outcome = work.take().map(|work| work()))?;
+        outcome.expect("the work has run")
+    }
+
+    /// This much is compiled only once.
+    fn enter(&self, work: &mut (dyn FnMut() + Send)) -> Result<()> {
         match self.pool()? {
             Some(pool) => pool.install(work),
             None => work(),
         }
+        Ok(())
     }
 
     /// The calling thread is the only one while no others can be started.

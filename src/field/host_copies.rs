@@ -1,11 +1,10 @@
 //! Whole fields to and from host memory, and through it to other layouts and back ends.
 
-use rayon::prelude::*;
-
 use super::Packing;
 use crate::cpu::Stack;
 use crate::{
     Backend, Field, FixedSite, Lanes, Lattice, Real, Result, Shape, ShapeError, Site, host_memory,
+    parallel,
 };
 
 /// Less than this is not worth a task of its own.
@@ -27,7 +26,7 @@ impl<S: Site, B: Backend> Field<S, B> {
     ) -> Result<Self> {
         Self::packed_on_host(backend, shape.into(), |packing, packed| {
             let geometry = packing.layout.part().lattice();
-            pack(packing, packed, |index, lane| {
+            pack(packing, packed, &|index, lane| {
                 let coordinates = &geometry.split_index(index)[..geometry.extents().len()];
                 Stack::for_object::<S>().run(|| lane.set(&site(coordinates)))?.map_err(Into::into)
             })
@@ -45,7 +44,7 @@ impl<S: Site, B: Backend> Field<S, B> {
                 packing.layout.part().lattice().volume(),
                 sites.len(),
             )?;
-            pack(packing, packed, |index, lane| Ok(lane.set(&sites[index])?))
+            pack(packing, packed, &|index, lane| Ok(lane.set(&sites[index])?))
         })
     }
 
@@ -54,7 +53,7 @@ impl<S: Site, B: Backend> Field<S, B> {
         Self::packed_on_host(backend, shape.into(), |packing, packed| {
             let expected = packing.layout.part().lattice().volume().saturating_mul(packing.reals);
             ShapeError::check_length("reals", expected, reals.len())?;
-            pack(packing, packed, |index, lane| {
+            pack(packing, packed, &|index, lane| {
                 lane.set_reals(reals[index * packing.reals..].iter().copied());
                 Ok(())
             })
@@ -67,10 +66,15 @@ impl<S: Site, B: Backend> Field<S, B> {
         let (heap_bytes, stack) = (host_memory::heap_bytes::<S>(len), Stack::for_object::<S>());
         if self.layout().part().is_whole() && stack.is_small() {
             let mut sites = host_memory::reserve_rows(volume, heap_bytes)?;
+            let blank = std::iter::repeat_n(S::Real::default(), if S::FIXED { len } else { 0 });
+            sites.resize(volume, S::from_reals(blank));
+            let per_task = sites_per_task(&self.packing);
             self.with_reader(|reader| {
-                let indices =
-                    (0..volume).into_par_iter().with_min_len(sites_per_task(&self.packing));
-                sites.par_extend(indices.map(|index| S::from_reals(reader.site(index))));
+                parallel::for_each(sites.chunks_mut(per_task).enumerate(), |(task, sites)| {
+                    for (index, site) in (task * per_task..).zip(sites) {
+                        *site = S::from_reals(reader.site(index));
+                    }
+                });
             })?;
             return Ok(sites);
         }
@@ -100,12 +104,7 @@ impl<S: Site, B: Backend> Field<S, B> {
     fn box_reals(&self) -> Result<Vec<S::Real>> {
         let len = self.layout().geometry().volume() * self.packing.reals;
         let mut reals = host_memory::filled(S::Real::default(), len)?;
-        self.with_reader(|reader| {
-            let sites = reals.par_chunks_mut(self.packing.reals.max(1)).enumerate();
-            sites.with_min_len(sites_per_task(&self.packing)).for_each(|(index, site)| {
-                site.iter_mut().zip(reader.site(index)).for_each(|(real, value)| *real = value);
-            });
-        })?;
+        self.with_reader(|reader| reader.copy_to(&mut reals))?;
         Ok(reals)
     }
 
@@ -128,10 +127,7 @@ impl<S: Site, B: Backend> Field<S, B> {
     fn repacked<Other: Backend>(&self, backend: &Other, lanes: Lanes) -> Result<Field<S, Other>> {
         let outcome = self.with_reader(|reader| {
             Field::<S, _>::pack_box(backend, self.shape().with_lanes(lanes), |packing, packed| {
-                pack_own(packing, packed, |index, lane| {
-                    lane.set_reals(reader.site(index));
-                    Ok(())
-                })
+                reader.repack(packing, packed)
             })
         });
         Field::agreed(backend, outcome.flatten())
@@ -158,6 +154,23 @@ impl<T: Real> Reader<'_, T> {
         let Packing { layout, reals, .. } = self.packing;
         let first = layout.offset(self.slots.map(index), *reals);
         (0..*reals).map(move |component| self.packed[first + component * layout.lanes()])
+    }
+
+    fn copy_to(&self, site_major: &mut [T]) {
+        let (reals, per_task) = (self.packing.reals.max(1), sites_per_task(self.packing));
+        parallel::for_each(site_major.chunks_mut(per_task * reals).enumerate(), |(task, sites)| {
+            for (index, site) in (task * per_task..).zip(sites.chunks_exact_mut(reals)) {
+                site.iter_mut().zip(self.site(index)).for_each(|(real, value)| *real = value);
+            }
+        });
+    }
+
+    /// Packs the same sites in other lanes.
+    fn repack(&self, packing: &Packing, packed: &mut [T]) -> Result<()> {
+        pack_own(packing, packed, &|index, lane| {
+            lane.set_reals(self.site(index));
+            Ok(())
+        })
     }
 }
 
@@ -187,32 +200,29 @@ impl<T: Real> LaneWriter<'_, T> {
     }
 }
 
+type Write<'a, T> = dyn Fn(usize, LaneWriter<'_, T>) -> Result<()> + Sync + 'a;
+
 /// Calls `write` for each site of this rank, with its index on the lattice and its places.
-fn pack<T: Real>(
-    packing: &Packing,
-    packed: &mut [T],
-    write: impl Fn(usize, LaneWriter<'_, T>) -> Result<()> + Sync,
-) -> Result<()> {
+fn pack<T: Real>(packing: &Packing, packed: &mut [T], write: &Write<'_, T>) -> Result<()> {
     let indices = packing.layout.part().indices();
-    pack_own(packing, packed, |index, lane| write(indices.map(index), lane))
+    pack_own(packing, packed, &|index, lane| write(indices.map(index), lane))
 }
 
 /// The same with the index in the rank's box.
-fn pack_own<T: Real>(
-    packing: &Packing,
-    packed: &mut [T],
-    write: impl Fn(usize, LaneWriter<'_, T>) -> Result<()> + Sync,
-) -> Result<()> {
+fn pack_own<T: Real>(packing: &Packing, packed: &mut [T], write: &Write<'_, T>) -> Result<()> {
     let (lanes, volume) = (packing.layout.lanes(), packing.layout.geometry().volume());
     let sites = packing.layout.sites();
     // A lane is the same distance from lane 0 in every outer site.
     let lane_offsets: Vec<_> = (0..lanes).map(|lane| sites.map(lane)).collect();
-    let rows = packed.par_chunks_mut(packing.row_len().max(1)).enumerate();
-    rows.with_min_len(sites_per_task(packing).div_ceil(lanes)).try_for_each(|(outer, row)| {
-        let first = sites.map(outer * lanes);
-        (0..lanes.min(volume - outer * lanes)).try_for_each(|lane| {
-            write(first + lane_offsets[lane], LaneWriter { packing, row, lane })
-        })
+    let (row_len, per_task) = (packing.row_len().max(1), sites_per_task(packing).div_ceil(lanes));
+    parallel::try_for_each(packed.chunks_mut(per_task * row_len).enumerate(), |(task, rows)| {
+        for (outer, row) in (task * per_task..).zip(rows.chunks_exact_mut(row_len)) {
+            let first = sites.map(outer * lanes);
+            for (lane, offset) in lane_offsets.iter().enumerate().take(volume - outer * lanes) {
+                write(first + offset, LaneWriter { packing, row, lane })?;
+            }
+        }
+        Ok(())
     })
 }
 

@@ -14,7 +14,7 @@ pub use view::{View, ViewMut};
 
 use crate::host_memory::HostBuffer;
 use crate::lattice::{RealOf, Stored, StoredMut};
-use crate::{Backend, Cpu, Cuda, Lattice, LatticeMut, Real, Result, Site};
+use crate::{Backend, Cpu, Cuda, Lattice, LatticeMut, Real, Result, ShapeError, Site};
 
 /// One [`Site`] object `S` on each site of a lattice, in the memory of the back end `B`.
 ///
@@ -39,20 +39,14 @@ pub struct Field<S: Site, B: Backend> {
 impl<S: Site, B: Backend> Field<S, B> {
     /// A field of zeros.
     pub fn zeros(backend: &B, shape: impl Into<Shape>) -> Result<Self> {
-        let allocate = |packing: Packing| {
-            backend.zeroed(packing.bytes::<S::Real>()).map(|buffer| (packing, buffer))
-        };
-        Self::agreed(
-            backend,
-            shape.into().resolve::<S>(backend).map_err(Into::into).and_then(allocate),
-        )
+        Self::agreed(backend, zeroed::<S::Real, B>(backend, shape.into().resolve::<S>(backend)))
     }
 
     /// Lets `fill` write this rank's packed reals, which start as zeros, and then hands them over.
     pub(crate) fn packed_on_host(
         backend: &B,
         shape: Shape,
-        fill: impl FnOnce(&Packing, &mut [S::Real]) -> Result<()> + Send,
+        fill: impl FnMut(&Packing, &mut [S::Real]) -> Result<()> + Send,
     ) -> Result<Self> {
         Self::agreed(backend, Self::pack_box(backend, shape, fill))
     }
@@ -60,20 +54,38 @@ impl<S: Site, B: Backend> Field<S, B> {
     fn pack_box(
         backend: &B,
         shape: Shape,
-        fill: impl FnOnce(&Packing, &mut [S::Real]) -> Result<()> + Send,
+        mut fill: impl FnMut(&Packing, &mut [S::Real]) -> Result<()> + Send,
     ) -> Result<(Packing, B::Buffer)> {
-        let packing = shape.resolve::<S>(backend)?;
-        let host = backend.on_host(|| {
-            let mut host = HostBuffer::zeroed(packing.bytes::<S::Real>())?;
-            fill(&packing, bytemuck::cast_slice_mut(&mut host)).map(|()| host)
-        })?;
-        Ok((packing, backend.upload(host)?))
+        filled(backend, shape.resolve::<S>(backend), &mut fill)
     }
 
     fn agreed(backend: &B, outcome: Result<(Packing, B::Buffer)>) -> Result<Self> {
-        let (packing, buffer) = Packing::agreed::<S, _>(backend.ranks(), outcome)?;
+        let (packing, buffer) = Packing::agreed::<S::Real, _>(backend.ranks(), outcome)?;
         Ok(Self { backend: backend.clone(), packing, buffer, site: PhantomData })
     }
+}
+
+// These two are compiled for each precision, and not for each type of site.
+
+fn zeroed<T: Real, B: Backend>(
+    backend: &B,
+    packing: Result<Packing, ShapeError>,
+) -> Result<(Packing, B::Buffer)> {
+    let packing = packing?;
+    backend.zeroed(packing.bytes::<T>()).map(|buffer| (packing, buffer))
+}
+
+fn filled<T: Real, B: Backend>(
+    backend: &B,
+    packing: Result<Packing, ShapeError>,
+    fill: &mut (dyn FnMut(&Packing, &mut [T]) -> Result<()> + Send),
+) -> Result<(Packing, B::Buffer)> {
+    let packing = packing?;
+    let host = backend.on_host(|| {
+        let mut host = HostBuffer::zeroed(packing.bytes::<T>())?;
+        fill(&packing, bytemuck::cast_slice_mut(&mut host)).map(|()| host)
+    })?;
+    Ok((packing, backend.upload(host)?))
 }
 
 impl<S: Site, B: Backend> Stored<S, B> for Field<S, B> {

@@ -4,7 +4,8 @@ use latsum_lattice::order::Placement;
 use latsum_lattice::part::Part;
 
 use crate::{
-    Backend, FixedSite, Geometry, Lanes, Layout, Order, Ranks, Real, Result, ShapeError, Site,
+    Backend, FixedSite, Geometry, Lanes, Layout, Order, Precision, Ranks, Real, Result, ShapeError,
+    Site,
 };
 
 /// What a new field looks like: its geometry, its lanes, the length of a `Vec` site, and its box.
@@ -70,13 +71,23 @@ impl Shape {
 
     /// Settles what was left open, for sites `S` on this back end.
     pub(crate) fn resolve<S: Site>(&self, backend: &impl Backend) -> Result<Packing, ShapeError> {
-        let part = self.part(backend.ranks())?;
-        let layout = Layout::of_part(part, &self.lanes, backend.preferred_lanes())?;
-        let len =
-            if S::FIXED { 1 } else { self.site_len.ok_or(ShapeError::missing_site_length())? };
-        let reals = len as u128 * S::Element::REALS as u128;
+        let len = if S::FIXED { Some(1) } else { self.site_len };
+        let (ranks, lanes) = (backend.ranks(), backend.preferred_lanes());
+        self.resolve_for(ranks, lanes, len, (S::Element::REALS, S::Real::PRECISION))
+    }
+
+    fn resolve_for(
+        &self,
+        ranks: &Ranks,
+        preferred_lanes: usize,
+        site_len: Option<usize>,
+        (element_reals, precision): (usize, Precision),
+    ) -> Result<Packing, ShapeError> {
+        let layout = Layout::of_part(self.part(ranks)?, &self.lanes, preferred_lanes)?;
+        let len = site_len.ok_or(ShapeError::missing_site_length())?;
+        let reals = len as u128 * element_reals as u128;
         let slots = layout.outer_sites().max(1) as u128 * layout.lanes() as u128;
-        let bytes = reals.saturating_mul(slots * S::Real::PRECISION.bytes() as u128);
+        let bytes = reals.saturating_mul(slots * precision.bytes() as u128);
         if bytes > isize::MAX as u128 {
             return Err(ShapeError::size_overflow(&self.geometry, reals));
         }
@@ -150,13 +161,13 @@ impl Packing {
     }
 
     /// Makes a new field, or the failure to make it, that of all ranks.
-    pub(crate) fn agreed<S: Site, T>(
+    pub(crate) fn agreed<R: Real, T>(
         ranks: &Ranks,
         outcome: Result<(Self, T)>,
     ) -> Result<(Self, T)> {
         let purpose = outcome.as_ref().ok().map(|(packing, _)| {
             let part = packing.layout.part();
-            (part.lattice().clone(), *part.grid(), packing.reals, size_of::<S::Real>())
+            (part.lattice().clone(), *part.grid(), packing.reals, size_of::<R>())
         });
         ranks.meet(("field", purpose), outcome, &mut []).map(|(field, _)| field)
     }

@@ -106,7 +106,7 @@ fn settle<S: Site, B: Backend, Loan: Deref<Target = B::Memory>>(
         }
         packing.check_padding::<S::Real, B>(backend, &memory).map(|()| (packing, memory))
     });
-    Packing::agreed::<S, _>(backend.ranks(), outcome)
+    Packing::agreed::<S::Real, _>(backend.ranks(), outcome)
 }
 
 impl<'a, S: Site> View<'a, S, Cpu> {

@@ -7,11 +7,10 @@ use std::ops::{Deref, DerefMut};
 use std::sync::{Mutex, PoisonError};
 
 use memmap2::MmapMut;
-use rayon::prelude::*;
 
 use self::room::out_of_memory;
 pub use self::room::{check_address_space, check_room};
-use crate::{Result, Site};
+use crate::{Result, Site, parallel};
 
 const PAGE: usize = 4 << 10;
 const HUGE_PAGE: usize = 2 << 20;
@@ -28,9 +27,9 @@ impl HostBuffer {
         let mut buffer = Self::untouched(bytes)?;
         if bytes >= HUGE_PAGE {
             // Touched pages count in the next check, and spread over the threads' memory nodes.
-            buffer
-                .par_chunks_mut(HUGE_PAGE)
-                .for_each(|pages| pages.iter_mut().step_by(PAGE).for_each(|byte| *byte = 0));
+            let touch =
+                |pages: &mut [u8]| pages.iter_mut().step_by(PAGE).for_each(|byte| *byte = 0);
+            parallel::for_each(buffer.chunks_mut(HUGE_PAGE), touch);
         }
         Ok(buffer)
     }

@@ -40,6 +40,11 @@ pub(super) enum Rule {
     /// The rival is the legacy sum.
     Milc,
     Scidac,
+    /// Grid numbers the sites of one parity with x halved, but with the strides of the whole lattice.
+    /// So after each `row` of sites, it skips as many numbers.
+    ScidacOfOneParity {
+        row: usize,
+    },
 }
 
 /// A checksum in a header. That of NERSC has only the first word.
@@ -84,6 +89,10 @@ impl Rule {
                 let words = rotated(sites.iter().copied(), first_site, u32::rotate_left);
                 Digest { words, ..Digest::default() }
             }
+            Self::ScidacOfOneParity { row } => (first_site..)
+                .zip(bytes.chunks_exact(site_bytes))
+                .map(|(k, site)| Self::Scidac.digest(site, order, k + k / row * row, site_bytes))
+                .fold(Digest::default(), |a, b| self.merge(a, b)),
         }
     }
 
@@ -129,7 +138,7 @@ impl Stated {
     pub(super) fn verify(&self, found: Digest) -> Result<Checksum, FileError> {
         let text = |[a, b]: [u32; 2]| match self.rule {
             Rule::Nersc | Rule::NerscInEitherOrder => format!("{a:08x}"),
-            Rule::Milc | Rule::Scidac => format!("{a:08x} {b:08x}"),
+            _ => format!("{a:08x} {b:08x}"),
         };
         if found.words == self.words {
             Ok(Checksum::Ok)

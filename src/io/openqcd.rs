@@ -10,7 +10,6 @@ use std::ops::RangeInclusive;
 
 use latsum_lattice::addressing::{Addressing, Point, Shift};
 use latsum_lattice::part::Part;
-use rayon::prelude::*;
 
 use super::contents::{Arrangement, Contents};
 use super::gauge::{LINK_REALS, SITE_REALS};
@@ -19,7 +18,7 @@ use super::site_order::spread;
 use super::{FileError, Format};
 use crate::cpu::with_default_float_mode;
 use crate::field::Packing;
-use crate::{FixedSite, Geometry, Layout, Parity, Precision, Real, Spinor};
+use crate::{FixedSite, Geometry, Layout, Parity, Precision, Real, Spinor, parallel};
 
 const EXTENTS_BYTES: usize = 16;
 const SPINOR_REALS: usize = Spinor::<f64>::REALS;
@@ -121,7 +120,7 @@ pub(super) fn read<T: Real>(
         _ => Listing { parity: part.lattice().parity(), objects: 1, object_reals: reals },
     };
 
-    packed.par_chunks_mut(block_slots * reals).enumerate().try_for_each(|(number, block)| {
+    parallel::try_for_each(packed.chunks_mut(block_slots * reals).enumerate(), |(number, block)| {
         let slots = number * block_slots..volume.min((number + 1) * block_slots);
         let mut is_needed = vec![false; times];
         for time in slots.clone().map(|slot| part.global(&sites.point(slot))[TIME]) {

@@ -5,16 +5,15 @@
 use std::fs::File;
 use std::io;
 use std::os::unix::fs::FileExt;
-
-use rayon::prelude::*;
+use std::sync::{Mutex, PoisonError};
 
 use super::checksum::{Digest, Rule};
 use super::contents::Arrangement;
 use super::gauge::with_third_rows;
 use super::payload::{PIECE_BYTES, Payload};
-use crate::Real;
 use crate::cpu::with_default_float_mode;
 use crate::field::Packing;
+use crate::{Real, parallel};
 
 /// A block stays in the cache while its lanes are filled in turn.
 const BYTES_PER_BLOCK: usize = 2 << 20;
@@ -42,8 +41,8 @@ impl Transfer<'_> {
         let (lanes, has_two_rows) =
             (self.packing.layout.lanes(), *arrangement == Arrangement::TwoRows);
         let stored = if has_two_rows { self.packing.reals / 3 * 2 } else { self.packing.reals };
-        let blocks = packed.par_chunks_mut(self.block_len::<T>() * self.packing.row_len());
-        self.merged(blocks.enumerate().map(|(number, block)| {
+        let blocks = packed.chunks_mut(self.block_len::<T>() * self.packing.row_len());
+        self.merged(blocks, |number, block| {
             self.for_each_run::<T, Stored>(number, stored, |places, reals| {
                 let position = self.payload.position(places[0].0 * stored);
                 self.file.read_exact_at(bytemuck::cast_slice_mut(reals), position)?;
@@ -58,13 +57,13 @@ impl Transfer<'_> {
                 }
                 Ok(digest)
             })
-        }))
+        })
     }
 
     pub(super) fn write<T: Real>(&self, packed: &[T]) -> io::Result<Digest> {
         let (lanes, stored) = (self.packing.layout.lanes(), self.packing.reals);
-        let blocks = packed.par_chunks(self.block_len::<T>() * self.packing.row_len());
-        self.merged(blocks.enumerate().map(|(number, block)| {
+        let blocks = packed.chunks(self.block_len::<T>() * self.packing.row_len());
+        self.merged(blocks, |number, block| {
             self.for_each_run::<T, T>(number, stored, |places, reals| {
                 for (&(_, first), site) in places.iter().zip(reals.chunks_exact_mut(stored)) {
                     let components = block[first..].iter().step_by(lanes);
@@ -75,7 +74,7 @@ impl Transfer<'_> {
                 self.file.write_all_at(bytemuck::cast_slice(reals), position)?;
                 Ok(self.digest(places, reals))
             })
-        }))
+        })
     }
 
     /// The outer sites in a block.
@@ -134,11 +133,20 @@ impl Transfer<'_> {
         self.rule.map_or(a, |rule| rule.merge(a, b))
     }
 
-    fn merged(
+    /// Transfers the blocks on all threads.
+    fn merged<Block>(
         &self,
-        blocks: impl ParallelIterator<Item = io::Result<Digest>>,
+        blocks: impl ExactSizeIterator<Item = Block> + Send,
+        transfer: impl Fn(usize, Block) -> io::Result<Digest> + Sync,
     ) -> io::Result<Digest> {
-        blocks.try_reduce(Digest::default, |a, b| Ok(self.merge(a, b)))
+        let total = Mutex::new(Digest::default());
+        parallel::try_for_each(blocks.enumerate(), |(number, block)| {
+            transfer(number, block).map(|digest| {
+                let mut total = total.lock().unwrap_or_else(PoisonError::into_inner);
+                *total = self.merge(*total, digest);
+            })
+        })?;
+        Ok(total.into_inner().unwrap_or_else(PoisonError::into_inner))
     }
 }
 

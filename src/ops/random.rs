@@ -6,8 +6,9 @@ use std::ops::Range;
 use latsum_lattice::primitives::Double;
 use latsum_lattice::random::{block, field_key, gaussian_pair, uniform};
 
+use crate::lattice::StoredMut;
 use crate::site_function::{Operation, SiteCall, WordContext};
-use crate::{Backend, Field, Real, Result, Seed, Shape, Site};
+use crate::{Backend, Field, Lattice, Real, Result, Seed, Shape, Site, ViewMut};
 
 impl<S: Site, B: Backend> Field<S, B> {
     /// A field whose reals are independent and uniform in [0, 1).
@@ -28,15 +29,25 @@ impl<S: Site, B: Backend> Field<S, B> {
     }
 
     fn random<const GAUSSIAN: bool>(backend: &B, shape: Shape, seed: Seed) -> Result<Self> {
-        let kind = if GAUSSIAN { "gaussian" } else { "uniform" };
-        backend.ranks().agree_on("their random numbers", format_args!("{kind} with {seed:?}"))?;
         let mut field = Self::zeros(backend, shape)?;
-        let mut call = SiteCall::new();
-        call.write(&mut field);
-        call.pass(field_key(seed));
-        call.start::<Random<S::Real, GAUSSIAN>>()?;
+        randomise::<S::Real, B, GAUSSIAN>(ViewMut::of(field.parts_mut()), seed)?;
         Ok(field)
     }
+}
+
+fn randomise<T: Real, B: Backend, const GAUSSIAN: bool>(
+    mut field: ViewMut<'_, Vec<T>, B>,
+    seed: Seed,
+) -> Result<()> {
+    let kind = if GAUSSIAN { "gaussian" } else { "uniform" };
+    field
+        .backend()
+        .ranks()
+        .agree_on("their random numbers", format_args!("{kind} with {seed:?}"))?;
+    let mut call = SiteCall::new();
+    call.write(&mut field);
+    call.pass(field_key(seed));
+    call.start::<Random<T, GAUSSIAN>>().map(drop)
 }
 
 struct Random<T, const GAUSSIAN: bool>(PhantomData<T>);

@@ -8,13 +8,13 @@ use latsum_lattice::primitives::Double;
 use crate::backend::{Access, Engine, Operand};
 use crate::cpu::Stack;
 use crate::field::Packing;
-use crate::lattice::RealOf;
+use crate::lattice::{RealOf, Stored};
 use crate::ranks::Demand;
 use crate::site_function::{Operation, SiteCall, WordContext};
 use crate::totals::{Pending, Totals};
 use crate::{
     Backend, ExactSum, Geometry, Lanes, Lattice, Order, Precision, Ranks, Real, Result, Shape,
-    Site, host_memory,
+    Site, View, host_memory,
 };
 
 /// Ranks whose lanes differ may take different ways here, to the same sums.
@@ -26,18 +26,27 @@ pub(crate) fn start<L: Lattice>(
     axis: Option<usize>,
     rounding: Option<Precision>,
 ) -> Result<Pending<L::Backend>> {
+    start_on::<RealOf<L>, _>(&View::of(x.parts()), axis, rounding)
+}
+
+/// A sum does not depend on the type of the site, and so is compiled only for that of its reals.
+fn start_on<T: Real, B: Backend>(
+    x: &View<'_, Vec<T>, B>,
+    axis: Option<usize>,
+    rounding: Option<Precision>,
+) -> Result<Pending<B>> {
     let demand = Demand { axis, rounding, ..Demand::of(x, NAME, x.reals_per_site()) };
     if x.geometry().volume() == 0 || x.reals_per_site() == 0 {
         return demand.zeros().map(Pending::from);
     }
     if let Some(matrix) = Matrix::of(x.packing(), axis) {
-        return demand.satisfy(|totals| matrix.sum(x, totals));
+        return demand.satisfy(|totals| matrix.sum::<T, _>(x.backend(), x.parts().2, totals));
     }
-    if suits_the_skeleton::<L::Backend>(x.packing(), axis) {
+    if suits_the_skeleton::<B>(x.packing(), axis) {
         return demand.satisfy(|totals| x.backend().sum(&x.operand(), axis, totals));
     }
     let call = SiteCall::reading(x).named(NAME).rounded_to(rounding).in_batches(x.reals_per_site());
-    axis.into_iter().fold(call, SiteCall::by_slice).start::<Component<RealOf<L>>>()
+    axis.into_iter().fold(call, SiteCall::by_slice).start::<Component<T>>()
 }
 
 pub(crate) fn by_slice<L: Lattice, S: Site<Real = f64>>(x: &L, axis: usize) -> Result<Vec<S>> {
@@ -92,16 +101,16 @@ impl Matrix {
             .then(|| Self { extents: [sites / extent, 1], reals: extent * reals })
     }
 
-    fn sum<L: Lattice>(self, x: &L, totals: Totals) -> Result<Pending<L::Backend>> {
-        let (backend, _, memory) = x.parts();
+    fn sum<T: Real, B: Backend>(
+        self,
+        backend: &B,
+        memory: &B::Memory,
+        totals: Totals,
+    ) -> Result<Pending<B>> {
         let shape = Shape::from(Geometry::new(self.extents)?).with_lanes(Lanes::Count(1));
         let alone = backend.clone().with_ranks(&Ranks::single());
-        let packing = shape.with_site_len(self.reals).resolve::<Vec<RealOf<L>>>(&alone)?;
-        backend.sum(
-            &Operand::new::<Vec<RealOf<L>>>(Access::Read(memory), &packing),
-            Some(1),
-            totals,
-        )
+        let packing = shape.with_site_len(self.reals).resolve::<Vec<T>>(&alone)?;
+        backend.sum(&Operand::new::<Vec<T>>(Access::Read(memory), &packing), Some(1), totals)
     }
 }
 

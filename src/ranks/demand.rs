@@ -56,6 +56,15 @@ impl<'a> Demand<'a> {
         &self,
         start: impl FnOnce(Totals) -> Result<Pending<B>>,
     ) -> Result<Pending<B>> {
+        let mut start = Some(start);
+        self.satisfy_by(&mut |totals| start.take().expect("it is called once")(totals))
+    }
+
+    /// This much is compiled only once for each back end.
+    fn satisfy_by<B: Engine>(
+        &self,
+        start: &mut dyn FnMut(Totals) -> Result<Pending<B>>,
+    ) -> Result<Pending<B>> {
         let ranks = self.ranks.unless(self.is_local);
         if self.part.is_whole() || (ranks.size() == 1 && self.axis.is_none()) {
             return self.zeros().and_then(start);

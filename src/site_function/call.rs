@@ -289,7 +289,18 @@ impl<'a, B: Backend> SiteCall<'a, B> {
     }
 
     /// Starts an operation on fields whose sites are all of one size.
-    pub(crate) fn start<O: Operation>(mut self) -> Result<Pending<B>> {
+    pub(crate) fn start<O: Operation>(self) -> Result<Pending<B>> {
+        let function = O::function();
+        self.launch_operation(function.signature, &|backend, work, totals| {
+            backend.for_each_site(&function, work, totals)
+        })
+    }
+
+    fn launch_operation(
+        mut self,
+        signature: Signature,
+        skeleton: &Skeleton<'_, 'a, B>,
+    ) -> Result<Pending<B>> {
         self.check()?;
         let reals = self.work.fields[0].reals;
         for field in &self.work.fields {
@@ -297,9 +308,9 @@ impl<'a, B: Backend> SiteCall<'a, B> {
         }
         // Sites of no size take no memory, so there can be too many to visit.
         if reals == 0 {
-            return self.demand(O::function().signature).zeros().map(Pending::from);
+            return self.demand(signature).zeros().map(Pending::from);
         }
         self.work.largest_object = self.work.fields[0].unit_reals;
-        self.start_function(O::function())
+        self.launch(signature, skeleton)
     }
 }

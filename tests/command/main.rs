@@ -1,6 +1,6 @@
 //! The `latsum` command. Its GPU is the emulator, so it behaves alike on every machine.
 
-#![cfg(all(feature = "cli", target_os = "linux"))]
+#![cfg(target_os = "linux")]
 
 mod chains;
 #[path = "../emulator/mod.rs"]

@@ -107,10 +107,11 @@ fn bad_input_fails_with_the_cause() {
     assert_fails(&mut sum(&small(), &["--threads", "0"]), "0 is not in 1..=1024");
     assert_fails(&mut sum(&small(), &["--site-axes", "2"]), "2 site axes do not fit");
     assert_fails(&mut sum(&small(), &["--slices", "t"]), "no direction 3 on a 2x2 lattice");
+    let no_rows = if cfg!(debug_assertions) { "--release" } else { "\"nothing\"" };
     let five_dimensions = array("<f8", &[1, 1, 1, 1, 2], &[1.0, 2.0]);
     assert_fails(&mut sum(&five_dimensions, &["--slices", "t"]), "2x1x1x1x1 lattice have no names");
     assert_fails(&mut sum(&small(), &["--slices", "w"]), "an axis is x, y, z, t, or a number");
-    assert_fails(&mut latsum(&["bench", "--json", "--backend", "cpu", "nothing"]), "\"nothing\"");
+    assert_fails(&mut latsum(&["bench", "--json", "--backend", "cpu", "nothing"]), no_rows);
     assert_fails(&mut sum(&array("<f8", &[3], &[1.0]), &[]), "cut short");
     assert_fails(&mut latsum(&["bench", "--cub", "missing.so", "--simd", "mmx"]), "mmx");
 }

@@ -3,7 +3,7 @@
 struct Extent {
     unsigned x;
 };
-extern __thread Extent threadIdx, blockIdx, blockDim, gridDim;
+[[gnu::tls_model("initial-exec")]] extern __thread Extent threadIdx, blockIdx, blockDim, gridDim;
 
 int __syncthreads_or(int condition);
 inline void __syncthreads() { __syncthreads_or(0); }

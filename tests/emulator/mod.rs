@@ -22,7 +22,8 @@ pub(crate) static FOLDER: LazyLock<PathBuf> = LazyLock::new(|| {
     let mut hasher = DefaultHasher::new();
     SOURCES.hash(&mut hasher);
     // A change to the kernels starts a new folder too, or `compilers` would check the old ones.
-    for kernel in fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/kernels")).unwrap() {
+    let mut packages = Path::new(env!("CARGO_MANIFEST_DIR")).ancestors();
+    for kernel in packages.find_map(|folder| fs::read_dir(folder.join("kernels")).ok()).unwrap() {
         fs::read(kernel.unwrap().path()).unwrap().hash(&mut hasher);
     }
     let name = format!("emulator-{:016x}", hasher.finish());
@@ -42,8 +43,14 @@ fn build(folder: &Path) {
     {
         let status = Command::new("c++")
             .current_dir(&draft)
-            // A fortified `_longjmp` refuses to change stacks.
-            .args(["-std=c++17", "-O2", "-U_FORTIFY_SOURCE", "-fcf-protection=none", "-shared"])
+            // A shadow stack would not follow the fibers.
+            .args([
+                "-std=c++17",
+                "-O2",
+                "-ftls-model=initial-exec",
+                "-fcf-protection=none",
+                "-shared",
+            ])
             .args(["-fPIC", &format!("-DFOLDER={folder:?}"), &format!("-Wl,-soname,{library}")])
             .args(sources)
             .args(["-ldl", "-o", library])

@@ -63,6 +63,7 @@ bool build(Program& program) {
     // Linking the standard library would take as long as compiling.
     const std::string command =
         "c++ -std=c++17 -Og -ffp-contract=off -fno-strict-aliasing -fno-gnu-unique -Wl,-Bsymbolic "
+        "-fno-exceptions -fno-asynchronous-unwind-tables "
         "-shared -fPIC -nodefaultlibs '" + draft + ".cpp' '" FOLDER "/libcuda.so' -o '" + draft + ".out' 2>'" + draft + ".log'";
     if (system(command.c_str()) != 0) {
         std::ostringstream log;

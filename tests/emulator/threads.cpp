@@ -4,9 +4,9 @@
 // gives a wrong result and a barrier that some thread never reaches is reported.
 
 #include <fenv.h>
-#include <setjmp.h>
 #include <ucontext.h>
 
+#include <algorithm>
 #include <memory>
 #include <vector>
 
@@ -27,41 +27,55 @@ struct Barrier {
 
 struct Fiber {
     std::unique_ptr<char[]> stack{new char[STACK_BYTES]};
-    jmp_buf resume;
+    void* resume[5];
     bool finished = false;
+    // It cannot go on while this barrier is at this generation.
+    const Barrier* barrier = nullptr;
+    unsigned generation = 0;
     double shuffled = 0;
+
+    bool can_run() const { return !finished && (!barrier || barrier->generation != generation); }
 };
 
 struct Scheduler {
     std::vector<std::unique_ptr<Fiber>> fibers;
-    jmp_buf resume;
+    void* resume[5];
     const Launch* launch;
     Barrier block;
     bool votes[3];
     // For each run of lanes, at the sum of its first thread and half its width.
     std::vector<Barrier> runs;
-    bool progressed;
 };
-thread_local Scheduler scheduler;
+// A plain pointer is far quicker to reach than an object that has a constructor.
+__thread Scheduler* scheduler;
 
-// `swapcontext` would make a system call at every switch.
+// `swapcontext` would make a system call at every switch, and `longjmp` is slow too. The builtin must
+// not be in the function that it returns to.
+[[gnu::noinline]] void jump(void** to) { __builtin_longjmp(to, 1); }
+
 void yield() {
-    if (!_setjmp(scheduler.fibers[threadIdx.x]->resume)) _longjmp(scheduler.resume, 1);
+    if (!__builtin_setjmp(scheduler->fibers[threadIdx.x]->resume)) jump(scheduler->resume);
 }
 
 void wait(Barrier& barrier, unsigned threads) {
     const unsigned generation = barrier.generation;
-    scheduler.progressed = true;
-    if (++barrier.waiting == threads) barrier = {0, generation + 1};
-    while (barrier.generation == generation) yield();
+    if (++barrier.waiting == threads) {
+        barrier = {0, generation + 1};
+        return;
+    }
+    Fiber& own = *scheduler->fibers[threadIdx.x];
+    own.barrier = &barrier;
+    own.generation = generation;
+    yield();
+    own.barrier = nullptr;
 }
 
 // Only the thread's run of `width` lanes takes part.
 double shuffle(double value, unsigned source, unsigned width) {
-    Barrier& run = scheduler.runs[threadIdx.x / width * width + width / 2];
-    scheduler.fibers[threadIdx.x]->shuffled = value;
+    Barrier& run = scheduler->runs[threadIdx.x / width * width + width / 2];
+    scheduler->fibers[threadIdx.x]->shuffled = value;
     wait(run, width);
-    value = scheduler.fibers[source]->shuffled;
+    value = scheduler->fibers[source]->shuffled;
     wait(run, width);
     return value;
 }
@@ -69,41 +83,49 @@ double shuffle(double value, unsigned source, unsigned width) {
 void fiber_main() {
     for (;;) {
         yield();
-        scheduler.launch->kernel(scheduler.launch->arguments);
-        scheduler.fibers[threadIdx.x]->finished = scheduler.progressed = true;
+        scheduler->launch->kernel(scheduler->launch->arguments);
+        scheduler->fibers[threadIdx.x]->finished = true;
     }
 }
 
 void add_fiber() {
-    threadIdx.x = scheduler.fibers.size();
-    scheduler.fibers.push_back(std::make_unique<Fiber>());
+    threadIdx.x = scheduler->fibers.size();
+    scheduler->fibers.push_back(std::make_unique<Fiber>());
     ucontext_t context;
     getcontext(&context);
-    context.uc_stack = {scheduler.fibers.back()->stack.get(), 0, STACK_BYTES};
+    // Stacks that all start at one place in a page would evict each other from the cache.
+    context.uc_stack = {scheduler->fibers.back()->stack.get(), 0, STACK_BYTES - threadIdx.x % 64 * 64};
     makecontext(&context, fiber_main, 0);
-    if (!_setjmp(scheduler.resume)) setcontext(&context);
+    if (!__builtin_setjmp(scheduler->resume)) setcontext(&context);
 }
 
 void resume(unsigned thread) {
     threadIdx.x = thread;
-    if (!_setjmp(scheduler.resume)) _longjmp(scheduler.fibers[thread]->resume, 1);
+    if (!__builtin_setjmp(scheduler->resume)) jump(scheduler->fibers[thread]->resume);
 }
 
 bool run_block(const Launch& launch, bool backwards) {
-    scheduler.block = {};
-    scheduler.votes[0] = false;
-    scheduler.runs.assign(launch.threads, {});
-    for (unsigned k = 0; k < launch.threads; ++k) scheduler.fibers[k]->finished = false;
+    scheduler->block = {};
+    scheduler->votes[0] = false;
+    scheduler->runs.assign(launch.threads, {});
+    for (unsigned k = 0; k < launch.threads; ++k) scheduler->fibers[k]->finished = false;
     for (;;) {
-        bool running = false;
-        scheduler.progressed = false;
-        for (unsigned k = 0; k < launch.threads; ++k) {
-            const unsigned thread = backwards ? launch.threads - 1 - k : k;
-            if (!scheduler.fibers[thread]->finished) resume(thread);
-            running |= !scheduler.fibers[thread]->finished;
+        bool running = false, progressed = false;
+        // A warp goes on for as long as it can, while its stacks are in the cache.
+        for (unsigned first = 0; first < launch.threads;) {
+            const unsigned end = std::min(first + launch.warp_size, launch.threads);
+            bool has_moved = false, is_waiting = false;
+            for (unsigned k = first; k < end; ++k) {
+                const unsigned thread = backwards ? launch.threads - 1 - k : k;
+                const Fiber& fiber = *scheduler->fibers[thread];
+                if (fiber.can_run()) resume(thread), has_moved = true;
+                is_waiting |= !fiber.finished;
+            }
+            progressed |= has_moved;
+            if (!has_moved) running |= is_waiting, first = end;
         }
         if (!running) return true;
-        if (!scheduler.progressed) return false;
+        if (!progressed) return false;
     }
 }
 
@@ -111,15 +133,15 @@ bool run_block(const Launch& launch, bool backwards) {
 
 int __syncthreads_or(int condition) {
     // No thread gets two barriers ahead, so three votes can take turns.
-    const unsigned turn = scheduler.block.generation % 3;
-    scheduler.votes[turn] |= condition != 0;
-    scheduler.votes[(turn + 1) % 3] = false;
-    wait(scheduler.block, blockDim.x);
-    return scheduler.votes[turn];
+    const unsigned turn = scheduler->block.generation % 3;
+    scheduler->votes[turn] |= condition != 0;
+    scheduler->votes[(turn + 1) % 3] = false;
+    wait(scheduler->block, blockDim.x);
+    return scheduler->votes[turn];
 }
 
 double __shfl_down(double value, unsigned distance) {
-    const unsigned warp_size = scheduler.launch->warp_size, thread = threadIdx.x;
+    const unsigned warp_size = scheduler->launch->warp_size, thread = threadIdx.x;
     return shuffle(value, thread % warp_size + distance < warp_size ? thread + distance : thread, warp_size);
 }
 
@@ -131,10 +153,12 @@ bool run_grid(const Launch& launch) {
     fegetenv(&host_mode);
     fesetenv(FE_DFL_ENV);
 
+    static thread_local Scheduler own;
     static thread_local unsigned launches = 0;
+    scheduler = &own;
     const bool backwards = ++launches % 2;
-    scheduler.launch = &launch;
-    while (scheduler.fibers.size() < launch.threads) add_fiber();
+    scheduler->launch = &launch;
+    while (scheduler->fibers.size() < launch.threads) add_fiber();
     gridDim.x = launch.blocks;
     blockDim.x = launch.threads;
     bool completed = true;
@@ -142,7 +166,7 @@ bool run_grid(const Launch& launch) {
         blockIdx.x = backwards ? launch.blocks - 1 - k : k;
         completed = run_block(launch, (k + launches / 2) % 2);
     }
-    if (!completed) scheduler.fibers.clear();
+    if (!completed) scheduler->fibers.clear();
 
     fesetenv(&host_mode);
     return completed;

@@ -11,7 +11,11 @@ type Records = Vec<(&'static str, Vec<u8>)>;
 const VOLUME: usize = 2 * 3 * 4 * 5;
 
 fn checksum(data: &[u8]) -> (&'static str, Vec<u8>) {
-    let sites = (0_u32..).zip(data.chunks(data.len() / VOLUME).map(crc32fast::hash));
+    checksum_by(0.., data)
+}
+
+fn checksum_by(numbers: impl Iterator<Item = u32> + Clone, data: &[u8]) -> (&'static str, Vec<u8>) {
+    let sites = numbers.zip(data.chunks(data.len() / VOLUME).map(crc32fast::hash));
     let sum = |period: u32| {
         sites.clone().fold(0, |sum, (rank, crc)| sum ^ crc.rotate_left(rank % period))
     };
@@ -256,7 +260,10 @@ fn the_fields_of_grid_are_known_by_their_sizes() {
         "not 3(s)x2x4x2x6 sites of 192 bytes",
     );
 
-    let half = lime(&of_grid(&[15, 2, 2, 2, 2], &spinors, 1));
+    // Its checksum numbers the sites as if each row were whole.
+    let mut half = of_grid(&[15, 2, 2, 2, 2], &spinors, 1);
+    half[3] = checksum_by((0..).filter(|number| number % 30 < 15), &half[2].1);
+    let half = lime(&half);
     let reader = assert_reads(&half, Checksum::Ok, &spinors);
     assert_eq!(
         (reader.extents(), reader.geometry().extents()),

@@ -68,7 +68,8 @@ typedef enum {
   LATSUM_ODD = 2,
 } latsum_parity;
 
-// The CPU, or one stream of one GPU. Threads may share it. A forked process needs a new one.
+// The CPU, or one stream of one GPU. Threads may share it. In a forked process, that of the CPU
+// starts its threads anew, and that of a GPU gives an error.
 typedef struct latsum_backend latsum_backend;
 
 // A field in memory of your own. Start from zeros: the members after `extents` may stay so.
@@ -116,7 +117,8 @@ latsum_status latsum_cpu_new(size_t threads, latsum_backend **backend);
 //
 // Its work is queued on `stream`, a `cudaStream_t` of that GPU which must outlive it. Null is the
 // legacy default stream, and `cudaStreamPerThread` is refused. Each call makes the GPU current, as
-// `cudaSetDevice` does.
+// `cudaSetDevice` does. Calls are refused while the stream is being captured, and after
+// `cudaDeviceReset`; a new back end then works.
 latsum_status latsum_cuda_new(size_t device, void *stream, latsum_backend **backend);
 
 // Frees a back end, or does nothing with null.

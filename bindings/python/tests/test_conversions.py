@@ -19,7 +19,18 @@ class Variable:
         return MASKED
 
 
-@pytest.mark.parametrize("given", [MASKED, [MASKED], ([[MASKED]],), deque([MASKED]), [1.0, np.ma.masked], Variable(), [Variable()]])
+@pytest.mark.parametrize(
+    "given",
+    [
+        MASKED,
+        [MASKED],
+        ([[MASKED]],),
+        deque([MASKED]),
+        [1.0, np.ma.masked],
+        Variable(),
+        [Variable()],
+    ],
+)
 def test_no_mask_is_dropped(given: Any) -> None:
     for function in latsum.sum, latsum.ExactSum, latsum.ExactSum().__add__:
         with pytest.raises(TypeError, match="masks"):

@@ -28,7 +28,9 @@ def write_nersc(path: Path, links: Any, *entries: str) -> None:
 
 
 @pytest.mark.parametrize("dtype", DTYPES)
-@pytest.mark.parametrize("shape", [(5, 3, 7), (0, 2), (2, 1, 3, 2, 4, 4, 3, 3), (4, 2, 1, 2, 5, 3, 3)])
+@pytest.mark.parametrize(
+    "shape", [(5, 3, 7), (0, 2), (2, 1, 3, 2, 4, 4, 3, 3), (4, 2, 1, 2, 5, 3, 3)]
+)
 def test_an_array_is_read_as_it_was_saved(tmp_path: Path, dtype: str, shape: Any) -> None:
     array = noise(dtype, 1, shape)
     np.save(tmp_path / "é.npy", array)
@@ -117,7 +119,10 @@ def test_the_files_of_grid_and_a_weak_checksum_are_read() -> None:
     name = "scidac_grid_pack_5d_odd_f32.lime"
     known = json.loads((folder / "scidac_grid_values.json").read_text())[name]
     vector = latsum.read(folder / name, field=1)
-    assert (vector.shape, latsum.norm2(vector)) == ((8, 4, 4, 2, 2, 12), pytest.approx(known["norm2"][1]))
+    assert (vector.shape, latsum.norm2(vector)) == (
+        (8, 4, 4, 2, 2, 12),
+        pytest.approx(known["norm2"][1]),
+    )
     for function in latsum.read, latsum.measure:
         with pytest.warns(UserWarning, match="legacy checksum"):
             function(folder / "milc_v5_le_legacysum_4x4x4x4.milc")

@@ -80,7 +80,9 @@ def test_a_reduction_waits_for_the_stream_of_its_array() -> None:
 
 def test_a_gpu_measures_the_bits_of_the_cpu(tmp_path: Path) -> None:
     np.save(tmp_path / "conf.npy", twisted_links())
-    on_gpu, on_cpu = (latsum.measure(tmp_path / "conf.npy", axes="t,z,y,x,xyzt", gpu=gpu) for gpu in (0, None))
+    on_gpu, on_cpu = (
+        latsum.measure(tmp_path / "conf.npy", axes="t,z,y,x,xyzt", gpu=gpu) for gpu in (0, None)
+    )
     assert on_gpu == on_cpu
 
 

@@ -21,7 +21,7 @@ def limit(room):
 
 def run(program: str, *arguments: Path) -> None:
     command = [sys.executable, "-c", PRELUDE + dedent(program), *arguments]
-    outcome = subprocess.run(command, capture_output=True, text=True, timeout=120)
+    outcome = subprocess.run(command, check=False, capture_output=True, text=True, timeout=120)
     assert outcome.returncode == 0, outcome.stderr
 
 

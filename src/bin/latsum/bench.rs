@@ -3,7 +3,7 @@
 use std::io::Write;
 use std::path::PathBuf;
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, bail, ensure};
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use latsum::{Ranks, Simd};
@@ -63,6 +63,10 @@ struct Measurement {
 
 pub(crate) fn run(arguments: &Arguments, out: &mut impl Write) -> Result<()> {
     let backends = arguments.hardware.open(&Ranks::single())?;
+    // This also keeps the rows, which are most of the command's code, out of such a build.
+    if cfg!(debug_assertions) {
+        bail!("the times of a build with debug assertions mean nothing: build with --release");
+    }
     let gpu_peers = (backends.gpu.as_ref())
         .map(|gpu| suite::GpuPeers::new(gpu, arguments.cub.as_deref()))
         .transpose()?;

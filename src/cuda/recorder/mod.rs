@@ -139,12 +139,16 @@ impl<A: Real> Context<Recorded<A>> for Recorder<'_> {
         }
         let (state, index) = (Assignable::new(state), Index::of(format_args!("{start}")));
         let body = tape::nested(|| state.assign(step(index, state.0)));
-        let loads = body.matches("__ldg(").count() + body.matches("load(").count();
-        let all = len.filter(|_| body.contains(STAGED));
-        tape::write(format_args!("#pragma unroll {}", all.unwrap_or(copies(len, loads))));
-        tape::write(format_args!("for (; {index} < {end}; ++{index}) {{\n{body}}}"));
+        write_loop(index, end, len, &body);
         state.0
     }
+}
+
+fn write_loop(index: Index, end: Index, len: Option<usize>, body: &str) {
+    let loads = body.matches("__ldg(").count() + body.matches("load(").count();
+    let all = len.filter(|_| body.contains(STAGED));
+    tape::write(format_args!("#pragma unroll {}", all.unwrap_or(copies(len, loads))));
+    tape::write(format_args!("for (; {index} < {end}; ++{index}) {{\n{body}}}"));
 }
 
 fn copies(len: Option<usize>, loads: usize) -> usize {

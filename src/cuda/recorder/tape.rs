@@ -33,8 +33,16 @@ pub(super) fn fresh(body: impl FnOnce()) -> String {
 
 /// Takes what `body` writes off the tape. Its variables keep names of their own.
 pub(super) fn nested(body: impl FnOnce()) -> String {
-    let start = TAPE.with_borrow(|tape| tape.text.len());
+    let start = len();
     body();
+    split_off(start)
+}
+
+fn len() -> usize {
+    TAPE.with_borrow(|tape| tape.text.len())
+}
+
+fn split_off(start: usize) -> String {
     TAPE.with_borrow_mut(|tape| tape.text.split_off(start))
 }
 

@@ -4,6 +4,7 @@ use std::fmt::Debug;
 
 use super::bad_header;
 use super::records::Record;
+use crate::io::checksum::Rule;
 use crate::io::contents::Contents;
 use crate::io::entries::{Entries, parse_count};
 use crate::io::gauge::{DIRECTIONS, LINK_REALS, SITE_REALS};
@@ -81,13 +82,14 @@ impl Description {
         agree("precisions", &mut self.precision, precision)
     }
 
-    /// `is_ildg` tells the type of the record, which Grid uses for every kind of field.
+    /// `is_ildg` tells the type of the record, which Grid uses for every kind of field. It also gives
+    /// the rule of any checksum.
     pub(super) fn contents(
         self,
         data: &Record,
         is_ildg: bool,
         options: &ReadOptions,
-    ) -> Result<Contents, FileError> {
+    ) -> Result<(Contents, Rule), FileError> {
         let undescribed = |missing| Err(FileError::Undescribed { missing });
         let extents = self.extents.as_ref().or(options.extents.as_ref());
         let (extents, precision) = match (extents, self.precision.or(options.precision)) {
@@ -123,15 +125,19 @@ impl Description {
         let format = if is_ildg && is_gauge { Format::Ildg } else { Format::Scidac };
         let payload = Payload { start: data.start, precision, order: ByteOrder::Big };
         let mut contents = Contents { doubts, ..Contents::gauge(format, lattice, payload) };
+        let mut rule = Rule::Scidac;
         if has_one_parity {
+            let whole = &contents.geometry;
+            let row = whole.extents()[..=whole.x_direction()].iter().product::<usize>() / 2;
+            rule = Rule::ScidacOfOneParity { row };
             contents.geometry =
                 half(&contents.geometry, options).map_err(|error| bad_header(error.to_string()))?;
         }
         if is_gauge {
-            return Ok(contents);
+            return Ok((contents, rule));
         }
         let is_complex = object_reals % 2 == 0 && !self.is_real;
-        Ok(contents.of_other_field(reals, is_complex))
+        Ok((contents.of_other_field(reals, is_complex), rule))
     }
 
     fn fit(

@@ -85,8 +85,8 @@ impl Surroundings<'_> {
         self.latest(&[SCIDAC_FILE])?.map(|file| description.take_file(&file)).transpose()?;
         self.own(SCIDAC_RECORD)?.map(|record| description.take_record(&record)).transpose()?;
 
-        let contents = description.contents(self.data, is_ildg, options)?;
-        let checksum = options.to_verify(self.checksum())?;
+        let (contents, rule) = description.contents(self.data, is_ildg, options)?;
+        let checksum = options.to_verify(self.checksum(rule))?;
         let info =
             up_to_data(self.before.iter().rev(), "xlf-info").map(|info| info.text(self.file));
         let entries = notes::entries(&info.and_then(Result::ok).unwrap_or_default(), &grid);
@@ -100,10 +100,10 @@ impl Surroundings<'_> {
         Ok(Contents { checksum, plaquette, entries, ..contents })
     }
 
-    fn checksum(&self) -> Result<Option<Stated>, FileError> {
+    fn checksum(&self, rule: Rule) -> Result<Option<Stated>, FileError> {
         let Some(sums) = self.nearest(self.after.iter(), CHECKSUM)? else { return Ok(None) };
         let word = |key| sums.word(key)?.ok_or_else(|| sums.fault(format!("{key} is missing")));
-        Ok(Some(Stated { rule: Rule::Scidac, words: [word("suma")?, word("sumb")?] }))
+        Ok(Some(Stated { rule, words: [word("suma")?, word("sumb")?] }))
     }
 
     /// A record that holds for all the data after it, or else one that comes late.

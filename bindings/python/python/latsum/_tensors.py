@@ -83,7 +83,9 @@ def tensor(array: Any) -> Tensor:
         address, code, shape, strides = _native.describe(capsule)
     except (BufferError, RuntimeError, ValueError) as error:
         name = type(array).__name__
-        raise TypeError(f"this {name} is not one array in the memory of one device: {error}") from error
+        raise TypeError(
+            f"this {name} is not one array in the memory of one device: {error}"
+        ) from error
     if code not in _DTYPES:
         raise _wrong_dtype(getattr(array, "dtype", f"DLPack's type {code}"))
     dtype = np.dtype(_DTYPES[code])

@@ -1,7 +1,8 @@
 //! The speed targets under criterion: a group for each row, with latsum beside its peers.
 //!
-//! Set `LATSUM_CUB` to the library built from `peers/cub.cu` to measure beside CUB too.
+//! Set `LATSUM_CUB` to the library built from `benches/peers/cub.cu` to measure beside CUB too.
 
+#[path = "../suite/mod.rs"]
 mod suite;
 
 use std::path::PathBuf;
