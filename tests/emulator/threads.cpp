@@ -49,9 +49,10 @@ struct Scheduler {
 // A plain pointer is far quicker to reach than an object that has a constructor.
 __thread Scheduler* scheduler;
 
-// `swapcontext` would make a system call at every switch, and `longjmp` is slow too. The builtin must
-// not be in the function that it returns to.
-[[gnu::noinline]] void jump(void** to) { __builtin_longjmp(to, 1); }
+// `swapcontext` would make a system call at every switch, and `longjmp` is slow too. The compiler
+// expects the builtin to come back only from a call to a function that it knows nothing of.
+void (*volatile jump)(void**) = [](void** to) { __builtin_longjmp(to, 1); };
+int (*volatile enter)(const ucontext_t*) = setcontext;
 
 void yield() {
     if (!__builtin_setjmp(scheduler->fibers[threadIdx.x]->resume)) jump(scheduler->resume);
@@ -96,7 +97,7 @@ void add_fiber() {
     // Stacks that all start at one place in a page would evict each other from the cache.
     context.uc_stack = {scheduler->fibers.back()->stack.get(), 0, STACK_BYTES - threadIdx.x % 64 * 64};
     makecontext(&context, fiber_main, 0);
-    if (!__builtin_setjmp(scheduler->resume)) setcontext(&context);
+    if (!__builtin_setjmp(scheduler->resume)) enter(&context);
 }
 
 void resume(unsigned thread) {

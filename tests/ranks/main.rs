@@ -29,7 +29,8 @@ fn on_ranks(counts: &[usize], body: fn() -> latsum::Result<()>) {
     if env::var_os(FOLDER).is_some() {
         return body().unwrap();
     }
-    let mpirun = PathBuf::from(env::var_os("CARGO_MANIFEST_DIR").unwrap()).join("ranks/mpirun");
+    let mpirun =
+        PathBuf::from(env::var_os("CARGO_MANIFEST_DIR").unwrap()).join("tests/ranks/mpirun");
     for count in counts {
         let folder = tempfile::tempdir().unwrap();
         let output = Command::new(&mpirun)
