@@ -4,6 +4,7 @@ struct Extent {
     unsigned x;
 };
 [[gnu::tls_model("initial-exec")]] extern __thread Extent threadIdx, blockIdx, blockDim, gridDim;
+[[gnu::tls_model("initial-exec")]] extern __thread unsigned warpSize;
 
 int __syncthreads_or(int condition);
 inline void __syncthreads() { __syncthreads_or(0); }

@@ -49,16 +49,30 @@ void tell(const char* request) {
     if (release().major != OWN_MAJOR) fprintf(stderr, "NVRTC %d: %s\n", release().major, request);
 }
 
+// Where the preprocessor does not need the warp size, one library serves for all of them.
+std::string for_any_warp(std::string source) {
+    const std::string name = "#define WARP_SIZE ";
+    const size_t start = source.find(name), value = start + name.size();
+    if (start == source.npos || source.find("#if TEAM > WARP_SIZE") != source.npos) return source;
+    return source.replace(value, source.find('\n', value) - value, "warpSize");
+}
+
+std::string stem_of(const std::string& source) { return FOLDER "/" + std::to_string(std::hash<std::string>()(source)); }
+
 bool build(Program& program) {
-    const std::string stem = std::to_string(std::hash<std::string>()(program.source));
-    program.library = FOLDER "/" + stem + ".so";
-    if (access(program.library.c_str(), F_OK) == 0) return true;
+    const std::string source = for_any_warp(program.source), kept = stem_of(program.source) + ".cu";
+    program.library = stem_of(source) + ".so";
 
     // Other threads and processes may be building the same kernel.
-    const std::string draft = FOLDER "/" + stem + "." + std::to_string(getpid()) + "." + std::to_string(drafts++);
-    std::ofstream(draft + ".source") << program.source;
+    const std::string draft = kept + "." + std::to_string(getpid()) + "." + std::to_string(drafts++);
+    if (access(kept.c_str(), F_OK) != 0) {
+        std::ofstream(draft) << program.source;
+        rename(draft.c_str(), kept.c_str());
+    }
+    if (access(program.library.c_str(), F_OK) == 0) return true;
+
     std::ofstream(draft + ".cpp")
-        << "#include \"device.h\"\n" << program.source
+        << "#include \"device.h\"\n" << source
         << "extern \"C\" void enter_kernel(const Arguments* arguments) { kernel(*arguments); }\n";
     // Linking the standard library would take as long as compiling.
     const std::string command =
@@ -73,7 +87,6 @@ bool build(Program& program) {
     }
     unlink((draft + ".cpp").c_str());
     unlink((draft + ".log").c_str());
-    rename((draft + ".source").c_str(), (FOLDER "/" + stem + ".cu").c_str());
     return rename((draft + ".out").c_str(), program.library.c_str()) == 0;
 }
 

@@ -16,6 +16,7 @@ struct Extent {
     unsigned x;
 };
 __thread Extent threadIdx, blockIdx, blockDim, gridDim;
+__thread unsigned warpSize;
 
 namespace {
 
@@ -160,6 +161,7 @@ bool run_grid(const Launch& launch) {
     const bool backwards = ++launches % 2;
     scheduler->launch = &launch;
     while (scheduler->fibers.size() < launch.threads) add_fiber();
+    warpSize = launch.warp_size;
     gridDim.x = launch.blocks;
     blockDim.x = launch.threads;
     bool completed = true;
