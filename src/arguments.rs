@@ -2,11 +2,13 @@
 
 use std::hash::Hasher;
 
+use smallvec::SmallVec;
+
 use crate::{Backend, Deferred, Result};
 
 #[derive(Default)]
 pub(crate) struct Arguments {
-    pub(crate) words: Vec<u64>,
+    pub(crate) words: SmallVec<[u64; 4]>,
     /// The words that are the address of a value on the device.
     pub(crate) resident: Vec<usize>,
     /// What the function's code depends on, besides its type.
@@ -31,7 +33,7 @@ impl Arguments {
         let pending = &result.pending;
         match pending.ticket.as_ref().and_then(B::resident_address) {
             Some(address) => self.pass_resident(address, pending.totals.sums()),
-            None => self.words.extend(pending.wait_for_copy()?.words()),
+            None => self.words.extend_from_slice(pending.wait_for_copy()?.words()),
         }
         Ok(())
     }

@@ -122,7 +122,11 @@ pub fn axpby_norm2<L: LatticeMut>(
     x: &impl Like<L>,
     b: impl Factor<L::Backend>,
 ) -> Result<Deferred<f64, L::Backend>> {
-    Ok(Deferred::new(x.backend(), update::axpby::<true, _, _, _, _>(y, &a, x, &b)?, first))
+    Ok(Deferred::new(
+        x.backend(),
+        update::axpby::<true, _, _, _, _>(y, &a, x, &b, Some(Precision::F64))?,
+        first,
+    ))
 }
 
 /// Starts [`cg_update`](crate::cg_update).

@@ -40,6 +40,7 @@ pub mod deferred;
 mod error;
 mod exact;
 mod field;
+mod flat;
 #[doc = include_str!("../docs/guide.md")]
 pub mod guide {}
 mod host_memory;
@@ -52,6 +53,7 @@ pub mod range;
 mod ranks;
 pub mod reduce;
 mod replacement;
+mod reused;
 mod site_function;
 mod totals;
 
@@ -68,7 +70,7 @@ pub use num_complex::{Complex32, Complex64};
 
 pub use backend::Backend;
 pub use buffer::{Buffer, Element, Pinned};
-pub use cpu::{Arithmetic, Cpu, Simd};
+pub use cpu::{Arithmetic, Cpu, Simd, Threads};
 pub use cuda::Cuda;
 pub use deferred::Deferred;
 pub use error::{Error, Result};
@@ -89,6 +91,7 @@ pub use site_function::{Reborrow, bind};
 #[doc(hidden)]
 pub mod internal {
     pub use crate::cpu::with_default_float_mode;
+    pub use crate::flat::{Flat, Sums};
     pub use crate::host_memory::{check_address_space, check_room, reserve};
     pub use crate::replacement::replace_file;
 }

@@ -1,18 +1,52 @@
 //! The results of one call to a skeleton.
 
+use std::cell::Cell;
+
 use crate::backend::Engine;
-use crate::exact::{self, Window};
+use crate::exact::{self, Partial};
 use crate::range::Fault;
+use crate::reused::{Reused, Spare};
 use crate::{Complex64, ExactSum, Extremum, Geometry, Precision, Real, Result, Site, host_memory};
+
+/// A thread keeps the memory of results up to this size for its next call.
+const MOST_KEPT_BYTES: usize = 256 << 10;
+
+thread_local! {
+    static ROUNDED: Cell<Vec<u64>> = Cell::default();
+    static EXACT: Cell<Vec<ExactSum>> = Cell::default();
+    static MAXIMA: Cell<Vec<Candidate>> = Cell::default();
+}
+
+fn filled<T: Clone>(spare: &'static Spare<Vec<T>>, item: T, len: usize) -> Result<Reused<Vec<T>>> {
+    if len == 0 || len > MOST_KEPT_BYTES / size_of::<T>() {
+        return Ok(host_memory::filled(item, len)?.into());
+    }
+    let mut items = Reused::take(spare);
+    items.clear();
+    items.resize(len, item);
+    Ok(items)
+}
+
+/// Makes the items `len`, with blanks `before` them and after them.
+fn pad<T: Clone>(items: &mut Reused<Vec<T>>, blank: T, before: usize, len: usize) -> Result<()> {
+    if len > MOST_KEPT_BYTES / size_of::<T>() {
+        let mut larger = host_memory::reserve(len)?;
+        larger.append(items);
+        *items = larger.into();
+    }
+    items.resize(len, blank);
+    items.rotate_right(before);
+    Ok(())
+}
 
 /// Rounded sums or unrounded ones, and maxima. They start as those of no sites.
 ///
 /// A loop keeps the words of its result in the place of sums that are rounded to f64.
 pub(crate) struct Totals {
     rounding: Option<Precision>,
-    rounded_bits: Vec<u64>,
-    pub(crate) exact: Vec<ExactSum>,
-    pub(crate) maxima: Vec<Candidate>,
+    rounded_bits: Reused<Vec<u64>>,
+    pub(crate) exact: Reused<Vec<ExactSum>>,
+    pub(crate) maxima: Reused<Vec<Candidate>>,
     pub(crate) fault: Fault,
 }
 
@@ -21,20 +55,50 @@ impl Totals {
         let (rounded, exact) = if rounding.is_some() { (sums, 0) } else { (0, sums) };
         Ok(Self {
             rounding,
-            rounded_bits: host_memory::filled(0, rounded)?,
-            exact: host_memory::filled(ExactSum::new(), exact)?,
-            maxima: host_memory::filled(Candidate::NONE, maxima)?,
+            rounded_bits: filled(&ROUNDED, 0, rounded)?,
+            exact: filled(&EXACT, ExactSum::new(), exact)?,
+            maxima: filled(&MAXIMA, Candidate::NONE, maxima)?,
             fault: Fault::default(),
         })
     }
 
     fn try_clone(&self) -> Result<Self> {
         Ok(Self {
-            rounded_bits: host_memory::collect(self.rounded_bits.iter().copied())?,
-            exact: host_memory::collect(self.exact.iter().cloned())?,
-            maxima: host_memory::collect(self.maxima.iter().copied())?,
+            rounded_bits: host_memory::collect(self.rounded_bits.iter().copied())?.into(),
+            exact: host_memory::collect(self.exact.iter().cloned())?.into(),
+            maxima: host_memory::collect(self.maxima.iter().copied())?.into(),
             ..*self
         })
+    }
+
+    /// Puts those of a box's slices from the `first` on among all `slices`, which have no sites else.
+    pub(crate) fn among(
+        mut self,
+        slices: usize,
+        first: usize,
+        [sums, maxima]: [usize; 2],
+    ) -> Result<Self> {
+        match self.rounding {
+            Some(_) => pad(
+                &mut self.rounded_bits,
+                0,
+                first.saturating_mul(sums),
+                slices.saturating_mul(sums),
+            ),
+            None => pad(
+                &mut self.exact,
+                ExactSum::new(),
+                first.saturating_mul(sums),
+                slices.saturating_mul(sums),
+            ),
+        }?;
+        pad(
+            &mut self.maxima,
+            Candidate::NONE,
+            first.saturating_mul(maxima),
+            slices.saturating_mul(maxima),
+        )?;
+        Ok(self)
     }
 
     pub(crate) fn with_fault(self, fault: Fault) -> Self {
@@ -51,10 +115,12 @@ impl Totals {
     }
 
     /// Call it once for each sum.
-    pub(crate) fn set(&mut self, sum: usize, value: Window<'_>) {
+    #[inline]
+    pub(crate) fn set<'a>(&mut self, sum: usize, value: impl Into<Partial<'a>>) {
+        let value = value.into();
         match self.rounding {
             Some(precision) => self.rounded_bits[sum] = value.rounded_bits(precision),
-            None => self.exact[sum].add_window(value),
+            None => value.add_to(&mut self.exact[sum]),
         }
     }
 

@@ -68,7 +68,9 @@ impl Geometry {
         if self.has_fifth_dimension {
             return Err(ShapeError::FifthDimension { geometry: self.clone().into() });
         }
-        let longer = Self::new([&[extent], self.extents()].concat())?;
+        let mut extents = [extent; Self::MAX_DIMENSIONS + 1];
+        extents[1..].copy_from_slice(&self.extents);
+        let longer = Self::new(&extents[..=self.dimensions])?;
         Ok(Self { has_fifth_dimension: true, parity: self.parity, ..longer })
     }
 

@@ -3,6 +3,8 @@
 //! A *slot* is `outer * lanes + lane`. In every layout the sites fill the slots below the volume,
 //! and any slots above it are padding.
 
+use smallvec::SmallVec;
+
 use crate::addressing::{Addressing, Axis};
 use crate::part::Part;
 use crate::strides::{Digit, Strides};
@@ -46,8 +48,12 @@ pub struct Layout {
     part: Part,
     geometry: Geometry,
     lanes: usize,
-    split: Option<Vec<usize>>,
+    split: Option<PerDirection<usize>>,
 }
+
+/// A list that needs no allocation.
+#[doc(hidden)]
+pub type PerDirection<T> = SmallVec<[T; Geometry::MAX_DIMENSIONS]>;
 
 impl Layout {
     /// The most lanes that a layout can have.
@@ -71,16 +77,16 @@ impl Layout {
     }
 
     fn with_split(geometry: &Geometry, split: &[usize]) -> Result<Self, ShapeError> {
-        let extents: Vec<_> = geometry.stored_extents().collect();
+        let extents: PerDirection<_> = geometry.stored_extents().collect();
         let lanes = split.iter().fold(1, |lanes: usize, &nodes| lanes.saturating_mul(nodes));
         let divides = extents.iter().zip(split).all(|(extent, &n)| extent.is_multiple_of(n));
         if split.len() != extents.len() || !is_lane_count(lanes) || !divides {
-            return Err(ShapeError::LaneSplit { split: split.to_vec(), extents });
+            return Err(ShapeError::LaneSplit { split: split.to_vec(), extents: extents.to_vec() });
         }
-        Ok(Self::with(geometry, lanes, Some(split.to_vec())))
+        Ok(Self::with(geometry, lanes, Some(split.into())))
     }
 
-    fn with(geometry: &Geometry, lanes: usize, split: Option<Vec<usize>>) -> Self {
+    fn with(geometry: &Geometry, lanes: usize, split: Option<PerDirection<usize>>) -> Self {
         Self { part: Part::whole(geometry), geometry: geometry.clone(), lanes, split }
     }
 
@@ -126,6 +132,10 @@ impl Layout {
 impl Layout {
     pub fn of_part(part: Part, lanes: &Lanes, preferred: usize) -> Result<Self, ShapeError> {
         Self::new(&part.sites(), lanes, preferred).map(|layout| Self { part, ..layout })
+    }
+
+    pub fn of_split_part(part: Part, split: &[usize]) -> Result<Self, ShapeError> {
+        Self::with_split(&part.sites(), split).map(|layout| Self { part, ..layout })
     }
 
     pub fn part(&self) -> &Part {
@@ -212,10 +222,11 @@ fn affordable_lanes(geometry: &Geometry, preferred: usize) -> usize {
 ///
 /// A fifth dimension stays whole, so that the lanes match those of the gauge field. The blocks of a
 /// checkerboard stay even, so that all lanes find their neighbours in the same way.
-fn halve(geometry: &Geometry, lanes: usize) -> Option<Vec<usize>> {
-    let (extents, x): (Vec<_>, _) = (geometry.stored_extents().collect(), geometry.x_direction());
+fn halve(geometry: &Geometry, lanes: usize) -> Option<PerDirection<usize>> {
+    let (extents, x): (PerDirection<_>, _) =
+        (geometry.stored_extents().collect(), geometry.x_direction());
     let least_block = |d: usize| if geometry.parity().is_some() && d != x { 2 } else { 1 };
-    let mut split = vec![1; extents.len()];
+    let mut split = PerDirection::from_elem(1, extents.len());
     let mut turns = (x..extents.len()).rev().cycle();
     for _ in 0..lanes.ilog2() {
         let mut round = turns.by_ref().take(extents.len());

@@ -34,7 +34,7 @@ pub use algebra::{Algebra, Gamma, Projector};
 pub use error::ShapeError;
 pub use geometry::{Geometry, Parity};
 pub use integer::Int;
-pub use layout::{Lanes, Layout};
+pub use layout::{Lanes, Layout, PerDirection};
 pub use number::{Mask, Number};
 pub use order::Order;
 pub use primitives::Double;

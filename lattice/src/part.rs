@@ -8,7 +8,7 @@ use std::ops::Range;
 
 use crate::addressing::Point;
 use crate::strides::{Digit, Strides};
-use crate::{Geometry, ShapeError, grid};
+use crate::{Geometry, PerDirection, ShapeError, grid};
 
 /// One rank's box of a lattice.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -134,11 +134,13 @@ impl Part {
         if !self.is_given && !field.is_given {
             return Ok(());
         }
-        let (expected, found) = (self.ranges(), field.ranges());
-        if self.is_given == field.is_given && expected.ends_with(&found) {
+        let ranges = |part: &Self| -> PerDirection<_> {
+            (0..part.lattice.extents().len()).map(|direction| part.range(direction)).collect()
+        };
+        if self.is_given == field.is_given && ranges(self).ends_with(&ranges(field)) {
             return Ok(());
         }
-        Err(ShapeError::BoxMismatch { expected, found })
+        Err(ShapeError::BoxMismatch { expected: self.ranges(), found: field.ranges() })
     }
 
     /// The coordinates of the box's first corner.

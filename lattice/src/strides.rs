@@ -1,5 +1,7 @@
 //! Maps from one numbering to another, written as data that any back end can evaluate.
 
+use smallvec::SmallVec;
+
 /// One digit of a mixed-radix index, and how far a step in it moves the mapped index.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Digit {
@@ -11,7 +13,10 @@ pub struct Digit {
 
 /// A map that splits an index into digits, fastest first, and weighs each by its stride.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Strides(Vec<Digit>);
+pub struct Strides(Digits);
+
+/// The slices of a lattice in four dimensions need no more than these.
+type Digits = SmallVec<[Digit; 4]>;
 
 impl Strides {
     /// The digits of a dense array with these extents, the first running fastest.
@@ -66,7 +71,7 @@ impl Strides {
 
 impl FromIterator<Digit> for Strides {
     fn from_iter<I: IntoIterator<Item = Digit>>(given: I) -> Self {
-        let mut digits: Vec<Digit> = Vec::new();
+        let mut digits = Digits::new();
         for digit in given.into_iter().filter(|digit| digit.count > 1) {
             match digits.last_mut() {
                 Some(last) if last.count * last.stride == digit.stride => last.count *= digit.count,
@@ -80,7 +85,7 @@ impl FromIterator<Digit> for Strides {
 /// An odometer over the mapped indices of [`Strides`].
 #[derive(Clone, Debug)]
 pub struct Cycle {
-    digits: Vec<Digit>,
+    digits: Digits,
     values: Vec<usize>,
     mapped: usize,
 }

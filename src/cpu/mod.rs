@@ -1,29 +1,34 @@
-//! The CPU back end: SIMD lanes within a thread, and rayon across threads.
+//! The CPU back end: SIMD lanes within a thread, and a share of the field for each thread.
 
 mod columns;
 mod float_mode;
-mod pool;
 mod ranges;
 mod selections;
+mod shares;
 mod simd;
 mod sites;
 mod stack;
 mod streams;
 mod sum;
+mod threads;
 mod workers;
 
 use std::convert::Infallible;
 use std::ops::Range;
+use std::sync::Arc;
 
 use latsum_lattice::reduce::Plan;
 
 pub use float_mode::with_default_float_mode;
-pub(crate) use pool::Threads;
 pub(crate) use ranges::{IndexVector, Visit};
 pub(crate) use simd::Floats;
 pub use simd::{Arithmetic, Simd};
 pub(crate) use sites::{SiteVector, Step};
 pub(crate) use stack::Stack;
+pub use threads::Threads;
+#[cfg(feature = "mpi")]
+pub(crate) use threads::on_all_cores;
+pub(crate) use threads::{Source, cores};
 
 use crate::backend::{Engine, Operand};
 use crate::cuda::{RangeRecorder, Recorder};
@@ -50,7 +55,7 @@ use crate::{Backend, Error, Layout, Precision, Ranks, Result};
 pub struct Cpu {
     /// Always a tier that the processor has.
     simd: Simd,
-    threads: Threads,
+    threads: Source,
     ranks: Ranks,
 }
 
@@ -58,10 +63,12 @@ impl Cpu {
     /// The most threads that [`with_threads`](Self::with_threads) starts.
     pub const MAX_THREADS: usize = 1024;
 
-    /// Uses the widest SIMD tier that the processor has, and the rayon pool of whoever calls.
+    /// Uses the widest SIMD tier that the processor has, and the rayon pool of whoever calls. From
+    /// outside any, it has as many threads as rayon's global pool: by default one for each core that
+    /// the job was given, even if OpenMP has pinned the calling thread.
     pub fn new() -> Self {
         let simd = Simd::available().last().unwrap_or(Simd::Portable);
-        Self { simd, threads: Threads::Callers, ranks: Ranks::single() }
+        Self { simd, threads: Source::Callers, ranks: Ranks::single() }
     }
 
     /// Uses a pool of its own, with this many threads.
@@ -69,7 +76,14 @@ impl Cpu {
         if !(1..=Self::MAX_THREADS).contains(&threads) {
             return Err(Error::Threads { threads, reason: "out of range".into() });
         }
-        Ok(Self { threads: Threads::start(threads)?, ..self })
+        Ok(Self { threads: Source::start(threads)?, ..self })
+    }
+
+    /// Runs reductions, updates, site functions and loops on the program's own threads. Copies and
+    /// files still use rayon's.
+    #[must_use]
+    pub fn on_threads(self, threads: impl Threads) -> Self {
+        Self { threads: Source::Host(Arc::new(threads)), ..self }
     }
 
     /// Uses this SIMD tier, if the processor has it.

@@ -8,8 +8,8 @@ use crate::backend::Engine;
 use crate::ranks::Selection;
 use crate::{Precision, Result, host_memory};
 
-/// Copying a real on its own costs about as much as reading this many.
-const COPY_COST: usize = 4;
+/// A smaller message is not worth waking threads for.
+const LEAST_SHARED_BYTES: usize = 512 << 10;
 
 pub(super) fn gather(cpu: &Cpu, memory: &[u8], selection: &Selection, to: &mut [u8]) -> Result<()> {
     if selection.precision == Precision::F32 {
@@ -41,14 +41,14 @@ fn gather_words<T: Pod + Send + Sync>(
     let copy = |(offset, site): (usize, &mut [T])| {
         site.iter_mut().enumerate().for_each(|(k, word)| *word = memory[offset + k * lanes]);
     };
-    match cpu.workers(selection.bytes() * COPY_COST, offsets.len()) {
-        1 => sites.into_iter().for_each(copy),
-        _ => cpu.on_host(|| {
-            sites.into_par_iter().for_each(copy);
-            Ok(())
-        })?,
+    if selection.bytes() < LEAST_SHARED_BYTES || cpu.threads() == 1 {
+        sites.into_iter().for_each(copy);
+        return Ok(());
     }
-    Ok(())
+    cpu.on_host(|| {
+        sites.into_par_iter().for_each(copy);
+        Ok(())
+    })
 }
 
 fn scatter_words<T: Pod>(memory: &mut [T], selection: &Selection, from: &[T]) {

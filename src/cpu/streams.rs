@@ -4,7 +4,6 @@
 //! core computes. So a long stream asks for the lines of its next window across the pages, and the
 //! hardware runs ahead in all of those at once.
 
-use super::Cpu;
 use super::simd::{CACHE_LINE, prefetch_far};
 
 const PAGE: usize = 4 << 10;
@@ -14,16 +13,24 @@ const WINDOW: usize = PAGES_PER_WINDOW * PAGE;
 /// A thread that jumps sooner than this would fetch much that it never reads.
 const LEAST_RUN: usize = 8 * WINDOW;
 
+/// Less may well come from the last-level cache, which this way of asking slows down.
+const LEAST_LONG_BYTES: usize = 64 << 20;
+
+/// About a second-level cache.
+const LEAST_UNCACHED_BYTES: usize = 2 << 20;
+
 /// The windows of more streams would crowd the second-level cache.
 const MOST_STREAMS: usize = 4;
 
-impl Cpu {
-    /// Whether [`across_pages`] pays for streams of this size, which jump after each `run` bytes.
-    pub(super) fn has_long_streams(&self, streams: usize, bytes: usize, run: usize) -> bool {
-        (1..=MOST_STREAMS).contains(&streams)
-            && run.min(bytes) >= LEAST_RUN
-            && self.piece_len(bytes, bytes) >= LEAST_RUN
-    }
+/// Whether [`across_pages`] pays for some streams of so many `bytes` in all, of which a thread reads
+/// `run` bytes before it jumps.
+pub(super) fn are_long(streams: usize, bytes: usize, run: usize) -> bool {
+    (1..=MOST_STREAMS).contains(&streams) && bytes >= LEAST_LONG_BYTES && run >= LEAST_RUN
+}
+
+/// Whether a thread's share of a call's fields is too large to be in its cache already.
+pub(super) fn are_uncached(share_bytes: usize) -> bool {
+    share_bytes >= LEAST_UNCACHED_BYTES
 }
 
 /// Maps the lines of a window, one to one, to those of the next.

@@ -10,7 +10,7 @@ use latsum_lattice::addressing::{Axis, OuterSlices};
 use super::Cpu;
 use super::columns::{COLUMNS, ColumnSums, Summand, Tile};
 use super::simd::Isa;
-use super::workers::{Job, Share, Stretch};
+use super::workers::{Job, Results, Stretch};
 use crate::backend::Operand;
 use crate::totals::Totals;
 
@@ -185,7 +185,7 @@ impl<T: Summand<ROWS>, const ROWS: usize> Job for ComponentSums<'_, T, ROWS> {
     }
 
     #[inline(always)]
-    fn work<I: Isa>(&self, segment: usize, pieces: Stretch<'_, '_>) -> Share {
+    fn work<I: Isa>(&self, segment: usize, pieces: Stretch<'_, '_>, results: &mut Results) {
         let segment = self.segment(segment);
         let mut sums = self.column_sums(&segment);
         let most_strips = (STREAM_BYTES / (self.row_len * size_of::<T>())).max(1);
@@ -200,12 +200,12 @@ impl<T: Summand<ROWS>, const ROWS: usize> Job for ComponentSums<'_, T, ROWS> {
                 piece.start += strips;
             }
         }
-        Share { sums: sums.finish(), maxima: Vec::new() }
+        sums.finish(&mut results.sums);
     }
 
-    fn deliver(&self, segment: usize, share: &Share, totals: &mut Totals) {
+    fn deliver(&self, segment: usize, results: &Results, totals: &mut Totals) {
         let (Segment { components, groups, .. }, mut sums) =
-            (self.segment(segment), share.sums.iter());
+            (self.segment(segment), results.sums.iter());
         for group in groups {
             for component in components.clone() {
                 for (node, sum) in (0..self.axis.nodes).zip(&mut sums) {

@@ -1,22 +1,18 @@
-//! Shares a job between threads. Sums are exact, so who takes which piece does not matter.
+//! Runs a job on a team, and merges its threads' results. Sums are exact, so who takes which step
+//! does not matter.
 
+use std::cell::Cell;
 use std::ops::Range;
-use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Mutex, PoisonError};
 
-use rayon::Scope;
-
+use super::shares::{Claims, Deal};
 use super::simd::{self, Isa, Task};
-use super::{Cpu, Stack, with_default_float_mode};
+use super::threads::{Team, on_this_thread};
+use super::{Cpu, Stack};
 use crate::Result;
-use crate::exact::Windows;
+use crate::exact::{Accumulators, Partials};
+use crate::reused::Reused;
 use crate::totals::{Candidate, Totals};
-
-/// A thread is woken only for this much work: below it, waking costs more than it saves.
-const BYTES_PER_WORKER: usize = 1 << 20;
-
-/// Enough to even out threads of unequal speed, and few enough to keep the pieces long.
-const PIECES_PER_WORKER: usize = 16;
 
 /// A thread holds about this many finished results before it delivers them. So a job with very
 /// many needs no second copy of them all, and the threads seldom wait for each other.
@@ -37,35 +33,44 @@ pub(super) trait Job: Sync {
         Stack::default()
     }
 
-    /// One thread's share of a segment. Must be `#[inline(always)]`.
-    fn work<I: Isa>(&self, segment: usize, pieces: Stretch<'_, '_>) -> Share;
+    /// Does one thread's steps of a segment, and sets its sums and adds its maxima to `results`. Must
+    /// be `#[inline(always)]`.
+    fn work<I: Isa>(&self, segment: usize, pieces: Stretch<'_, '_>, results: &mut Results);
 
     /// Moves a segment's results to their places.
-    fn deliver(&self, segment: usize, share: &Share, totals: &mut Totals);
+    fn deliver(&self, segment: usize, results: &Results, totals: &mut Totals);
 }
 
-pub(super) struct Share {
-    pub(super) sums: Windows,
+/// Those of some steps of one segment.
+#[derive(Default)]
+pub(super) struct Results {
+    segment: usize,
+    pub(super) sums: Partials,
     pub(super) maxima: Vec<Candidate>,
 }
 
-impl Share {
-    fn merge(shares: &[(usize, Self)]) -> Self {
-        let shares = shares.iter().map(|(_, share)| share);
-        let best = |k| shares.clone().map(|share| share.maxima[k]).max();
-        let maxima = shares.clone().next().map_or(0, |share| share.maxima.len());
-        Self {
-            maxima: (0..maxima).filter_map(best).collect(),
-            sums: Windows::merge(shares.map(|share| &share.sums)),
+impl Results {
+    fn merge<'a>(
+        &mut self,
+        parts: impl Iterator<Item = &'a Self>,
+        sums: &mut Accumulators,
+    ) -> &Self {
+        for (k, part) in parts.enumerate() {
+            if k == 0 {
+                sums.start(part.sums.iter().len());
+                self.maxima.clone_from(&part.maxima);
+            }
+            sums.add(&part.sums);
+            self.maxima.iter_mut().zip(&part.maxima).for_each(|(best, own)| *best = *own.max(best));
         }
+        sums.hand_over(&mut self.sums);
+        self
     }
 }
 
-/// One thread's ranges of steps. Each step is given out once, to one of the threads.
+/// One thread's ranges of steps.
 struct Pieces<'a> {
-    next: &'a AtomicUsize,
-    len: usize,
-    steps: usize,
+    dealt: &'a mut dyn Iterator<Item = Range<usize>>,
     /// What is left of the last piece.
     rest: Range<usize>,
     /// How many steps this thread has been given.
@@ -75,10 +80,9 @@ struct Pieces<'a> {
 impl Pieces<'_> {
     fn peek(&mut self) -> Option<usize> {
         if self.rest.is_empty() {
-            let start = self.next.fetch_add(self.len, Ordering::Relaxed);
-            self.rest = start..self.steps.min(start + self.len);
+            self.rest = self.dealt.next()?;
         }
-        (!self.rest.is_empty()).then_some(self.rest.start)
+        Some(self.rest.start)
     }
 }
 
@@ -100,119 +104,147 @@ impl Iterator for Stretch<'_, '_> {
     }
 }
 
-/// One thread's shares, each with its segment.
-type Shares = Vec<(usize, Share)>;
+/// What the caller and one thread of its team have between them.
+#[derive(Default)]
+#[repr(align(128))]
+struct Slot {
+    claims: Claims,
+    outbox: Mutex<Outbox>,
+}
+
+/// The results that a thread has not delivered, and after them spare ones.
+#[derive(Default)]
+struct Outbox {
+    results: Vec<Results>,
+    len: usize,
+}
+
+/// The caller's memory for a job.
+#[derive(Default)]
+struct Workspace {
+    slots: Vec<Slot>,
+    /// The outboxes, while the caller merges them.
+    collected: Vec<Outbox>,
+    /// For each of their results: its segment, its outbox, and its place there.
+    order: Vec<[usize; 3]>,
+    sums: Accumulators,
+    merged: Results,
+}
+
+impl Workspace {
+    /// Merges and delivers what the first threads have left, and makes their slots ready for reuse.
+    #[inline(never)]
+    fn deliver(&mut self, threads: usize, job: &impl Job, totals: &mut Totals) {
+        let Self { slots, collected, order, sums, merged } = self;
+        collected.extend(slots[..threads].iter_mut().map(|slot| {
+            std::mem::take(slot).outbox.into_inner().unwrap_or_else(PoisonError::into_inner)
+        }));
+        order.clear();
+        for (thread, Outbox { results, len }) in collected.iter().enumerate() {
+            order.extend((0..*len).map(|place| [results[place].segment, thread, place]));
+        }
+        // They are in other cores' caches, and had better be on their way all at once.
+        let results_of = |&[_, thread, place]: &[usize; 3]| &collected[thread].results[place];
+        order.iter().map(results_of).for_each(|results| simd::prefetch_all(results.sums.bytes()));
+        order.sort_unstable();
+        for parts in order.chunk_by(|a, b| a[0] == b[0]) {
+            let results = match parts {
+                [only] => results_of(only),
+                _ => merged.merge(parts.iter().map(results_of), sums),
+            };
+            job.deliver(parts[0][0], results, totals);
+        }
+        for (slot, outbox) in slots.iter_mut().zip(collected.drain(..)) {
+            slot.outbox = Mutex::new(Outbox { len: 0, ..outbox });
+        }
+    }
+}
+
+thread_local!(static WORKSPACE: Cell<Workspace> = Cell::default());
 
 struct Worker<'a, 't, J> {
     job: &'a J,
     pieces: Pieces<'a>,
+    outbox: &'a mut Outbox,
     totals: &'a Mutex<&'t mut Totals>,
 }
 
 impl<J: Job> Task for Worker<'_, '_, J> {
-    /// The shares that are still to be delivered.
-    type Output = Shares;
+    type Output = ();
 
     #[inline(always)]
-    fn run<I: Isa>(self) -> Shares {
-        let Self { job, mut pieces, totals } = self;
-        let (mut whole, mut partial, mut results) = (Shares::new(), Shares::new(), 0);
+    fn run<I: Isa>(self) {
+        let Self { job, mut pieces, outbox, totals } = self;
+        // The last results in the outbox are of whole segments, which need no other thread's.
+        let (steps, mut first_whole, mut held) = (job.steps_per_segment(), outbox.len, 0);
         while let Some(step) = pieces.peek() {
-            let len = job.steps_per_segment();
-            let (segment, taken_before) = (step / len, pieces.taken);
+            let (segment, taken_before) = (step / steps, pieces.taken);
             let stretch =
-                Stretch { pieces: &mut pieces, segment: segment * len..(segment + 1) * len };
-            let share = job.work::<I>(segment, stretch);
-            if pieces.taken - taken_before < len {
-                partial.push((segment, share));
+                Stretch { pieces: &mut pieces, segment: segment * steps..(segment + 1) * steps };
+            let results = outbox.push(segment);
+            job.work::<I>(segment, stretch, results);
+            if pieces.taken - taken_before < steps {
+                outbox.results.swap(first_whole, outbox.len - 1);
+                first_whole += 1;
                 continue;
             }
-            results += 1 + share.sums.iter().len() + share.maxima.len();
-            whole.push((segment, share));
-            if results >= RESULTS_PER_DELIVERY {
+            held += 1 + results.sums.iter().len() + results.maxima.len();
+            if held >= RESULTS_PER_DELIVERY {
                 let mut totals = totals.lock().unwrap_or_else(PoisonError::into_inner);
-                deliver(job, std::mem::take(&mut whole), &mut totals);
-                results = 0;
+                for results in &outbox.results[first_whole..outbox.len] {
+                    job.deliver(results.segment, results, &mut totals);
+                }
+                (outbox.len, held) = (first_whole, 0);
             }
         }
-        whole.append(&mut partial);
-        whole
     }
 }
 
-/// The shares must make up whole segments.
-#[inline(never)]
-fn deliver(job: &impl Job, mut shares: Shares, totals: &mut Totals) {
-    shares.sort_by_key(|&(segment, _)| segment);
-    for shares in shares.chunk_by(|a, b| a.0 == b.0) {
-        match shares {
-            [(segment, only)] => job.deliver(*segment, only, totals),
-            _ => job.deliver(shares[0].0, &Share::merge(shares), totals),
-        }
+impl Outbox {
+    fn push(&mut self, segment: usize) -> &mut Results {
+        self.len += 1;
+        self.results.resize_with(self.results.len().max(self.len), Results::default);
+        let results = &mut self.results[self.len - 1];
+        results.segment = segment;
+        results.maxima.clear();
+        results
     }
 }
 
 impl Cpu {
+    pub(super) fn team(&self, cost: usize, steps: usize) -> Team<'_> {
+        self.threads.team(cost, steps)
+    }
+
     pub(super) fn run(&self, job: &impl Job, totals: &mut Totals) -> Result<()> {
-        let steps = job.segments() * job.steps_per_segment();
-        let (workers, len) = (self.workers(job.cost(), steps), self.piece_len(job.cost(), steps));
-        let (next, shared) = (&AtomicUsize::new(0), &Mutex::new(&mut *totals));
-        let work = || {
-            let pieces = Pieces { next, len, steps, rest: 0..0, taken: 0 };
-            simd::dispatch(self.simd, Worker { job, pieces, totals: shared })
+        self.run_on(&self.team(job.cost(), job.segments() * job.steps_per_segment()), job, totals)
+    }
+
+    pub(super) fn run_on(
+        &self,
+        team: &Team<'_>,
+        job: &impl Job,
+        totals: &mut Totals,
+    ) -> Result<()> {
+        let deal = Deal::new(job.segments() * job.steps_per_segment(), team.size, job.cost());
+        let mut workspace = Reused::take(&WORKSPACE);
+        let slots = workspace.slots.len().max(team.size);
+        workspace.slots.resize_with(slots, Slot::default);
+        let (shared, lock, simd) = (&workspace.slots[..], &Mutex::new(&mut *totals), self.simd);
+        let work = &move |share: usize| {
+            let dealt = &mut deal.pieces(share, |share| &shared[share].claims);
+            let outbox = &mut *shared[share].outbox.lock().unwrap_or_else(PoisonError::into_inner);
+            let pieces = Pieces { dealt, rest: 0..0, taken: 0 };
+            simd::dispatch(simd, Worker { job, pieces, outbox, totals: lock });
         };
-        let shares = self.share(workers, job.stack(), &work)?;
-        deliver(job, shares.into_iter().flatten().collect(), totals);
+        team.broadcast(job.stack(), work);
+        let mut left_out = (0..team.size).filter(|&share| !deal.is_finished(&shared[share].claims));
+        if let Err(error) = left_out.try_for_each(|share| on_this_thread(job.stack(), work, share))
+        {
+            workspace.slots.clear();
+            return Err(error);
+        }
+        workspace.deliver(team.size, job, totals);
         Ok(())
     }
-
-    /// How many threads some steps of this cost are worth.
-    pub(super) fn workers(&self, cost: usize, steps: usize) -> usize {
-        match (cost / BYTES_PER_WORKER).min(steps) {
-            // Even asking for the thread count would start rayon's pool.
-            0 | 1 => 1,
-            wanted => wanted.min(self.threads()),
-        }
-    }
-
-    /// How many of them a thread takes at a time.
-    pub(super) fn piece_len(&self, cost: usize, steps: usize) -> usize {
-        match self.workers(cost, steps) {
-            1 => steps,
-            workers => steps.div_ceil(workers * PIECES_PER_WORKER),
-        }
-    }
-
-    /// Calls `work` on up to so many threads, in the default floating-point mode. Any one call must
-    /// be able to do the whole job, as a thread that cannot get its stack takes no part.
-    pub(super) fn share<R: Send>(
-        &self,
-        workers: usize,
-        stack: Stack,
-        work: &Work<'_, R>,
-    ) -> Result<Vec<R>> {
-        let work = &|| stack.run(|| with_default_float_mode(work));
-        if workers == 1 {
-            return Ok(vec![work()?]);
-        }
-        let mut shares: Vec<_> = (0..workers).map(|_| None).collect();
-        let work = &|| Some(work());
-        match self.threads.pool()? {
-            Some(pool) => pool.in_place_scope(|scope| fan_out(scope, &mut shares, work)),
-            None => rayon::in_place_scope(|scope| fan_out(scope, &mut shares, work)),
-        }
-        let is_done = shares.iter().flatten().any(Result::is_ok);
-        shares.into_iter().flatten().filter(|share| share.is_ok() || !is_done).collect()
-    }
-}
-
-type Work<'a, R> = dyn Fn() -> R + Sync + 'a;
-
-/// The caller takes a share too: it is the one thread that is sure to be awake.
-fn fan_out<'a, R: Send>(scope: &Scope<'a>, shares: &'a mut [R], work: &'a Work<'_, R>) {
-    let (own, others) = shares.split_first_mut().expect("there is a worker");
-    for share in others {
-        scope.spawn(|_| *share = work());
-    }
-    *own = work();
 }

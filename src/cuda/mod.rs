@@ -35,7 +35,7 @@ use self::pinned::PinnedBuffer;
 use self::queue::{Queue, Ticket};
 pub(crate) use self::recorder::{RangeRecorder, Recorded, Recorder};
 use crate::backend::{Engine, Operand};
-use crate::cpu::{Step, Threads, Visit};
+use crate::cpu::{Source, Step, Visit};
 use crate::host_memory::HostBuffer;
 use crate::range::RangeWork;
 use crate::ranks::Selection;
@@ -163,7 +163,7 @@ impl Engine for Cuda {
     }
 
     fn on_host<R: Send>(&self, work: impl FnOnce() -> Result<R> + Send) -> Result<R> {
-        Threads::Callers.install(work)
+        Source::Callers.install(work)
     }
 
     fn zeroed(&self, bytes: usize) -> Result<Self::Buffer> {

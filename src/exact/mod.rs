@@ -3,6 +3,7 @@
 //! Contract: nothing here rounds but `to_f64` and `to_f32`, and all of it is integer arithmetic,
 //! so the floating-point mode of the thread does not matter.
 
+mod accumulators;
 mod bytes;
 mod terms;
 mod window;
@@ -11,8 +12,9 @@ mod words;
 
 use std::fmt;
 use std::iter::Sum;
-use std::ops::{Add, AddAssign, Neg, Sub, SubAssign};
+use std::ops::{Add, AddAssign, Neg, Range, Sub, SubAssign};
 
+pub(crate) use accumulators::{Accumulators, Partial, Partials};
 pub(crate) use terms::Terms;
 pub(crate) use window::{Window, from_bits};
 pub(crate) use windows::Windows;
@@ -93,15 +95,16 @@ impl ExactSum {
         }
     }
 
-    /// Adds `count * 2^(position - 1074)`, for a count below 2⁹⁰.
+    /// Adds `count * 2^(position - 1074)`, and tells which limbs that touches.
     #[inline(always)]
-    pub(crate) fn add_units(&mut self, count: i128, position: usize) {
-        let shifted = count << (position % 32);
-        let digits = [0, 32, 64].map(|bits| i64::from((shifted >> bits) as u32));
+    fn add_units(&mut self, count: i128, position: usize) -> Range<usize> {
+        let (touched, shift) = (position / 32..position / 32 + 5, position % 32);
+        let digits = [0, 32, 64, 96].map(|bits| i64::from((count << shift >> bits) as u32));
         self.reserve(1);
-        let limbs = &mut self.words[position / 32..][..4];
+        let limbs = &mut self.words[touched.clone()];
         limbs.iter_mut().zip(digits).for_each(|(limb, digit)| *limb += digit);
-        limbs[3] += (shifted >> 96) as i64;
+        limbs[4] += (count >> 96) as i64 >> (32 - shift);
+        touched
     }
 
     pub(crate) fn add_window(&mut self, window: Window<'_>) {

@@ -25,6 +25,30 @@ struct Format {
 const BINARY64: Format = Format { fraction_bits: 52, exponent_bits: 11, least_bit: 0 };
 const BINARY32: Format = Format { fraction_bits: 23, exponent_bits: 8, least_bit: 1074 - 149 };
 
+impl Format {
+    #[inline]
+    fn of(precision: Precision) -> &'static Self {
+        if precision == Precision::F32 { &BINARY32 } else { &BINARY64 }
+    }
+
+    /// The sign bit, and the encoding of infinity.
+    #[inline]
+    fn sign_and_infinity(&self) -> (u64, u64) {
+        let sign = 1 << (self.exponent_bits + self.fraction_bits);
+        (sign, sign - (1 << self.fraction_bits))
+    }
+}
+
+/// Rounds `count * 2^(position - 1074)`, for a position of 32 or more.
+#[inline]
+pub(super) fn round_count(count: i128, position: usize, precision: Precision) -> u64 {
+    let (format, size) = (Format::of(precision), count.unsigned_abs());
+    let ((sign, infinity), zeros) = (format.sign_and_infinity(), size.leading_zeros().min(127));
+    let (aligned, top_digit_at) = (size << zeros, position + 96 - zeros as usize);
+    let leading = Leading { bits: aligned >> 32, top_digit_at, sticky: aligned as u32 != 0 };
+    leading.encode(format).min(infinity) | if count < 0 { sign } else { 0 }
+}
+
 impl<'a> Window<'a> {
     /// That of all the words of an accumulator.
     pub(crate) fn of(words: &'a [i64]) -> Self {
@@ -43,7 +67,7 @@ impl<'a> Window<'a> {
     }
 
     pub(crate) fn rounded_bits(self, precision: Precision) -> u64 {
-        self.encode(if precision == Precision::F32 { &BINARY32 } else { &BINARY64 })
+        self.encode(Format::of(precision))
     }
 
     /// The word that stands for the value, if that is not finite.
@@ -60,8 +84,7 @@ impl<'a> Window<'a> {
     }
 
     fn encode(self, format: &Format) -> u64 {
-        let sign = 1 << (format.exponent_bits + format.fraction_bits);
-        let infinity = sign - (1 << format.fraction_bits);
+        let (sign, infinity) = format.sign_and_infinity();
         match self.flag() {
             Some(PLUS_INFINITY) => return infinity,
             Some(MINUS_INFINITY) => return sign | infinity,
@@ -113,6 +136,7 @@ impl Leading {
     }
 
     /// The exponent and fraction fields. An overflow gives those of infinity, or more.
+    #[inline]
     fn encode(self, format: &Format) -> u64 {
         if self.bits == 0 {
             return 0;

@@ -1,5 +1,6 @@
 use std::ops::Range;
 
+use latsum_lattice::PerDirection;
 use latsum_lattice::order::Placement;
 use latsum_lattice::part::Part;
 
@@ -23,16 +24,32 @@ use crate::{
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Shape {
     geometry: Geometry,
-    lanes: Lanes,
+    lanes: LaneChoice,
     site_len: Option<usize>,
-    ranges: Option<Vec<Range<usize>>>,
+    ranges: Option<PerDirection<Range<usize>>>,
+}
+
+/// [`Lanes`] with no allocation, as the C interface makes a shape on each call.
+#[derive(Clone, Debug, PartialEq, Eq)]
+enum LaneChoice {
+    Split(PerDirection<usize>),
+    Other(Lanes),
 }
 
 impl Shape {
     /// Chooses the lanes. Across ranks, they are those of this rank's box.
     #[must_use]
     pub fn with_lanes(self, lanes: Lanes) -> Self {
-        Self { lanes, ..self }
+        match lanes {
+            Lanes::Split(split) => self.with_split(&split),
+            _ => Self { lanes: LaneChoice::Other(lanes), ..self },
+        }
+    }
+
+    #[doc(hidden)]
+    #[must_use]
+    pub fn with_split(self, split: &[usize]) -> Self {
+        Self { lanes: LaneChoice::Split(split.into()), ..self }
     }
 
     /// Sets the number of elements in a `Vec` site. Sites of a fixed size have no use for it.
@@ -83,7 +100,10 @@ impl Shape {
         site_len: Option<usize>,
         (element_reals, precision): (usize, Precision),
     ) -> Result<Packing, ShapeError> {
-        let layout = Layout::of_part(self.part(ranks)?, &self.lanes, preferred_lanes)?;
+        let layout = match &self.lanes {
+            LaneChoice::Split(split) => Layout::of_split_part(self.part(ranks)?, split),
+            LaneChoice::Other(lanes) => Layout::of_part(self.part(ranks)?, lanes, preferred_lanes),
+        }?;
         let len = site_len.ok_or(ShapeError::missing_site_length())?;
         let reals = len as u128 * element_reals as u128;
         let slots = layout.outer_sites().max(1) as u128 * layout.lanes() as u128;
@@ -103,7 +123,7 @@ impl Shape {
         len: usize,
     ) -> Result<Packing, ShapeError> {
         let packing = match order {
-            Order::Grid | Order::Packed if self.lanes == Lanes::Auto => {
+            Order::Grid | Order::Packed if self.lanes == LaneChoice::Other(Lanes::Auto) => {
                 Err(ShapeError::unknown_lanes(order, &self.geometry))
             }
             Order::Grid | Order::Packed => self.resolve::<S>(backend),
@@ -128,7 +148,7 @@ impl Shape {
 
 impl From<Geometry> for Shape {
     fn from(geometry: Geometry) -> Self {
-        Self { geometry, lanes: Lanes::Auto, site_len: None, ranges: None }
+        Self { geometry, lanes: LaneChoice::Other(Lanes::Auto), site_len: None, ranges: None }
     }
 }
 
@@ -194,11 +214,11 @@ impl Packing {
     /// A shape that resolves to this packing on any back end with the same ranks.
     pub(crate) fn shape(&self) -> Shape {
         let lanes = match self.layout.split() {
-            Some(split) => Lanes::Split(split.to_vec()),
-            None => Lanes::Count(self.layout.lanes()),
+            Some(split) => LaneChoice::Split(split.into()),
+            None => LaneChoice::Other(Lanes::Count(self.layout.lanes())),
         };
         let (geometry, ranges) =
             (self.layout.part().lattice().clone(), self.layout.part().given_ranges());
-        Shape { geometry, lanes, site_len: Some(self.site_len), ranges }
+        Shape { geometry, lanes, site_len: Some(self.site_len), ranges: ranges.map(Into::into) }
     }
 }

@@ -55,7 +55,7 @@ pub trait Lattice: Stored<<Self as Lattice>::Site, <Self as Lattice>::Backend> +
 
     /// The same sums unrounded, one for each real in [storage order](Site).
     fn exact_sum(&self) -> Result<Vec<ExactSum>> {
-        Ok(sum::start(self, None, None)?.wait()?.exact)
+        Ok(sum::start(self, None, None)?.wait()?.exact.into_inner())
     }
 
     /// The squared norm: the exact sum of the sites' squared norms, rounded once.

@@ -1,6 +1,6 @@
 use super::StoredMut;
 use crate::ops::{copy, update};
-use crate::{ExactSum, Factor, Lattice, Like, Result, ViewMut, deferred};
+use crate::{ExactSum, Factor, Lattice, Like, Precision, Result, ViewMut, deferred};
 
 /// A field that can be changed: a [`Field`](crate::Field), a [`ViewMut`], or a `&mut` to one. Only
 /// latsum implements this.
@@ -44,7 +44,7 @@ pub trait LatticeMut:
         x: &impl Like<Self>,
         b: impl Factor<Self::Backend>,
     ) -> Result<()> {
-        update::axpby::<false, _, _, _, _>(self, &a, x, &b).map(drop)
+        update::axpby::<false, _, _, _, _>(self, &a, x, &b, None).map(drop)
     }
 
     /// [`axpy`](Self::axpy), and the new [`norm2`](Lattice::norm2) from the same pass.
@@ -69,6 +69,17 @@ pub trait LatticeMut:
         b: impl Factor<Self::Backend>,
     ) -> Result<f64> {
         deferred::axpby_norm2(self, a, x, b)?.into_value()
+    }
+
+    /// `self = a.mul_add(x, b * y)`, and its [`norm2`](Lattice::norm2) from the same pass.
+    fn assign_axpby_norm2(
+        &mut self,
+        a: impl Factor<Self::Backend>,
+        x: &impl Like<Self>,
+        b: impl Factor<Self::Backend>,
+        y: &impl Like<Self>,
+    ) -> Result<f64> {
+        Ok(update::assign_axpby(self, (&a, x), (&b, y), Some(Precision::F64))?.wait()?.double(0))
     }
 
     /// Takes the sites that `half` has, and keeps those of the other parity.

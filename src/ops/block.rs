@@ -86,7 +86,7 @@ fn matrix<T>(
 }
 
 /// An entry that is wanted must have wanted ones above it and to its right.
-fn products<L: Lattice, R: Like<L>>(
+pub(crate) fn products<L: Lattice, R: Like<L>>(
     left: &[L],
     right: &[R],
     rounding: Option<Precision>,

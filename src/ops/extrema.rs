@@ -6,8 +6,8 @@ use latsum_lattice::primitives::Double;
 
 use super::norm::site_norm2;
 use crate::lattice::{RealOf, UnitOf};
-use crate::site_function::{Operation, SiteCall, WordContext};
-use crate::{Extremum, FixedSite, Lattice, Real, Result};
+use crate::site_function::{LocalContext, LocalOperation, Operation, SiteCall, WordContext};
+use crate::{Extremum, FixedSite, Lattice, Number, Real, Result};
 
 pub(crate) fn minimum<L: Lattice>(x: &L) -> Result<Option<Extremum>> {
     Ok(greatest::<Value<RealOf<L>, true>>(x, "minimum")?.map(Extremum::negated))
@@ -43,12 +43,13 @@ impl<T: Real, const NEGATED: bool> Operation for Value<T, NEGATED> {
 
 struct SiteNorm2<U, T>(PhantomData<(U, T)>);
 
-impl<U: FixedSite, T: Real> Operation for SiteNorm2<U, T> {
+impl<U: FixedSite, T: Real> LocalOperation for SiteNorm2<U, T> {
+    type Unit = U;
     const SUMS: usize = 0;
     const MAXIMA: usize = 1;
 
     #[inline(always)]
-    fn apply<N: Double, C: WordContext<N>>(site: C) {
+    fn apply<N: Number, C: LocalContext<N>>(site: C) {
         site.compete(0, site_norm2::<U, T, N, C>(site));
     }
 }

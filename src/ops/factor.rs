@@ -4,8 +4,8 @@ use latsum_lattice::algebra::Multiplier;
 use latsum_lattice::site::Entry;
 
 use crate::lattice::UnitOf;
-use crate::site_function::{Context, SiteCall};
-use crate::{Backend, Complex, Complex64, Deferred, FixedSite, Lattice, Number, ShapeError, Site};
+use crate::site_function::{LocalContext, SiteCall};
+use crate::{Backend, Complex, Complex64, Deferred, FixedSite, Lattice, Number, ShapeError};
 
 /// What an update multiplies by: an `f64`, a complex number, or a reference to a [`Deferred`] one.
 /// Only latsum implements this.
@@ -33,7 +33,7 @@ macro_rules! impl_passed {
             type Kind = <$number as FixedSite>::Unit;
 
             fn pass<'a>(&'a self, call: &mut SiteCall<'a, B>) {
-                call.pass(self.to_reals().into_iter().map(f64::to_bits));
+                self.for_each(&mut |real| _ = call.pass([real.to_bits()]));
             }
         }
 
@@ -63,7 +63,7 @@ pub(super) fn pass<'a, L: Lattice, F: Factor<L::Backend>>(
 /// The factor whose reals are the arguments from `position` on.
 #[inline(always)]
 pub(super) fn load<Kind: FixedSite, N: Number>(
-    site: impl Context<N>,
+    site: impl LocalContext<N>,
     position: usize,
 ) -> Multiplier<N> {
     let im = if Kind::REALS == 2 { Some(site.scalar((position + 1).into())) } else { None };

@@ -3,14 +3,14 @@
 use std::marker::PhantomData;
 
 use latsum_lattice::algebra::Chains;
-use latsum_lattice::primitives::Double;
 
 use super::units;
 use crate::lattice::{RealOf, UnitOf};
-use crate::site_function::{Operation, SiteCall, WordContext};
+use crate::site_function::{LocalContext, LocalOperation, SiteCall};
 use crate::totals::Pending;
 use crate::{
-    Algebra, Complex, Complex64, ExactSum, FixedSite, Lattice, Like, Real, Result, host_memory,
+    Algebra, Complex, Complex64, ExactSum, FixedSite, Lattice, Like, Number, Real, Result,
+    host_memory,
 };
 
 /// How many are wanted of the real part, the imaginary part and the left field's squared norm.
@@ -41,12 +41,15 @@ pub(crate) fn by_slice<L: Lattice>(x: &L, y: &impl Like<L>, axis: usize) -> Resu
 
 struct InnerProduct<U, X, Y, const SUMS: usize>(PhantomData<(U, X, Y)>);
 
-impl<U: FixedSite, X: Real, Y: Real, const SUMS: usize> Operation for InnerProduct<U, X, Y, SUMS> {
+impl<U: FixedSite, X: Real, Y: Real, const SUMS: usize> LocalOperation
+    for InnerProduct<U, X, Y, SUMS>
+{
+    type Unit = U;
     const SUMS: usize = SUMS;
 
     /// The compilers drop the chains that no sum needs.
     #[inline(always)]
-    fn apply<N: Double, C: WordContext<N>>(site: C) {
+    fn apply<N: Number, C: LocalContext<N>>(site: C) {
         let (left, right) = (site.place(0), site.place(1));
         let [product, norm] = site.fold(
             units::<U, N, C>(site),

@@ -16,11 +16,11 @@ pub(crate) mod update;
 
 use std::ops::Range;
 
-use crate::site_function::Context;
+use crate::site_function::LocalContext;
 use crate::{FixedSite, Number};
 
 /// The numbers of the units `U` in a site of the first field.
 #[inline(always)]
-fn units<U: FixedSite, N: Number, C: Context<N>>(site: C) -> Range<C::Index> {
+fn units<U: FixedSite, N: Number, C: LocalContext<N>>(site: C) -> Range<C::Index> {
     0.into()..site.reals(0) / U::REALS.into()
 }

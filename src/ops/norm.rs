@@ -3,11 +3,10 @@
 use std::marker::PhantomData;
 
 use latsum_lattice::algebra::Chains;
-use latsum_lattice::primitives::Double;
 
 use super::units;
 use crate::lattice::{RealOf, UnitOf};
-use crate::site_function::{Context, Operation, SiteCall, WordContext};
+use crate::site_function::{LocalContext, LocalOperation, SiteCall};
 use crate::totals::Pending;
 use crate::{Algebra, ExactSum, FixedSite, Lattice, Number, Real, Result, host_memory};
 
@@ -30,18 +29,19 @@ pub(crate) fn by_slice(x: &impl Lattice, axis: usize) -> Result<Vec<f64>> {
 
 struct Norm2<U, T>(PhantomData<(U, T)>);
 
-impl<U: FixedSite, T: Real> Operation for Norm2<U, T> {
+impl<U: FixedSite, T: Real> LocalOperation for Norm2<U, T> {
+    type Unit = U;
     const SUMS: usize = 1;
 
     #[inline(always)]
-    fn apply<N: Double, C: WordContext<N>>(site: C) {
+    fn apply<N: Number, C: LocalContext<N>>(site: C) {
         site.contribute(0, site_norm2::<U, T, N, C>(site));
     }
 }
 
 /// That of the first field.
 #[inline(always)]
-pub(super) fn site_norm2<U: FixedSite, T: Real, N: Number, C: Context<N>>(site: C) -> N {
+pub(super) fn site_norm2<U: FixedSite, T: Real, N: Number, C: LocalContext<N>>(site: C) -> N {
     let place = site.place(0);
     let chains = site.fold(
         units::<U, N, C>(site),

@@ -3,11 +3,10 @@
 use std::marker::PhantomData;
 
 use latsum_lattice::algebra::{Chains, Multiplier};
-use latsum_lattice::primitives::Double;
 
 use super::{factor, units};
 use crate::lattice::{RealOf, UnitOf};
-use crate::site_function::{Context, Operation, SiteCall, WordContext};
+use crate::site_function::{LocalContext, LocalOperation, SiteCall};
 use crate::totals::Pending;
 use crate::{
     Algebra, Factor, FixedSite, LatticeMut, Like, Number, Precision, Real, Result, deferred,
@@ -52,6 +51,7 @@ pub(crate) fn axpby<const NORM: bool, Y, A, X, B>(
     a: &A,
     x: &X,
     b: &B,
+    rounding: Option<Precision>,
 ) -> Result<Pending<Y::Backend>>
 where
     Y: LatticeMut,
@@ -59,12 +59,31 @@ where
     X: Like<Y>,
     B: Factor<Y::Backend>,
 {
-    let mut call = SiteCall::new();
+    let mut call = SiteCall::new().rounded_to(rounding);
     call.write(y);
     call.read(x);
     factor::pass::<Y, A>(&mut call, a);
     factor::pass::<Y, B>(&mut call, b);
     call.start::<Axpby<UnitOf<Y>, RealOf<Y>, RealOf<X>, A::Kind, B::Kind, NORM>>()
+}
+
+pub(crate) fn assign_axpby<Z: LatticeMut, A: Factor<Z::Backend>, B: Factor<Z::Backend>, X, Y>(
+    z: &mut Z,
+    (a, x): (&A, &X),
+    (b, y): (&B, &Y),
+    rounding: Option<Precision>,
+) -> Result<Pending<Z::Backend>>
+where
+    X: Like<Z>,
+    Y: Like<Z>,
+{
+    let mut call = SiteCall::new().rounded_to(rounding);
+    call.write(z);
+    call.read(x);
+    call.read(y);
+    factor::pass::<Z, A>(&mut call, a);
+    factor::pass::<Z, B>(&mut call, b);
+    call.start::<AssignAxpby<UnitOf<Z>, RealOf<Z>, RealOf<X>, RealOf<Y>, A::Kind, B::Kind>>()
 }
 
 pub(crate) fn conjugate_gradient<A, X, P, R, Q>(
@@ -95,11 +114,12 @@ type NoFactor = [f64; 0];
 
 struct Scale<U, Y, A>(PhantomData<(U, Y, A)>);
 
-impl<U: FixedSite, Y: Real, A: FixedSite> Operation for Scale<U, Y, A> {
+impl<U: FixedSite, Y: Real, A: FixedSite> LocalOperation for Scale<U, Y, A> {
+    type Unit = U;
     const SUMS: usize = 0;
 
     #[inline(always)]
-    fn apply<N: Double, C: WordContext<N>>(site: C) {
+    fn apply<N: Number, C: LocalContext<N>>(site: C) {
         let (a, place) = (factor::load::<A, N>(site, 0), site.place(0));
         site.repeat(
             units::<U, N, C>(site),
@@ -114,47 +134,67 @@ impl<U: FixedSite, Y: Real, A: FixedSite> Operation for Scale<U, Y, A> {
 
 struct Axpby<U, Y, X, A, B, const NORM: bool>(PhantomData<(U, Y, X, A, B)>);
 
-impl<U: FixedSite, Y: Real, X: Real, A: FixedSite, B: FixedSite, const NORM: bool> Operation
+impl<U: FixedSite, Y: Real, X: Real, A: FixedSite, B: FixedSite, const NORM: bool> LocalOperation
     for Axpby<U, Y, X, A, B, NORM>
 {
+    type Unit = U;
     const SUMS: usize = NORM as usize;
 
     #[inline(always)]
-    fn apply<N: Double, C: WordContext<N>>(site: C) {
+    fn apply<N: Number, C: LocalContext<N>>(site: C) {
         let a = factor::load::<A, N>(site, 0);
         let b = if B::REALS > 0 { Some(factor::load::<B, N>(site, A::REALS)) } else { None };
-        let norm2 = update::<U, Y, X, N, C>(site, 0, a, b);
+        let norm2 = update::<U, Y, X, Y, N, C>(site, [0, 1, 0], a, b);
         if NORM {
             site.contribute(0, norm2);
         }
     }
 }
 
+struct AssignAxpby<U, Z, X, Y, A, B>(PhantomData<(U, Z, X, Y, A, B)>);
+
+impl<U: FixedSite, Z: Real, X: Real, Y: Real, A: FixedSite, B: FixedSite> LocalOperation
+    for AssignAxpby<U, Z, X, Y, A, B>
+{
+    type Unit = U;
+    const SUMS: usize = 1;
+
+    #[inline(always)]
+    fn apply<N: Number, C: LocalContext<N>>(site: C) {
+        let (a, b) = (factor::load::<A, N>(site, 0), factor::load::<B, N>(site, A::REALS));
+        site.contribute(0, update::<U, Z, X, Y, N, C>(site, [0, 1, 2], a, Some(b)));
+    }
+}
+
 struct CgUpdate<U, X, P, R, Q, A>(PhantomData<(U, X, P, R, Q, A)>);
 
-impl<U: FixedSite, X: Real, P: Real, R: Real, Q: Real, A: FixedSite> Operation
+impl<U: FixedSite, X: Real, P: Real, R: Real, Q: Real, A: FixedSite> LocalOperation
     for CgUpdate<U, X, P, R, Q, A>
 {
+    type Unit = U;
     const SUMS: usize = 1;
 
     /// In one loop, a GPU could not load r ahead of the stores to x.
     #[inline(always)]
-    fn apply<N: Double, C: WordContext<N>>(site: C) {
+    fn apply<N: Number, C: LocalContext<N>>(site: C) {
         let alpha = factor::load::<A, N>(site, 0);
-        update::<U, X, P, N, C>(site, 0, alpha, None);
-        site.contribute(0, update::<U, R, Q, N, C>(site, 2, alpha.negated(), None));
+        update::<U, X, P, X, N, C>(site, [0, 1, 0], alpha, None);
+        site.contribute(0, update::<U, R, Q, R, N, C>(site, [2, 3, 2], alpha.negated(), None));
     }
 }
 
-/// Updates field `y` from the field after it. The compilers drop the norm if it is not used.
+/// `z = a x + b y` for the fields with these numbers. The compilers drop the norm if it is not used.
 #[inline(always)]
-fn update<U: FixedSite, Y: Real, X: Real, N: Number, C: Context<N>>(
+fn update<U: FixedSite, Z: Real, X: Real, Y: Real, N: Number, C: LocalContext<N>>(
     site: C,
-    y: usize,
+    [z, x, y]: [usize; 3],
     a: Multiplier<N>,
     b: Option<Multiplier<N>>,
 ) -> N {
-    let (y, x) = (site.place(y), site.place(y + 1));
+    let (z, x, y) = match (site.place(z), site.place(x)) {
+        (z_place, x_place) if y == z => (z_place, x_place, z_place),
+        (z_place, x_place) => (z_place, x_place, site.place(y)),
+    };
     let chains = site.fold(
         units::<U, N, C>(site),
         Chains::zero(),
@@ -163,8 +203,8 @@ fn update<U: FixedSite, Y: Real, X: Real, N: Number, C: Context<N>>(
             let first = unit * U::REALS;
             let old: U::Map<N> = site.load::<Y, _>(y, first);
             let term = if let Some(b) = b { b.times(old) } else { old };
-            site.store::<Y, _>(y, first, &a.mul_add(site.load::<X, _>(x, first), term));
-            let stored: U::Map<N> = site.load::<Y, _>(y, first);
+            let new = a.mul_add(site.load::<X, _>(x, first), term);
+            let stored = site.store_and_load::<Z, _>(z, first, &new);
             chains.extended(stored, &stored)
         },
     );

@@ -43,8 +43,11 @@ impl<'a> Demand<'a> {
 
     /// The results of no sites.
     pub(crate) fn zeros(&self) -> Result<Totals> {
-        let slices = self.axis.map_or(1, |axis| self.part.lattice().extents()[axis]);
-        self.totals(self.rounding, slices)
+        self.totals(self.rounding, self.slices())
+    }
+
+    fn slices(&self) -> usize {
+        self.axis.map_or(1, |axis| self.part.lattice().extents()[axis])
     }
 
     fn totals(&self, rounding: Option<Precision>, slices: usize) -> Result<Totals> {
@@ -73,6 +76,11 @@ impl<'a> Demand<'a> {
             return ranks.noting(self.zeros().and_then(start));
         }
         let own = self.axis.map_or(0..1, |axis| self.part.range(axis));
+        if ranks.size() == 1 {
+            let (slices, per_slice) = (self.slices(), [self.sums, self.maxima]);
+            let totals = self.totals(self.rounding, own.len()).and_then(start)?.wait()?;
+            return totals.among(slices, own.start, per_slice).map(Pending::from);
+        }
         let outcome = self.totals(None, own.len()).and_then(start).and_then(Pending::wait);
         let outcome = outcome.and_then(|totals| {
             let share = merge::Share::new(totals, own.start * self.sums, own.start * self.maxima)?;

@@ -26,8 +26,8 @@ pub(super) struct Share {
 
 impl Share {
     pub(super) fn new(unrounded: Totals, first_sum: usize, first_maximum: usize) -> Result<Self> {
-        let sums = Windows::try_of(&unrounded.exact)?;
-        Ok(Self { sums, first_sum, maxima: unrounded.maxima, first_maximum })
+        let sums = Windows::of(&unrounded.exact)?;
+        Ok(Self { sums, first_sum, maxima: unrounded.maxima.into_inner(), first_maximum })
     }
 
     /// Writes some words of each of some sums of the call, over zeros.
@@ -81,7 +81,7 @@ pub(super) fn sums(ranks: &Ranks, own: &[ExactSum]) -> Result<Vec<ExactSum>> {
         Ok((Share::new(copy, 0, 0)?, Totals::new(None, own.len(), 0)?))
     };
     let all = totals(ranks, own.len(), Totals::new(None, own.len(), 0).and_then(share))?;
-    Ok(all.exact.into_iter().map(ExactSum::bounded).collect())
+    Ok(all.exact.into_inner().into_iter().map(ExactSum::bounded).collect())
 }
 
 fn add_occupied(meeting: &Meeting<'_>, share: &Share, kept: Range<usize>, all: &mut Totals) {

@@ -113,8 +113,7 @@ impl Ranks {
     /// This rank's share of the cores that it may run on: at least one.
     pub fn cores(&self) -> usize {
         let sharers = self.group.as_ref().map_or(1, |group| group.seat.core_sharers);
-        let cores = std::thread::available_parallelism().map_or(1, usize::from);
-        (cores / sharers).clamp(1, Cpu::MAX_THREADS)
+        (crate::cpu::cores() / sharers).clamp(1, Cpu::MAX_THREADS)
     }
 
     /// A CPU back end with these ranks. If there are several, it has a thread for each of its

@@ -114,7 +114,9 @@ impl Transport {
         let (_turn, all) = (self.turn(), self.communicator());
         let node = all.split_shared(all.rank());
         // Linux tells which cores a process is bound to. Elsewhere, all ranks share all.
-        let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
+        let status =
+            crate::cpu::on_all_cores(|| std::fs::read_to_string("/proc/thread-self/status"));
+        let status = status.unwrap_or_default();
         let own = fingerprint(status.lines().find(|line| line.starts_with("Cpus_allowed:")));
         let mut bindings = vec![0; node.size() as usize];
         node.all_gather_into(&own, &mut bindings[..]);

@@ -2,9 +2,10 @@
 
 use std::cell::{OnceCell, RefCell};
 use std::hash::Hash;
-use std::sync::LazyLock;
 
 use latsum_lattice::halo::Read;
+use once_cell::race::OnceBox;
+use smallvec::SmallVec;
 
 use super::probe::Probe;
 use super::{Operation, Signature, SiteFunction};
@@ -20,17 +21,24 @@ use crate::{
 };
 
 /// Where a function runs that has no field.
-static ONE_SITE: LazyLock<Layout> = LazyLock::new(|| {
-    let layout = Geometry::new([1]).and_then(|site| Layout::new(&site, &Lanes::Count(1), 1));
-    layout.expect("one site fits one lane")
-});
+fn one_site() -> &'static Layout {
+    // A `LazyLock` would stay locked in a process that another thread forks meanwhile.
+    static LAYOUT: OnceBox<Layout> = OnceBox::new();
+    LAYOUT.get_or_init(|| {
+        let layout = Geometry::new([1]).and_then(|site| Layout::new(&site, &Lanes::Count(1), 1));
+        layout.expect("one site fits one lane").into()
+    })
+}
+
+/// Has room for the fields of any update without allocating.
+pub(crate) type PerField<T> = SmallVec<[T; 4]>;
 
 /// A call that has been checked, as a back end gets it.
 pub(crate) struct SiteWork<'a, B: Engine> {
     /// The sites that are visited.
     pub(crate) layout: &'a Layout,
     /// Each has the visited sites, or can be reached from them. One that is written has them all.
-    pub(crate) fields: Vec<Operand<'a, B>>,
+    pub(crate) fields: PerField<Operand<'a, B>>,
     /// The fields that may be on other sites than the visited ones.
     pub(crate) stencils: Vec<usize>,
     pub(crate) arguments: Arguments,
@@ -40,6 +48,8 @@ pub(crate) struct SiteWork<'a, B: Engine> {
     pub(crate) axis: Option<usize>,
     /// A bound on the reals in any object that the function takes or returns.
     pub(crate) largest_object: usize,
+    /// See [`Operation::IS_LOCAL`].
+    pub(crate) is_local_operation: bool,
 }
 
 type Skeleton<'f, 'a, B> = dyn Fn(&B, SiteWork<'a, B>, Totals) -> Result<Pending<B>> + 'f;
@@ -66,13 +76,14 @@ pub struct SiteCall<'a, B: Backend> {
 impl<'a, B: Backend> SiteCall<'a, B> {
     pub(crate) fn new() -> Self {
         let work = SiteWork {
-            layout: &ONE_SITE,
-            fields: Vec::new(),
+            layout: one_site(),
+            fields: PerField::new(),
             stencils: Vec::new(),
             arguments: Arguments::default(),
             batches: 1,
             axis: None,
             largest_object: 0,
+            is_local_operation: false,
         };
         Self {
             work,
@@ -289,7 +300,8 @@ impl<'a, B: Backend> SiteCall<'a, B> {
     }
 
     /// Starts an operation on fields whose sites are all of one size.
-    pub(crate) fn start<O: Operation>(self) -> Result<Pending<B>> {
+    pub(crate) fn start<O: Operation>(mut self) -> Result<Pending<B>> {
+        self.work.is_local_operation = O::IS_LOCAL;
         let function = O::function();
         self.launch_operation(function.signature, &|backend, work, totals| {
             backend.for_each_site(&function, work, totals)

@@ -18,7 +18,7 @@ use latsum_lattice::primitives::Double;
 
 pub(crate) use self::arguments::TimeSlice;
 pub use self::arguments::{Argument, Coordinates, Key, Neighbours, Reborrow};
-pub(crate) use self::call::{SiteCall, SiteWork};
+pub(crate) use self::call::{PerField, SiteCall, SiteWork};
 pub use self::handles::{Output, Position, Stencil};
 pub(crate) use self::user::Returns;
 pub use self::user::{SiteFn, bind};
@@ -26,8 +26,8 @@ use crate::cpu::Step;
 use crate::cuda::{Recorded, Recorder};
 use crate::{FixedSite, Number, Real};
 
-/// A site function's view of its site. Fields are numbered in the order of the call.
-pub trait Context<N: Number>: Copy {
+/// A site function's view of the numbers on its site. Fields are numbered in the order of the call.
+pub trait LocalContext<N: Number>: Copy {
     /// An integer that is the same on every site, such as the number of a component.
     type Index: Copy
         + From<usize>
@@ -39,27 +39,8 @@ pub trait Context<N: Number>: Copy {
     /// Where a field holds a site.
     type Place: Copy;
 
-    /// One of the call's arguments, as an integer.
-    fn argument(self, position: Self::Index) -> Self::Index;
-
     /// One of the call's arguments, as a number.
     fn scalar(self, position: Self::Index) -> N;
-
-    /// Which of the call's batches this is. The function runs on each site once for each.
-    fn batch(self) -> Self::Index;
-
-    /// At least the lattice's dimensions. Any further coordinates are 0.
-    fn dimensions(self) -> usize;
-
-    /// Tells the probe of a direction that the function uses.
-    #[inline(always)]
-    fn note_direction(self, _direction: usize) {}
-
-    /// The site's coordinate on the whole lattice.
-    fn coordinate(self, direction: usize) -> N;
-
-    /// 0 on even sites, and 1 on odd ones.
-    fn parity(self) -> N;
 
     /// How many reals a field has on each site.
     fn reals(self, field: usize) -> Self::Index;
@@ -76,14 +57,6 @@ pub trait Context<N: Number>: Copy {
     /// Reads the reals from `first` on.
     fn load<T: Real, S: FixedSite<Scalar = N>>(self, place: Self::Place, first: Self::Index) -> S;
 
-    /// Reads them at another site.
-    fn load_neighbour<T: Real, S: FixedSite<Scalar = N>>(
-        self,
-        field: usize,
-        shift: &Shift,
-        first: usize,
-    ) -> S;
-
     /// Rounds to `T`, and writes the reals from `first` on.
     fn store<T: Real, S: FixedSite<Scalar = N>>(
         self,
@@ -91,6 +64,18 @@ pub trait Context<N: Number>: Copy {
         first: Self::Index,
         value: &S,
     );
+
+    /// The same, and gives the value as it was stored.
+    #[inline(always)]
+    fn store_and_load<T: Real, S: FixedSite<Scalar = N>>(
+        self,
+        place: Self::Place,
+        first: Self::Index,
+        value: &S,
+    ) -> S {
+        self.store::<T, S>(place, first, value);
+        self.load::<T, S>(place, first)
+    }
 
     /// Gives the site's term of a sum. Call it once for each sum.
     fn contribute(self, sum: usize, term: N);
@@ -119,6 +104,36 @@ pub trait Context<N: Number>: Copy {
             },
         );
     }
+}
+
+/// The rest of its view: where the site is, its neighbours, and the batch.
+pub trait Context<N: Number>: LocalContext<N> {
+    /// One of the call's arguments, as an integer.
+    fn argument(self, position: Self::Index) -> Self::Index;
+
+    /// Which of the call's batches this is. The function runs on each site once for each.
+    fn batch(self) -> Self::Index;
+
+    /// At least the lattice's dimensions. Any further coordinates are 0.
+    fn dimensions(self) -> usize;
+
+    /// Tells the probe of a direction that the function uses.
+    #[inline(always)]
+    fn note_direction(self, _direction: usize) {}
+
+    /// The site's coordinate on the whole lattice.
+    fn coordinate(self, direction: usize) -> N;
+
+    /// 0 on even sites, and 1 on odd ones.
+    fn parity(self) -> N;
+
+    /// Reads them at another site.
+    fn load_neighbour<T: Real, S: FixedSite<Scalar = N>>(
+        self,
+        field: usize,
+        shift: &Shift,
+        first: usize,
+    ) -> S;
 }
 
 /// What a context has in double precision alone.
@@ -154,13 +169,24 @@ pub(crate) struct Signature {
 pub(crate) trait Operation: Sized + 'static {
     const SUMS: usize;
     const MAXIMA: usize = 0;
+    /// Whether it is a [`LocalOperation`] on real or complex entries.
+    const IS_LOCAL: bool = false;
 
     /// Must be `#[inline(always)]`, as must its closures: see [`Number::enter`].
     fn apply<N: Double, C: WordContext<N>>(site: C);
 
+    /// Tells whether it has visited the step's sites.
+    #[inline(always)]
+    fn try_in_place(_: &Step<'_>) -> bool {
+        false
+    }
+
     fn function() -> SiteFunction<impl Fn(&Step<'_>) + Sync, impl Fn(Recorder<'_>)> {
         let (identity, sums, maxima) = (TypeId::of::<Self>(), Self::SUMS, Self::MAXIMA);
         let on_cpu = |step: &Step<'_>| {
+            if Self::try_in_place(step) {
+                return;
+            }
             step.visit::<f64>(
                 #[inline(always)]
                 |site| Self::apply(site),
@@ -172,5 +198,40 @@ pub(crate) trait Operation: Sized + 'static {
         };
         let record = |site: Recorder<'_>| Self::apply::<Recorded<f64>, _>(site);
         SiteFunction { signature: Signature { identity, sums, maxima }, on_cpu, record }
+    }
+}
+
+/// An [`Operation`] that needs only the numbers on its site, and takes them a `Unit` at a time. The
+/// CPU can run it on any order of memory as that lies.
+pub(crate) trait LocalOperation: Sized + 'static {
+    type Unit: FixedSite;
+    const SUMS: usize;
+    const MAXIMA: usize = 0;
+
+    /// Must be `#[inline(always)]`, as must its closures.
+    fn apply<N: Number, C: LocalContext<N>>(site: C);
+}
+
+impl<O: LocalOperation> Operation for O {
+    const SUMS: usize = O::SUMS;
+    const MAXIMA: usize = O::MAXIMA;
+    const IS_LOCAL: bool = O::Unit::ENTRIES == 1;
+
+    #[inline(always)]
+    fn apply<N: Double, C: WordContext<N>>(site: C) {
+        O::apply(site);
+    }
+
+    #[inline(always)]
+    fn try_in_place(step: &Step<'_>) -> bool {
+        Self::IS_LOCAL
+            && step.try_in_place(
+                #[inline(always)]
+                |site| O::apply(site),
+                #[inline(always)]
+                |site| O::apply(site),
+                #[inline(always)]
+                |site| O::apply(site),
+            )
     }
 }

@@ -7,7 +7,7 @@ use std::ops::Range;
 use latsum_lattice::addressing::Shift;
 use latsum_lattice::halo::Read;
 
-use super::Context;
+use super::{Context, LocalContext};
 use crate::{FixedSite, Geometry, Real, ShapeError};
 
 #[derive(Clone, Copy)]
@@ -28,11 +28,28 @@ impl Probe<'_> {
 }
 
 impl Context<f64> for Probe<'_> {
-    type Index = usize;
-    type Place = ();
-
     fn note_direction(self, direction: usize) {
         self.require(self.sites.extent(direction));
+    }
+
+    fn argument(self, _: usize) -> usize {
+        0
+    }
+
+    fn batch(self) -> usize {
+        0
+    }
+
+    fn dimensions(self) -> usize {
+        self.sites.extents().len()
+    }
+
+    fn coordinate(self, _: usize) -> f64 {
+        0.0
+    }
+
+    fn parity(self) -> f64 {
+        0.0
     }
 
     fn load_neighbour<T: Real, S: FixedSite<Scalar = f64>>(
@@ -51,23 +68,13 @@ impl Context<f64> for Probe<'_> {
         }
         S::filled(0.0)
     }
+}
 
-    fn argument(self, _: usize) -> usize {
-        0
-    }
+impl LocalContext<f64> for Probe<'_> {
+    type Index = usize;
+    type Place = ();
+
     fn scalar(self, _: usize) -> f64 {
-        0.0
-    }
-    fn batch(self) -> usize {
-        0
-    }
-    fn dimensions(self) -> usize {
-        self.sites.extents().len()
-    }
-    fn coordinate(self, _: usize) -> f64 {
-        0.0
-    }
-    fn parity(self) -> f64 {
         0.0
     }
     fn reals(self, _: usize) -> usize {

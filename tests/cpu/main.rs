@@ -6,6 +6,7 @@ mod limits;
 mod suite;
 #[path = "../support/mod.rs"]
 mod support;
+mod threads;
 
 use std::cell::Cell;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -18,7 +19,7 @@ use latsum::{
 };
 use suite::borrowed::{Loan, compare};
 
-/// The widest tier runs on the caller's pool, and the others on pools of their own.
+/// The widest tier has the default threads, and the others pools of their own.
 fn backends() -> Vec<Cpu> {
     let on = |(simd, threads)| Cpu::new().with_simd(simd)?.with_threads(threads);
     let narrower = Simd::available().filter(|&simd| simd != Cpu::new().simd());
@@ -109,6 +110,8 @@ fn every_order_has_the_bits_of_the_oracle_for_any_site_and_lanes() {
         }
         loans.push(Loan::new(&even, Order::Packed, &[1, 1, 1, 2], entries));
     }
+    // Grid's f32 on AVX-512, with the lanes of a slice along x apart.
+    loans.push(Loan::new(&whole, Order::Grid, &[1, 2, 2, 2], 12));
     // These sites are too large to be staged.
     let small = Geometry::new([2, 1, 1, 10]).unwrap();
     loans.push(Loan::new(&small, Order::Grid, &[1, 1, 1, 2], 600));

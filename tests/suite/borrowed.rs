@@ -118,6 +118,20 @@ pub(crate) fn compare<E: FixedSite<Scalar: Real>, B: Lender>(
     let Complex { re, im } = view_x.exact_inner_product(&view_y).unwrap();
     assert_exact([&re, &im], &x.inner_product(&y, is_complex));
 
+    // The CPU visits these lanes in another order. A GPU would only compile more kernels.
+    if backend.name() == "cpu" {
+        for &axis in axes {
+            let product = |k| x.slice(axis, k).inner_product(&y.slice(axis, k), is_complex);
+            let found = view_x.slice_inner_product(&view_y, axis).unwrap();
+            for (k, found) in found.into_iter().enumerate() {
+                assert_eq!([found.re, found.im], product(k).map(|sum| sum.rounded::<f64>()));
+            }
+        }
+        let norm2 = |(_, reals): &&(_, Vec<_>)| chains(reals, reals, is_complex)[0];
+        let largest = x.sites.iter().max_by(|a, b| norm2(a).total_cmp(&norm2(b))).unwrap();
+        assert_eq!(view_x.max_site_norm2().unwrap().unwrap().coordinates, largest.0);
+    }
+
     for ((_, x), (_, y)) in x.sites.iter().zip(&mut y.sites) {
         let new = |(x, y): (&f64, &f64)| E::Scalar::from_f64(0.3_f64.mul_add(*x, *y)).into();
         *y = x.iter().zip(&*y).map(new).collect();

@@ -2,7 +2,7 @@
 
 use latsum::{
     Backend, Complex, Complex64, Field, Geometry, Lanes, Lattice, LatticeMut, Real, Shape, Site,
-    cg_update, site_fn,
+    ViewMut, cg_update, site_fn,
 };
 
 use super::reference::Plain;
@@ -70,6 +70,9 @@ pub(crate) fn updates_follow_the_scalar_definition(backend: &impl Backend) {
         |y| unfused(y.axpby(REAL, x, COMPLEX)),
         |x, y| real_mul_add(REAL, x, y * COMPLEX),
     );
+    let old = &y.to_field().unwrap();
+    let fused = |z: &mut ViewMut<'_, _, _>| z.assign_axpby_norm2(COMPLEX, x, REAL, old).ok();
+    compare(y, x, |z| Some(fused(z).unwrap()), |x, y| complex_mul_add(COMPLEX, x, y * REAL));
     compare(y, x, |y| unfused(y.assign(x)), |x, _| x);
 }
 

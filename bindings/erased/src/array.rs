@@ -1,5 +1,6 @@
 //! From an address to a view.
 
+use std::borrow::Cow;
 use std::ptr::NonNull;
 
 use latsum::{
@@ -25,7 +26,7 @@ pub enum Entry {
 #[derive(Clone)]
 pub struct Array {
     /// What errors call it.
-    pub name: String,
+    pub name: Cow<'static, str>,
     /// Its first byte.
     pub address: usize,
     /// Its size.
@@ -39,9 +40,22 @@ pub struct Array {
 }
 
 impl Array {
-    pub(crate) fn overlaps(&self, other: &Self) -> bool {
+    /// Whether both are the same field in the same memory.
+    pub(crate) fn is(&self, other: &Self) -> bool {
+        (self.address, self.bytes, self.order, &self.shape)
+            == (other.address, other.bytes, other.order, &other.shape)
+    }
+
+    /// For an array that is written.
+    pub(crate) fn check_apart_from(&self, read: &Self) -> Result<(), Failure> {
         let end = |array: &Self| array.address.saturating_add(array.bytes);
-        self.address.max(other.address) < end(self).min(end(other))
+        if self.address.max(read.address) >= end(self).min(end(read)) {
+            return Ok(());
+        }
+        Err(Failure::Argument(format!(
+            "{} at {:#x} is written, and overlaps {} at {:#x}",
+            self.name, self.address, read.name, read.address
+        )))
     }
 
     fn named(&self, error: Error) -> Failure {

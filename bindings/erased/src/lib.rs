@@ -1,13 +1,14 @@
 //! Reductions of arrays whose type and back end are known only at run time, for the C and Python
-//! bindings. It turns each array into a view, and calls latsum's public API.
+//! bindings. It turns each array into a view, and calls latsum on that.
 
 mod array;
 mod reduction;
 
+use latsum::internal::{Flat, Sums};
 use latsum::{Complex, Cpu, Cuda, Extremum, Lattice};
 
 pub use self::array::{Array, Entry};
-pub use self::reduction::{Reduction, Sums};
+pub use self::reduction::Reduction;
 
 /// Why a call failed.
 #[derive(Debug, thiserror::Error)]
@@ -65,7 +66,7 @@ impl Device {
     pub unsafe fn reduce(&self, reduction: Reduction<'_>, exact: bool) -> Result<Sums, Failure> {
         // SAFETY: the caller's promise.
         with_types!(self, reduction.entry(), |backend, E| unsafe {
-            reduction.run::<E, _>(backend, exact)
+            reduction.run::<E, _>(backend, Flat { is_exact: exact })
         })
     }
 

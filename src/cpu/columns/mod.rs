@@ -15,8 +15,9 @@ pub(super) use tile::Tile;
 use self::single::Bins;
 use self::split::Splits;
 use super::simd::Isa;
-use crate::exact::Windows;
-use crate::{ExactSum, Real};
+use crate::Real;
+use crate::exact::{Accumulators, Partials};
+use crate::reused::Reused;
 
 /// A cache line of f32, and a whole number of vectors in every tier.
 pub(super) const COLUMNS: usize = 16;
@@ -27,14 +28,13 @@ pub(super) const DOUBLE_ROWS: usize = 8;
 /// For f32, more rows pay: they share the work that follows their plain sum.
 pub(super) const SINGLE_ROWS: usize = 16;
 
-thread_local! {
-    /// Empty, but with its memory: a large site would take fresh pages on every call.
-    static SPARE: Cell<ColumnSums> = Cell::default();
-}
+thread_local!(static SPARE: Cell<State> = Cell::default());
 
 /// One thread's sums.
+pub(super) struct ColumnSums(Reused<State>);
+
 #[derive(Default)]
-pub(super) struct ColumnSums {
+struct State {
     groups: Vec<Group>,
     totals: Totals,
 }
@@ -50,7 +50,7 @@ struct Group {
 /// Where everything ends up.
 #[derive(Default)]
 struct Totals {
-    exact: Vec<ExactSum>,
+    exact: Accumulators,
     /// Empty until some f32 data needs them.
     bins: Vec<Bins>,
 }
@@ -63,14 +63,16 @@ pub(super) trait Summand<const ROWS: usize>: Real {
 impl Summand<DOUBLE_ROWS> for f64 {
     #[inline(always)]
     fn add_tile<I: Isa>(sums: &mut ColumnSums, group: usize, tile: Tile<'_, f64, DOUBLE_ROWS>) {
-        sums.groups[group].add_doubles::<I, DOUBLE_ROWS>(tile, &mut sums.totals.exact);
+        let State { groups, totals } = &mut *sums.0;
+        groups[group].add_doubles::<I, DOUBLE_ROWS>(tile, &mut totals.exact);
     }
 }
 
 impl Summand<SINGLE_ROWS> for f32 {
     #[inline(always)]
     fn add_tile<I: Isa>(sums: &mut ColumnSums, group: usize, tile: Tile<'_, f32, SINGLE_ROWS>) {
-        sums.groups[group].add_singles::<I>(tile, &mut sums.totals);
+        let State { groups, totals } = &mut *sums.0;
+        groups[group].add_singles::<I>(tile, totals);
     }
 }
 
@@ -82,23 +84,17 @@ impl ColumnSums {
         sums_of: impl Fn(usize) -> [usize; COLUMNS],
     ) -> Self {
         let group = |group| Group { splits: Splits::new(), sums: sums_of(group).map(|k| k as u32) };
-        let mut state = SPARE.try_with(Cell::take).unwrap_or_default();
+        let mut state = Reused::take(&SPARE);
         state.groups.extend((0..groups).map(group));
-        state.totals.exact.resize(sums, ExactSum::new());
-        state
+        state.totals.exact.start(sums);
+        Self(state)
     }
 
-    pub(super) fn finish(mut self) -> Windows {
-        let Totals { exact, bins } = &mut self.totals;
-        self.groups.iter_mut().for_each(|group| group.flush(exact));
-        bins.iter_mut().zip(&mut *exact).for_each(|(bins, sum)| bins.flush(sum));
-        let windows = Windows::of(exact);
-
-        self.groups.clear();
-        exact.clear();
-        bins.clear();
-        // A thread that is ending may have lost its spare already.
-        let _ = SPARE.try_with(|spare| spare.set(self));
-        windows
+    pub(super) fn finish(mut self, to: &mut Partials) {
+        let State { groups, totals: Totals { exact, bins } } = &mut *self.0;
+        groups.iter_mut().for_each(|group| group.flush(exact));
+        groups.clear();
+        bins.drain(..).enumerate().for_each(|(sum, mut bins)| bins.flush(exact.get_mut(sum)));
+        exact.hand_over(to);
     }
 }

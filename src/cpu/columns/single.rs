@@ -92,7 +92,7 @@ impl Group {
         totals.bins.resize_with(totals.exact.len(), Bins::default);
         for column in (0..COLUMNS).filter(|&column| faults[column] != 0) {
             let sum = self.sums[column] as usize;
-            totals.bins[sum].add(tile.column(column), &mut totals.exact[sum]);
+            totals.bins[sum].add(tile.column(column), totals.exact.get_mut(sum));
             row[column] = 0.0;
         }
     }

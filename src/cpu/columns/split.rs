@@ -1,22 +1,21 @@
 //! Adds f64 values as pairs of integers.
 //!
 //! Adding x to an *anchor* 1.5·2ᵉ rounds x to whole units of 2ᵉ⁻⁵², and leaves their count in the
-//! low bits of the result. A second anchor, 2⁵¹ times smaller, does the same to the remainder.
-//! That is exact if the first result stayed in the anchor's binade and the second left nothing
-//! over. NaN and infinity fail the first test. Each column has its own anchor, which follows the
-//! data, because lanes hold distant regions of the lattice.
-
-use std::ops::Range;
+//! low bits of the result. So the rows of a tile are added to one running anchor, and what each
+//! addition loses to a second, far smaller one. That is exact if the first stayed in its binade and
+//! the second lost nothing. NaN and infinity fail the first test. Each column has its own anchor,
+//! which follows the data, because lanes hold distant regions of the lattice.
 
 use latsum_lattice::primitives::{Double, Word};
 
-use super::{COLUMNS, Group, Tile};
+use super::{COLUMNS, DOUBLE_ROWS, Group, Tile};
 use crate::cpu::simd::{Floats, Isa, Words};
-use crate::exact::Terms;
-use crate::{ExactSum, Mask, Number};
+use crate::exact::{Accumulators, Terms};
+use crate::{Mask, Number};
 
-/// The second anchor is this many binades below the first.
-const SPLIT_BITS: u64 = 51;
+/// The second anchor is this many binades below the first. A row loses at most half a unit of the
+/// first, so a tile moves the second by a quarter of its binade at most.
+const SPLIT_BITS: u64 = 51 - DOUBLE_ROWS.ilog2() as u64;
 
 /// A new anchor leaves room for values this many binades above the largest one seen.
 const HEADROOM_BITS: u64 = 10;
@@ -24,8 +23,8 @@ const HEADROOM_BITS: u64 = 10;
 /// An anchor is worth moving when one this much smaller would fit.
 const STALE: f64 = 1.0 / 65536.0;
 
-/// A row adds at most 2⁵¹ to a count, so this many rows and a tile more cannot wrap it.
-const ROWS_BETWEEN_FLUSHES: u32 = 1 << 11;
+/// A tile adds at most 2⁵¹ to a count, so this many cannot wrap it.
+const TILES_BETWEEN_FLUSHES: u32 = 1 << 11;
 
 const fn anchor(biased_exponent: u64) -> f64 {
     f64::from_bits(biased_exponent << 52 | 1 << 51)
@@ -41,66 +40,85 @@ pub(super) struct Splits {
     anchors: [f64; COLUMNS],
     high: [i64; COLUMNS],
     low: [i64; COLUMNS],
-    rows: u32,
+    tiles: u32,
 }
 
 impl Splits {
     pub(super) fn new() -> Self {
         let anchors = [anchor(1023 + 2 + HEADROOM_BITS); COLUMNS];
-        Self { anchors, high: [0; COLUMNS], low: [0; COLUMNS], rows: 0 }
+        Self { anchors, high: [0; COLUMNS], low: [0; COLUMNS], tiles: 0 }
     }
 
-    /// Empties some columns that have the same anchor.
+    /// Empties a column, and gives its value in units of the second anchor.
     #[inline(always)]
-    fn flush(&mut self, columns: Range<usize>, sum: &mut ExactSum) {
-        let position = (self.anchors[columns.start].to_bits() >> 52) as usize - 1;
-        let take =
-            |counts: &mut [i64]| counts.iter_mut().map(|n| i128::from(std::mem::take(n))).sum();
-        sum.add_units(take(&mut self.high[columns.clone()]), position);
-        sum.add_units(take(&mut self.low[columns]), position - SPLIT_BITS as usize);
+    fn take(&mut self, column: usize) -> i128 {
+        let take = |count: &mut i64| i128::from(std::mem::take(count));
+        (take(&mut self.high[column]) << SPLIT_BITS) + take(&mut self.low[column])
+    }
+
+    /// The bit of the long accumulator that such a unit stands for.
+    #[inline(always)]
+    fn position(&self, column: usize) -> usize {
+        ((self.anchors[column].to_bits() >> 52) - 1 - SPLIT_BITS) as usize
     }
 }
 
-/// The counts for one vector of columns, valid in the lanes where `faults` is zero.
-struct Attempt<I: Isa> {
-    high: Words<I>,
-    low: Words<I>,
-    faults: Words<I>,
+/// The running anchors of one vector of columns.
+#[derive(Clone, Copy)]
+struct Running<I: Isa> {
+    start: Words<I>,
+    high: Floats<I>,
+    low: Floats<I>,
 }
 
-#[inline(always)]
-fn attempt<I: Isa, const ROWS: usize>(
-    tile: Tile<'_, f64, ROWS>,
-    first: usize,
-    high_anchor: Floats<I>,
-) -> Attempt<I> {
-    let high_bits = high_anchor.to_word();
-    let low_bits = high_bits.wrapping_sub(Words::splat(SPLIT_BITS << 52));
-    let low_anchor = Floats::from_word(low_bits);
+/// Non-zero in the lanes where the additions were not exact.
+#[derive(Clone, Copy)]
+struct Faults<I: Isa> {
+    strayed: Words<I>,
+    left_over: Words<I>,
+}
 
-    let zero = Words::splat(0);
-    let (mut high, mut low, mut strayed, mut left_over) = (zero, zero, zero, zero);
-    for row in tile.rows() {
-        tile.prefetch(row, first);
-        let x = Floats::load(&row[first..]);
-        let high_part = x + high_anchor;
-        let remainder = x - (high_part - high_anchor);
-        let low_part = remainder + low_anchor;
-        high = high.wrapping_add(high_part.to_word());
-        low = low.wrapping_add(low_part.to_word());
-        strayed = strayed | (high_part.to_word() ^ high_bits);
-        left_over = left_over | ((low_part - low_anchor).to_word() ^ remainder.to_word());
+impl<I: Isa> Faults<I> {
+    #[inline(always)]
+    fn none() -> Self {
+        Self { strayed: Words::splat(0), left_over: Words::splat(0) }
     }
 
-    let doublings = const {
-        assert!(ROWS.is_power_of_two());
-        ROWS.ilog2()
-    };
-    Attempt {
-        high: high.wrapping_sub(high_bits.shift_left(doublings)),
-        low: low.wrapping_sub(low_bits.shift_left(doublings)),
+    #[inline(always)]
+    fn lanes(self) -> Words<I> {
         // The sign of a left-over is ignored, as a remainder may be −0.
-        faults: strayed.shift_right(52) | left_over.shift_left(1),
+        self.strayed.shift_right(52) | self.left_over.shift_left(1)
+    }
+}
+
+impl<I: Isa> Running<I> {
+    #[inline(always)]
+    fn new(anchors: &[f64]) -> Self {
+        let start = Words::load(anchors);
+        Self { start, high: Floats::from_word(start), low: Floats::from_word(Self::second(start)) }
+    }
+
+    #[inline(always)]
+    fn second(anchor: Words<I>) -> Words<I> {
+        anchor.wrapping_sub(Words::splat(SPLIT_BITS << 52))
+    }
+
+    /// At most [`DOUBLE_ROWS`] times.
+    #[inline(always)]
+    fn add(&mut self, x: Floats<I>, faults: &mut Faults<I>) {
+        let high = self.high + x;
+        let remainder = x - (high - self.high);
+        let low = self.low + remainder;
+        faults.strayed = faults.strayed | (high.to_word() ^ self.start);
+        faults.left_over = faults.left_over | ((low - self.low).to_word() ^ remainder.to_word());
+        (self.high, self.low) = (high, low);
+    }
+
+    /// How many units each anchor has moved.
+    #[inline(always)]
+    fn counts(self) -> [Words<I>; 2] {
+        let Self { start, high, low } = self;
+        [high.to_word().wrapping_sub(start), low.to_word().wrapping_sub(Self::second(start))]
     }
 }
 
@@ -117,7 +135,7 @@ fn fitting_anchor<I: Isa, const ROWS: usize>(tile: Tile<'_, f64, ROWS>, first: u
     fitting.greater_than(GREATEST_ANCHOR).select(GREATEST_ANCHOR, fitting)
 }
 
-/// An [`Attempt`] at all the columns of a tile, where scalar code can look at it.
+/// The counts of a tile, where scalar code can look at them. Those with a fault mean nothing.
 #[derive(Default)]
 struct Outcome {
     high: [i64; COLUMNS],
@@ -130,10 +148,14 @@ impl Outcome {
     fn of<I: Isa, const ROWS: usize>(tile: Tile<'_, f64, ROWS>, anchors: &[f64; COLUMNS]) -> Self {
         let mut outcome = Self::default();
         for first in (0..COLUMNS).step_by(I::WIDTH) {
-            let counts = attempt::<I, ROWS>(tile, first, Floats::load(&anchors[first..]));
-            counts.high.store(&mut outcome.high[first..]);
-            counts.low.store(&mut outcome.low[first..]);
-            counts.faults.store(&mut outcome.faults[first..]);
+            let (mut running, mut faults) = (Running::<I>::new(&anchors[first..]), Faults::none());
+            for row in tile.rows() {
+                running.add(Floats::load(&row[first..]), &mut faults);
+            }
+            let [high, low] = running.counts();
+            high.store(&mut outcome.high[first..]);
+            low.store(&mut outcome.low[first..]);
+            faults.lanes().store(&mut outcome.faults[first..]);
         }
         outcome
     }
@@ -153,23 +175,34 @@ impl Group {
     pub(super) fn add_doubles<I: Isa, const ROWS: usize>(
         &mut self,
         tile: Tile<'_, f64, ROWS>,
-        sums: &mut [ExactSum],
+        sums: &mut Accumulators,
     ) {
-        let Splits { anchors, high, low, rows } = &mut self.splits;
-        let mut faults = Words::splat(0);
-        for vector in 0..COLUMNS / I::WIDTH {
-            let first = vector * I::WIDTH;
-            let counts = attempt::<I, ROWS>(tile, first, Floats::load(&anchors[first..]));
+        let Splits { anchors, high, low, tiles } = &mut self.splits;
+        const { assert!(ROWS <= DOUBLE_ROWS) };
+        let mut faults = Faults::none();
+        // Each addition waits for the last, so two vectors go side by side.
+        for pair in 0..COLUMNS / I::WIDTH / 2 {
+            let firsts = [2 * pair * I::WIDTH, (2 * pair + 1) * I::WIDTH];
+            let mut running =
+                [Running::<I>::new(&anchors[firsts[0]..]), Running::new(&anchors[firsts[1]..])];
+            for row in tile.rows() {
+                for k in 0..2 {
+                    tile.prefetch(row, firsts[k]);
+                    running[k].add(Floats::load(&row[firsts[k]..]), &mut faults);
+                }
+            }
             // Faulty or not: behind a test, the compiler would put off the additions and spill.
-            Words::load(&high[first..]).wrapping_add(counts.high).store(&mut high[first..]);
-            Words::load(&low[first..]).wrapping_add(counts.low).store(&mut low[first..]);
-            faults = faults | counts.faults;
+            for k in 0..2 {
+                let (first, [more_high, more_low]) = (firsts[k], running[k].counts());
+                Words::load(&high[first..]).wrapping_add(more_high).store(&mut high[first..]);
+                Words::load(&low[first..]).wrapping_add(more_low).store(&mut low[first..]);
+            }
         }
-        *rows += ROWS as u32;
-        if !faults.is_zero() {
+        *tiles += 1;
+        if !faults.lanes().is_zero() {
             self.recover::<I, ROWS>(tile, sums);
         }
-        if self.splits.rows >= ROWS_BETWEEN_FLUSHES {
+        if self.splits.tiles >= TILES_BETWEEN_FLUSHES {
             self.flush(sums);
         }
     }
@@ -179,7 +212,7 @@ impl Group {
     fn recover<I: Isa, const ROWS: usize>(
         &mut self,
         tile: Tile<'_, f64, ROWS>,
-        sums: &mut [ExactSum],
+        sums: &mut Accumulators,
     ) {
         I::enter(
             #[inline(always)]
@@ -192,7 +225,7 @@ impl Group {
     fn redo_faulty_columns<I: Isa, const ROWS: usize>(
         &mut self,
         tile: Tile<'_, f64, ROWS>,
-        sums: &mut [ExactSum],
+        sums: &mut Accumulators,
     ) {
         let splits = &mut self.splits;
         let mut anchors = [0.0; COLUMNS];
@@ -202,43 +235,45 @@ impl Group {
         let before = Outcome::of::<I, ROWS>(tile, &splits.anchors);
         let after = Outcome::of::<I, ROWS>(tile, &anchors);
         let mut terms = None;
-        for column in 0..COLUMNS {
+        for (column, &anchor) in anchors.iter().enumerate() {
             // Columns that are about to fail move too: one visit here is cheaper than many.
-            let has_decayed = anchors[column] < splits.anchors[column] * STALE
+            let has_decayed = anchor < splits.anchors[column] * STALE
                 && after.high[column] != 0
                 && after.faults[column] == 0;
             if before.faults[column] == 0 && !has_decayed {
                 continue;
             }
-            let sum = &mut sums[self.sums[column] as usize];
+            let sum = self.sums[column] as usize;
             splits.high[column] = splits.high[column].wrapping_sub(before.high[column]);
             splits.low[column] = splits.low[column].wrapping_sub(before.low[column]);
             if after.faults[column] == 0 {
-                splits.flush(column..column + 1, sum);
-                splits.anchors[column] = anchors[column];
+                sums.add_units(sum, splits.take(column), splits.position(column));
+                splits.anchors[column] = anchor;
                 (splits.high[column], splits.low[column]) = (after.high[column], after.low[column]);
             } else {
                 let terms = match &terms {
                     Some(terms) => terms,
                     None => terms.insert(terms_of(tile)),
                 };
-                sum.add_column(terms, column);
+                sums.get_mut(sum).add_column(terms, column);
             }
         }
     }
 
     #[inline(never)]
-    pub(super) fn flush(&mut self, sums: &mut [ExactSum]) {
+    pub(super) fn flush(&mut self, sums: &mut Accumulators) {
         let Self { splits, sums: sum_of } = self;
-        let alike =
-            |column| (sum_of[column], splits.anchors[column]) == (sum_of[0], splits.anchors[0]);
-        if (1..COLUMNS).all(alike) {
-            splits.flush(0..COLUMNS, &mut sums[sum_of[0] as usize]);
-        } else {
-            for (column, &sum) in sum_of.iter().enumerate() {
-                splits.flush(column..column + 1, &mut sums[sum as usize]);
+        // Where re and im lie side by side, it is every other column that has the same sum.
+        let mut counts = [0; 2];
+        for column in 0..COLUMNS {
+            let (count, next) = (&mut counts[column % 2], column + 2);
+            let key = |column| (sum_of[column], splits.position(column));
+            let (own, is_continued) = (key(column), next < COLUMNS && key(next) == key(column));
+            *count += splits.take(column);
+            if !is_continued {
+                sums.add_units(own.0 as usize, std::mem::take(count), own.1);
             }
         }
-        self.splits.rows = 0;
+        splits.tiles = 0;
     }
 }

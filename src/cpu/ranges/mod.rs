@@ -20,6 +20,7 @@ use self::tree::Joins;
 pub(crate) use self::vector::IndexVector;
 pub(crate) use self::visit::Visit;
 use super::simd::{self, MAX_DOUBLES};
+use super::streams::are_long;
 use super::{Cpu, Simd, Stack};
 use crate::range::{self, Bounds, Fault, RangeWork, Signature};
 use crate::totals::Totals;
@@ -95,7 +96,7 @@ fn sums_and_state(
     let has_long_streams = work.scan.is_none()
         && !work.has_inner_loops
         && streams.clone().all(|buffer| bounds.len > buffer.len - buffer.len / 4)
-        && cpu.has_long_streams(streams.count(), bytes, bytes);
+        && are_long(streams.count(), bytes, bytes);
     let has_teams = work.has_inner_reductions
         && (work.likely_inner_len() >= LEAST_SHARED_VECTORS * width
             || bounds.len < width * cpu.threads());

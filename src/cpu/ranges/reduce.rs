@@ -7,7 +7,7 @@ use super::tree::{self, Column, Subtrees, TILE, TILE_HEIGHT};
 use super::{Loop, Visit};
 use crate::cpu::columns::{COLUMNS, ColumnSums, DOUBLE_ROWS, Summand, Tile};
 use crate::cpu::simd::{self, Isa};
-use crate::cpu::workers::{Job, Share, Stretch};
+use crate::cpu::workers::{Job, Results, Stretch};
 use crate::cpu::{Stack, with_default_float_mode};
 use crate::range::Signature;
 use crate::totals::Totals;
@@ -44,7 +44,7 @@ pub(super) fn run(
         (Reduction { job, step_len, roots }, Totals::new(None, sums.len(), 0)?);
     cpu.run(&reduction, &mut totals)?;
 
-    let sums = totals.exact.into_iter().zip(sums);
+    let sums = totals.exact.iter().cloned().zip(sums);
     let sums = sums.map(|(sum, &start)| (sum + f64::from_bits(start)).to_f64().to_bits());
     let state = with_default_float_mode(|| {
         let mut steps = Subtrees::default();
@@ -112,7 +112,7 @@ impl Job for Reduction<'_> {
     }
 
     #[inline(always)]
-    fn work<I: Isa>(&self, _: usize, pieces: Stretch<'_, '_>) -> Share {
+    fn work<I: Isa>(&self, _: usize, pieces: Stretch<'_, '_>, results: &mut Results) {
         let (job, Signature { sums, state, is_ordered, .. }) = (self.job, self.job.signature);
         let mut exact = ColumnSums::new(sums, sums, |sum| [sum; COLUMNS]);
         let (mut visit, mut columns) = (Visit::new(job), tree::columns(sums + state));
@@ -139,10 +139,10 @@ impl Job for Reduction<'_> {
                 self.roots[step].get_or_init(|| root);
             }
         }
-        Share { sums: exact.finish(), maxima: Vec::new() }
+        exact.finish(&mut results.sums);
     }
 
-    fn deliver(&self, _: usize, share: &Share, totals: &mut Totals) {
-        share.sums.iter().enumerate().for_each(|(k, sum)| totals.set(k, sum));
+    fn deliver(&self, _: usize, results: &Results, totals: &mut Totals) {
+        results.sums.iter().enumerate().for_each(|(k, sum)| totals.set(k, sum));
     }
 }

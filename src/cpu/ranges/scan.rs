@@ -14,6 +14,7 @@ use super::vector::fetch_ahead;
 use super::{Loop, Visit};
 use crate::buffer::Kind;
 use crate::cpu::simd::{self, CACHE_LINE, Isa, Task};
+use crate::cpu::threads::on_this_thread;
 use crate::range::{Cause, Fault, Prefixes, Scan};
 use crate::{Cpu, Element, Result, host_memory};
 
@@ -37,9 +38,14 @@ struct Chain<'a> {
 pub(super) fn run(cpu: &Cpu, job: &Loop<'_>, scan: Scan, start: &[u64]) -> Result<Vec<u64>> {
     let roots = host_memory::filled(OnceLock::new(), job.bounds.len.div_ceil(CHUNK))?;
     let chain = Chain { job, scan, claimed: 0.into(), has_panicked: false.into(), start, roots };
-    let workers = cpu.workers(job.cost(), chain.roots.len());
-    let totals = cpu.share(workers, job.stack, &|| chain.work())?;
-    Ok(totals.into_iter().flatten().next().unwrap_or_default())
+    let total = OnceLock::new();
+    let work = &|_| _ = chain.work().map(|state| total.set(state));
+    cpu.team(job.cost(), chain.roots.len()).broadcast(job.stack, work);
+    // Any one thread does all the chunks, if no other does.
+    if chain.claimed.load(Ordering::Relaxed) == 0 {
+        on_this_thread(job.stack, work, 0)?;
+    }
+    Ok(total.into_inner().unwrap_or_default())
 }
 
 /// Keeps the other threads from waiting for one whose body has panicked.

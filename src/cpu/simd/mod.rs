@@ -119,6 +119,7 @@ pub(super) const MIN_WIDTH: usize = 4;
 pub(super) const MAX_DOUBLES: usize = 8;
 
 /// The f64 lanes of a tier.
+#[inline]
 pub(super) fn width(simd: Simd) -> usize {
     match simd {
         Simd::Portable => Portable::WIDTH,
@@ -195,6 +196,8 @@ pub trait Isa: Lanewise<Real = f64, Tier = Self> {
     fn zip(even: Self::U, odd: Self::U) -> [Self::U; 2];
     /// The even lanes of both in turn, and the odd ones. It is its own inverse.
     fn unpack(a: Self::U, b: Self::U) -> [Self::U; 2];
+    /// The even lanes, and then the odd ones.
+    fn evens_first(a: Self::U) -> Self::U;
     /// Swaps the lanes whose numbers differ in one bit.
     fn exchange(a: Self::U, bit: usize) -> Self::U;
 
@@ -216,7 +219,11 @@ pub(super) fn prefetch(_address: *const u8) {
     }
 }
 
-/// The same, for a line that should wait in the second-level cache.
+pub(super) fn prefetch_all(bytes: &[u8]) {
+    bytes.chunks(CACHE_LINE).for_each(|line| prefetch(line.as_ptr()));
+}
+
+/// A hint for a line that should wait in the second-level cache.
 #[inline(always)]
 pub(super) fn prefetch_far(_address: usize) {
     // SAFETY: as above.

@@ -2,7 +2,7 @@
 
 use std::ops::{Add, BitAnd, BitOr, BitXor, Div, Mul, Neg, Not, Sub};
 
-use bytemuck::{Pod, bytes_of, cast, cast_slice, cast_slice_mut, pod_read_unaligned};
+use bytemuck::{Pod, Zeroable, bytes_of, cast, cast_slice, cast_slice_mut, pod_read_unaligned};
 use latsum_lattice::primitives::{Double, IntegerOperation, Sealed, Word};
 use latsum_lattice::{derive_number_operators, elementary};
 
@@ -69,6 +69,51 @@ impl<L: Lanewise> Floats<L> {
             } else {
                 to.cast::<L::Other>().write_unaligned(L::to_other(self.0));
             }
+        }
+    }
+
+    /// Reads pairs of reals that start `stride` reals apart.
+    ///
+    /// # Safety
+    /// Half as many pairs as a vector has lanes must be readable there.
+    #[inline(always)]
+    pub(in crate::cpu) unsafe fn gather<T: Real>(from: *const T, stride: usize) -> Self {
+        // A place of the vector's own type stays in a register.
+        let (mut own, mut other) = (L::F::zeroed(), L::Other::zeroed());
+        let is_own = T::PRECISION == L::Real::PRECISION;
+        let pairs: *mut T = if is_own { (&raw mut own).cast() } else { (&raw mut other).cast() };
+        // SAFETY: the caller's promise, and either place holds `WIDTH` reals.
+        unsafe {
+            for pair in 0..L::WIDTH / 2 {
+                pairs.add(2 * pair).copy_from_nonoverlapping(from.add(pair * stride), 2);
+            }
+            Self::read(pairs)
+        }
+    }
+
+    /// Its inverse.
+    ///
+    /// # Safety
+    /// The pairs must be writable.
+    #[inline(always)]
+    pub(in crate::cpu) unsafe fn scatter<T: Real>(self, to: *mut T, stride: usize) {
+        let (own, other) = (self.0, L::to_other(self.0));
+        let is_own = T::PRECISION == L::Real::PRECISION;
+        let pairs: *const T =
+            if is_own { (&raw const own).cast() } else { (&raw const other).cast() };
+        for pair in 0..L::WIDTH / 2 {
+            // SAFETY: as in `gather`.
+            unsafe { to.add(pair * stride).copy_from_nonoverlapping(pairs.add(2 * pair), 2) };
+        }
+    }
+
+    /// What a field of `T` would give back.
+    #[inline(always)]
+    pub(in crate::cpu) fn rounded_to<T: Real>(self) -> Self {
+        if T::PRECISION == L::Real::PRECISION {
+            self
+        } else {
+            Self(L::from_other(L::to_other(self.0)))
         }
     }
 

@@ -80,6 +80,7 @@ impl Isa for Portable {
         unzip(a: u64x4, b: u64x4) -> [u64x4; 2] = [pick([a, b], [0, 2, 4, 6]), pick([a, b], [1, 3, 5, 7])];
         zip(a: u64x4, b: u64x4) -> [u64x4; 2] = [pick([a, b], [0, 4, 1, 5]), pick([a, b], [2, 6, 3, 7])];
         unpack(a: u64x4, b: u64x4) -> [u64x4; 2] = [pick([a, b], [0, 4, 2, 6]), pick([a, b], [1, 5, 3, 7])];
+        evens_first(a: u64x4) -> u64x4 = pick([a, a], [0, 2, 1, 3]);
         exchange(a: u64x4, bit: usize) -> u64x4 = pick([a, a], [bit, 1 ^ bit, 2 ^ bit, 3 ^ bit]);
 
         sub_u32(a: u64x4, b: u64x4) -> u64x4 = cast(halves(a) - halves(b));

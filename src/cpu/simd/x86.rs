@@ -169,6 +169,7 @@ impl Isa for Avx2 {
         unzip(a: u64x4, b: u64x4) -> [u64x4; 2] = unpack(swap_halves([a, b]));
         zip(a: u64x4, b: u64x4) -> [u64x4; 2] = swap_halves(unpack([a, b]));
         unpack(a: u64x4, b: u64x4) -> [u64x4; 2] = unpack([a, b]);
+        evens_first(a: u64x4) -> u64x4 = call!(_mm256_permute4x64_epi64::<0b11_01_10_00>, a);
         exchange(a: u64x4, bit: usize) -> u64x4 = match bit {
             1 => call!(_mm256_permute4x64_epi64::<0b10_11_00_01>, a),
             _ => call!(_mm256_permute4x64_epi64::<0b01_00_11_10>, a),
@@ -265,6 +266,7 @@ impl Isa for Avx512 {
             [pick(a, b, [0, 8, 1, 9, 2, 10, 3, 11]), pick(a, b, [4, 12, 5, 13, 6, 14, 7, 15])];
         unpack(a: u64x8, b: u64x8) -> [u64x8; 2] =
             [call!(_mm512_unpacklo_epi64, a, b), call!(_mm512_unpackhi_epi64, a, b)];
+        evens_first(a: u64x8) -> u64x8 = pick(a, a, [0, 2, 4, 6, 1, 3, 5, 7]);
         exchange(a: u64x8, bit: usize) -> u64x8 =
             pick(a, a, cast(Self::xor(cast([0_u64, 1, 2, 3, 4, 5, 6, 7]), Self::splat(bit as u64))));
 

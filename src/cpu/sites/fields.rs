@@ -1,5 +1,7 @@
 //! The fields of a call, as raw memory that all its threads share.
 
+use std::cell::Cell;
+
 use latsum_lattice::addressing::{Addressing, Axis, Point, Shift};
 use latsum_lattice::halo::Halo;
 use latsum_lattice::order::Placement;
@@ -9,12 +11,10 @@ use super::route::Route;
 use super::staging::Staging;
 use crate::cpu::columns::COLUMNS;
 use crate::cpu::simd::{CACHE_LINE, MIN_WIDTH, opaque, prefetch, prefetch_far};
-use crate::cpu::streams::across_pages;
-use crate::site_function::SiteWork;
+use crate::cpu::streams::{across_pages, are_long, are_uncached};
+use crate::reused::Reused;
+use crate::site_function::{PerField, SiteWork};
 use crate::{Cpu, Order, Precision, Simd};
-
-/// Fields that are smaller than this in all are likely to be in a cache already.
-const LEAST_PREFETCHED_BYTES: usize = 2 << 20;
 
 /// A short stream is prefetched about this far ahead.
 const PREFETCH_BYTES: usize = 8 << 10;
@@ -22,15 +22,20 @@ const PREFETCH_BYTES: usize = 8 << 10;
 /// A vector of larger sites would not stay in the cache until it is used.
 const MOST_CACHED_SITE_BYTES: usize = 4 << 10;
 
+thread_local! {
+    static ALL: Cell<Vec<RawField>> = Cell::default();
+    static STAGED: Cell<Vec<(usize, Staging)>> = Cell::default();
+}
+
 /// Must not outlive the work that it was made from.
 pub(super) struct Fields {
-    pub(super) all: Vec<RawField>,
+    pub(super) all: Reused<Vec<RawField>>,
     /// The numbers of those that have a staged copy of their own.
-    pub(super) staged: Vec<(usize, Staging)>,
+    pub(super) staged: Reused<Vec<(usize, Staging)>>,
     /// The size of all the copies.
     pub(super) staged_bytes: usize,
     /// Those that are read along the route and are worth prefetching, with their bytes a site.
-    streams: Vec<(*const u8, usize)>,
+    streams: PerField<(*const u8, usize)>,
     /// How many sites further along the route they are prefetched.
     pub(super) sites_ahead: usize,
     streams_are_long: bool,
@@ -60,54 +65,62 @@ pub(super) struct RawField {
     pub(super) has_same_nodes: bool,
     pub(super) interior: Interior,
     /// With the memory of its slots.
-    halo: Option<(Halo, *const u8)>,
+    halo: Option<Box<(Halo, *const u8)>>,
 }
 
 impl Fields {
-    pub(super) fn new(cpu: &Cpu, work: &mut SiteWork<'_, Cpu>, route: &Route) -> Self {
+    /// `staging` is the tier that stages fields, if any are to be.
+    pub(super) fn new(
+        staging: Option<Simd>,
+        threads: usize,
+        work: &mut SiteWork<'_, Cpu>,
+        route: &Route,
+    ) -> Self {
         let (sites, geometry) = (&route.sites, work.layout.geometry());
-        let mut all: Vec<_> = (work.fields.iter_mut())
-            .map(|field| {
-                let addressing = field.addressing(geometry);
-                let same_nodes = |(a, b): (&Axis, &Axis)| a.nodes == b.nodes;
-                RawField {
-                    data: field.access.pointer(),
-                    precision: field.precision,
-                    reals: field.reals,
-                    is_written: field.access.is_written(),
-                    placement: field.placement,
-                    copy: None,
-                    is_direct: field.placement.is_packed() && addressing.has_slots_of(sites),
-                    has_same_slots: addressing.has_slots_of(sites),
-                    has_same_nodes: sites.is_regular()
-                        && field.placement.is_packed()
-                        && addressing.has_nodes
-                        && addressing.axes().iter().zip(sites.axes()).all(same_nodes),
-                    interior: Interior::new(&addressing, field.reals),
-                    addressing,
-                    halo: (field.ghosts.as_ref())
-                        .map(|ghosts| (ghosts.halo.clone(), ghosts.buffer.as_ptr())),
-                }
-            })
-            .collect();
-        let (staged, staged_bytes) = stage(cpu.simd, &mut all, &work.stencils, route);
+        let (mut all, mut staged) = (Reused::take(&ALL), Reused::take(&STAGED));
+        all.clear();
+        staged.clear();
+        all.extend(work.fields.iter_mut().map(|field| {
+            let addressing = field.addressing(geometry);
+            let same_nodes = |(a, b): (&Axis, &Axis)| a.nodes == b.nodes;
+            RawField {
+                data: field.access.pointer(),
+                precision: field.precision,
+                reals: field.reals,
+                is_written: field.access.is_written(),
+                placement: field.placement,
+                copy: None,
+                is_direct: field.placement.is_packed() && addressing.has_slots_of(sites),
+                has_same_slots: addressing.has_slots_of(sites),
+                has_same_nodes: sites.is_regular()
+                    && field.placement.is_packed()
+                    && addressing.has_nodes
+                    && addressing.axes().iter().zip(sites.axes()).all(same_nodes),
+                interior: Interior::new(&addressing, field.reals),
+                addressing,
+                halo: (field.ghosts.as_ref())
+                    .map(|ghosts| Box::new((ghosts.halo.clone(), ghosts.buffer.as_ptr()))),
+            }
+        }));
+        let staged_bytes =
+            staging.map_or(0, |simd| stage(simd, &mut all, &mut staged, &work.stencils, route));
         let bytes: usize = work.fields.iter().map(|field| field.access.memory().len()).sum();
-        let are_large = bytes >= LEAST_PREFETCHED_BYTES;
+        let are_large = are_uncached(bytes / threads);
         let is_stream = |&(k, field): &(usize, &RawField)| {
             let is_new = all[..k].iter().all(|earlier| earlier.data != field.data);
             let is_dense = field.placement.order != Order::ComponentMajor;
             let follows_route = field.has_same_slots && is_dense && !work.stencils.contains(&k);
             is_new && follows_route && field.site_bytes() <= MOST_CACHED_SITE_BYTES
         };
-        let streams: Vec<_> = (all.iter().enumerate())
+        let streams: PerField<_> = (all.iter().enumerate())
             .filter(|field| are_large && route.keeps_outer_sites() && is_stream(field))
             .map(|(_, field)| {
                 (field.data.cast_const(), field.site_bytes() * field.placement.copies)
             })
             .collect();
         let widest = streams.iter().map(|&(_, bytes)| bytes).fold(1, usize::max);
-        let [bytes, run] = [geometry.volume(), route.unbroken_slots()].map(|sites| sites * widest);
-        let streams_are_long = cpu.has_long_streams(streams.len(), bytes, run);
+        let run = route.unbroken_slots().min(geometry.volume() / threads) * widest;
+        let streams_are_long = are_long(streams.len(), bytes, run);
         let sites_ahead =
             if streams_are_long { 0 } else { (PREFETCH_BYTES / widest).next_multiple_of(COLUMNS) };
         Self { all, staged, staged_bytes, streams, sites_ahead, streams_are_long, are_large }
@@ -141,13 +154,15 @@ impl Fields {
 }
 
 /// Gives a copy to each field that vectors cannot load, and one to all that are the same field.
+/// Tells the size of all the copies.
 fn stage(
     simd: Simd,
     all: &mut [RawField],
+    staged: &mut Vec<(usize, Staging)>,
     stencils: &[usize],
     route: &Route,
-) -> (Vec<(usize, Staging)>, usize) {
-    let (mut staged, mut bytes) = (Vec::<(usize, _)>::new(), 0);
+) -> usize {
+    let mut bytes = 0;
     for number in (0..all.len()).filter(|number| !stencils.contains(number)) {
         let field = &all[number];
         let has_vectors = field.placement.is_packed() && field.placement.lanes >= MIN_WIDTH;
@@ -165,7 +180,7 @@ fn stage(
         });
         (all[number].copy, all[number].is_direct) = (Some(copy), false);
     }
-    (staged, bytes)
+    bytes
 }
 
 impl RawField {
@@ -195,13 +210,13 @@ impl RawField {
     /// Whether a shift leads from every site to one of this rank.
     #[inline]
     pub(super) fn keeps(&self, shift: &Shift) -> bool {
-        self.halo.as_ref().is_none_or(|(halo, _)| !halo.may_cross(shift))
+        self.halo.as_deref().is_none_or(|(halo, _)| !halo.may_cross(shift))
     }
 
     /// The address of the site at `shift` from a point, which may be a ghost's.
     #[inline]
     pub(super) fn neighbour(&self, point: &Point, shift: &Shift) -> *mut u8 {
-        let Some((halo, ghosts)) = &self.halo else {
+        let Some((halo, ghosts)) = self.halo.as_deref() else {
             return self.address(self.addressing.slot(point, shift));
         };
         let slot = halo.slot(&self.addressing, point, shift);

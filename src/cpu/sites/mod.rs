@@ -3,6 +3,7 @@
 //! Only the loop over the vectors of a step is compiled for each function; the rest is shared.
 
 mod fields;
+mod in_place;
 mod interior;
 mod route;
 mod staging;
@@ -15,10 +16,11 @@ pub(crate) use self::step::Step;
 pub(crate) use self::vector::SiteVector;
 
 use self::fields::Fields;
+use self::in_place::Plan;
 use self::route::Route;
 use super::columns::{ColumnSums, Summand, Tile};
 use super::simd::Isa;
-use super::workers::{Job, Share, Stretch};
+use super::workers::{Job, Results, Stretch};
 use super::{Cpu, Simd, Stack};
 use crate::Result;
 use crate::backend::Operand;
@@ -46,20 +48,27 @@ pub(super) fn run(
     let volume = work.layout.geometry().volume();
     let cost = volume.saturating_mul(bytes.max(LEAST_SITE_COST)).saturating_mul(weight);
     let route = Route::new(work.layout, work.axis);
+    let batches_per_segment =
+        (RESULTS_PER_SEGMENT / (signature.sums + signature.maxima).max(1)).max(1);
+    let segments = route.legs * work.batches.div_ceil(batches_per_segment);
+    let team = cpu.team(cost, segments * route.steps_per_leg());
+    let in_place = Plan::new(cpu.simd, &mut work, &route);
+    let is_all_in_place = in_place.is_some_and(|plan| plan.fits(route.sites_per_leg));
     let job = SiteLoop {
-        fields: Fields::new(cpu, &mut work, &route),
+        in_place,
+        fields: Fields::new((!is_all_in_place).then_some(cpu.simd), team.size, &mut work, &route),
         route,
         function,
         signature,
         simd: cpu.simd,
         arguments: &work.arguments.words,
         batches: work.batches,
-        batches_per_segment: (RESULTS_PER_SEGMENT / (signature.sums + signature.maxima).max(1))
-            .max(1),
+        batches_per_segment,
+        segments,
         cost,
         stack: Stack::for_body(work.largest_object)?,
     };
-    cpu.run(&job, &mut totals)?;
+    cpu.run_on(&team, &job, &mut totals)?;
     Ok(totals)
 }
 
@@ -70,9 +79,11 @@ struct SiteLoop<'a> {
     simd: Simd,
     route: Route,
     fields: Fields,
+    in_place: Option<Plan>,
     arguments: &'a [u64],
     batches: usize,
     batches_per_segment: usize,
+    segments: usize,
     cost: usize,
     stack: Stack,
 }
@@ -98,7 +109,7 @@ impl SiteLoop<'_> {
 
 impl Job for SiteLoop<'_> {
     fn segments(&self) -> usize {
-        self.route.legs * self.batches.div_ceil(self.batches_per_segment)
+        self.segments
     }
 
     fn steps_per_segment(&self) -> usize {
@@ -115,39 +126,39 @@ impl Job for SiteLoop<'_> {
 
     /// Its results are in the order `[batch][k][node]`.
     #[inline(always)]
-    fn work<I: Isa>(&self, segment: usize, pieces: Stretch<'_, '_>) -> Share {
+    fn work<I: Isa>(&self, segment: usize, pieces: Stretch<'_, '_>, results: &mut Results) {
         let ((leg, batches), nodes) = (self.leg_and_batches(segment), self.route.nodes());
         let (sums, maxima) = (self.signature.sums, self.signature.maxima);
         let mut columns =
             ColumnSums::new(batches.len() * sums, batches.len() * sums * nodes, |sum| {
                 std::array::from_fn(|column| sum * nodes + self.route.node(column))
             });
-        let mut leaders = vec![Candidate::NONE; batches.len() * maxima * nodes];
+        results.maxima.resize(batches.len() * maxima * nodes, Candidate::NONE);
         let mut step = Step::new(self, batches);
         for number in pieces.flatten() {
             step.move_to(leg, number);
             (self.function)(&step);
             for sum in 0..step.sums() {
-                f64::add_tile::<I>(&mut columns, sum, Tile::dense(step.terms(sum)));
+                f64::add_tile::<I>(&mut columns, sum, Tile::dense(step.tile(sum)));
             }
-            for (maximum, leaders) in leaders.chunks_exact_mut(nodes).enumerate() {
-                let candidates = *step.terms(step.sums() + maximum);
+            for (maximum, leaders) in results.maxima.chunks_exact_mut(nodes).enumerate() {
+                let candidates = *step.tile(step.sums() + maximum);
                 self.compete(&step, candidates.as_flattened(), leaders);
             }
         }
-        Share { sums: columns.finish(), maxima: leaders }
+        columns.finish(&mut results.sums);
     }
 
-    fn deliver(&self, segment: usize, share: &Share, totals: &mut Totals) {
+    fn deliver(&self, segment: usize, results: &Results, totals: &mut Totals) {
         let ((leg, batches), nodes) = (self.leg_and_batches(segment), self.route.nodes());
         let place = |k: usize, per_batch: usize| {
             let slice = k % nodes * self.route.legs + leg;
             (slice * self.batches + batches.start) * per_batch + k / nodes
         };
-        for (k, sum) in share.sums.iter().enumerate() {
+        for (k, sum) in results.sums.iter().enumerate() {
             totals.set(place(k, self.signature.sums), sum);
         }
-        for (k, &leader) in share.maxima.iter().enumerate() {
+        for (k, &leader) in results.maxima.iter().enumerate() {
             totals.maxima[place(k, self.signature.maxima)] = leader;
         }
     }

@@ -19,7 +19,7 @@ pub(super) struct Route {
     pub(super) legs: usize,
     /// The slots of the first leg.
     slots: Strides,
-    sites_per_leg: usize,
+    pub(super) sites_per_leg: usize,
     /// The direction that is sliced, with one node if a leg is one slice.
     nodes: Axis,
     direction: Option<usize>,
@@ -104,7 +104,7 @@ impl Route {
     }
 
     /// Finds the slots of a step, and tells how many it has.
-    #[inline]
+    #[inline(always)]
     pub(super) fn fill(
         &self,
         leg: usize,

@@ -6,10 +6,12 @@ use std::ops::Range;
 
 use latsum_lattice::addressing::{Point, Shift};
 
+use super::in_place::InPlace;
 use super::route::SITES_PER_STEP;
 use super::{SiteLoop, SiteVector};
 use crate::cpu::columns::{COLUMNS, DOUBLE_ROWS};
 use crate::cpu::simd::{Arithmetic, Isa, Lanewise, MAX_WIDTH};
+use crate::reused::Reused;
 use crate::{Real, Simd};
 
 #[derive(Clone, Copy, Default)]
@@ -36,13 +38,23 @@ pub(crate) struct Step<'a> {
     len: usize,
     /// For each row of slots, the first of those that are prefetched meanwhile.
     ahead: [usize; DOUBLE_ROWS],
-    /// For each sum of each batch, and then for each maximum.
-    pub(super) terms: Vec<Cell<Terms>>,
     /// The last slot whose coordinates were asked for, and those.
     known_point: Cell<(usize, Point)>,
     /// The same for the first lane of the last outer site that looked for a neighbour.
     outer_slot: Cell<usize>,
     outer_point: Cell<Point>,
+    buffers: Reused<Buffers>,
+}
+
+/// A thread keeps these from call to call, unless a large site has made them larger than this.
+const MOST_KEPT_BYTES: usize = 1 << 20;
+
+thread_local!(static BUFFERS: Cell<Buffers> = Cell::default());
+
+#[derive(Default)]
+struct Buffers {
+    /// For each sum of each batch, and then for each maximum.
+    terms: Vec<Cell<Terms>>,
     /// How far each lane is from lane 0, in a regular layout.
     lane_points: RefCell<Vec<Point>>,
     /// For each field, where the lanes of the last scattered vector lie.
@@ -64,27 +76,39 @@ struct Scattered {
     addresses: [*mut u8; MAX_WIDTH],
 }
 
+impl Drop for Step<'_> {
+    fn drop(&mut self) {
+        let Buffers { terms, gathered, .. } = &mut *self.buffers;
+        if size_of_val(&terms[..]) + size_of_val(&gathered.get_mut()[..]) > MOST_KEPT_BYTES {
+            *self.buffers = Buffers::default();
+        }
+    }
+}
+
 impl<'a> Step<'a> {
     pub(super) fn new(job: &'a SiteLoop<'a>, batches: Range<usize>) -> Self {
         let results = batches.len() * (job.signature.sums + job.signature.maxima);
+        let mut buffers = Reused::take(&BUFFERS);
+        let Buffers { terms, lane_points, scattered, copies, .. } = &mut *buffers;
+        terms.resize(terms.len().max(results), Cell::default());
+        let lines = job.fields.staged_bytes.div_ceil(size_of::<Line>());
+        copies.resize(copies.len().max(lines), Cell::default());
+        lane_points.get_mut().clear();
+        scattered.get_mut().clear();
         Self {
             job,
             batches,
             slots: [0; _],
             len: 0,
             ahead: [0; _],
-            terms: vec![Cell::default(); results],
             known_point: Cell::new((usize::MAX, Point::default())),
             outer_slot: Cell::new(usize::MAX),
             outer_point: Cell::default(),
-            lane_points: RefCell::default(),
-            scattered: RefCell::default(),
-            gathered: RefCell::default(),
-            copies: vec![Cell::default(); job.fields.staged_bytes.div_ceil(size_of::<Line>())],
+            buffers,
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn move_to(&mut self, leg: usize, number: usize) {
         let SiteLoop { route, fields, .. } = self.job;
         self.len = route.fill(leg, number, &mut self.slots);
@@ -94,6 +118,12 @@ impl<'a> Step<'a> {
         }
     }
 
+    #[inline(always)]
+    pub(super) fn terms(&self) -> &[Cell<Terms>] {
+        &self.buffers.terms
+    }
+
+    #[inline(always)]
     pub(super) fn slots(&self) -> &[usize] {
         &self.slots[..self.len]
     }
@@ -106,8 +136,8 @@ impl<'a> Step<'a> {
 
     /// What the function gave for one result, and zeros where the step has no site.
     #[inline(always)]
-    pub(super) fn terms(&mut self, result: usize) -> &[[f64; COLUMNS]; DOUBLE_ROWS] {
-        let terms = &mut self.terms[result].get_mut().0;
+    pub(super) fn tile(&mut self, result: usize) -> &[[f64; COLUMNS]; DOUBLE_ROWS] {
+        let terms = &mut self.buffers.terms[result].get_mut().0;
         if self.len < SITES_PER_STEP {
             terms.as_flattened_mut()[self.len..].fill(0.0);
         }
@@ -134,19 +164,42 @@ impl<'a> Step<'a> {
         }
     }
 
+    /// The same for a function that can work [`InPlace`], if the fields and the step allow that.
+    pub(crate) fn try_in_place(
+        &self,
+        portable: impl Fn(InPlace<'_, <f64 as Arithmetic>::Portable>),
+        avx2: impl Fn(InPlace<'_, <f64 as Arithmetic>::Avx2>),
+        avx512: impl Fn(InPlace<'_, <f64 as Arithmetic>::Avx512>),
+    ) -> bool {
+        let Some(plan) = self.job.in_place.as_ref().filter(|plan| plan.fits(self.len)) else {
+            return false;
+        };
+        match plan.simd {
+            Simd::Portable => self.visit_in_place(plan, portable),
+            Simd::Avx2 => self.visit_in_place(plan, avx2),
+            Simd::Avx512 => self.visit_in_place(plan, avx512),
+        }
+        true
+    }
+
+    /// Asks for what lies ahead of some of the step's sites.
+    #[inline(always)]
+    pub(super) fn prefetch(&self, first: usize, sites: usize) {
+        self.job.fields.prefetch_streams(self.ahead[first / COLUMNS] + first % COLUMNS, sites);
+    }
+
     #[inline(never)]
     fn visit_vectors<L: Lanewise>(&self, function: impl Fn(SiteVector<'_, L>)) {
         L::Tier::enter(
             #[inline(always)]
             || {
                 let whole_until = if self.job.route.run >= L::WIDTH { self.len } else { 0 };
-                let (mut first, stages) = (0, !self.copies.is_empty());
+                let (mut first, stages) = (0, self.job.fields.staged_bytes > 0);
                 while first < self.len {
                     let (slot, live) = (self.slots[first], L::WIDTH.min(self.len - first));
                     let sites =
                         Sites { first, live, slot, are_whole: first + L::WIDTH <= whole_until };
-                    let ahead = self.ahead[first / COLUMNS] + first % COLUMNS;
-                    self.job.fields.prefetch_streams(ahead, L::WIDTH);
+                    self.prefetch(first, L::WIDTH);
                     if stages && first % COLUMNS == 0 {
                         self.stage_row(first, false);
                     }
@@ -164,7 +217,7 @@ impl<'a> Step<'a> {
 
     #[inline(always)]
     pub(super) fn copies(&self) -> *mut u8 {
-        self.copies.as_ptr().cast_mut().cast()
+        self.buffers.copies.as_ptr().cast_mut().cast()
     }
 
     /// Fills the copies of the staged fields with the row from `first` on, or `writes` them back.
@@ -172,7 +225,7 @@ impl<'a> Step<'a> {
     fn stage_row(&self, first: usize, writes: bool) {
         let (fields, live) = (&self.job.fields, COLUMNS.min(self.len - first));
         let mut row = [std::ptr::null_mut(); COLUMNS];
-        for (number, staging) in &fields.staged {
+        for (number, staging) in fields.staged.iter() {
             let field = &fields.all[*number];
             let Some(copy) = field.copy.filter(|_| field.is_written || !writes) else { continue };
             if let Some(distances) = &staging.distances {
@@ -210,7 +263,8 @@ impl<'a> Step<'a> {
             let slots = self.slots[sites.first..][..sites.live].iter().enumerate();
             return slots.for_each(|(lane, &slot)| take(lane, &addressing.point(slot)));
         }
-        let (first, mut lanes) = (self.point_of_slot(sites.slot), self.lane_points.borrow_mut());
+        let (first, mut lanes) =
+            (self.point_of_slot(sites.slot), self.buffers.lane_points.borrow_mut());
         if lanes.is_empty() {
             lanes.extend((0..addressing.lanes.min(MAX_WIDTH)).map(|lane| addressing.point(lane)));
         }
@@ -270,7 +324,7 @@ impl<'a> Step<'a> {
                 return Some(field.offset(slot));
             }
         }
-        let mut all = self.scattered.borrow_mut();
+        let mut all = self.buffers.scattered.borrow_mut();
         let nowhere =
             Scattered { source: (usize::MAX, *shift), addresses: [std::ptr::null_mut(); _] };
         all.resize(self.job.fields.all.len(), nowhere);
@@ -292,7 +346,7 @@ impl<'a> Step<'a> {
     /// Room for this many components, `MAX_WIDTH` reals apart. The next call takes it back.
     #[inline(never)]
     pub(super) fn room(&self, components: usize) -> *mut u8 {
-        let mut gathered = self.gathered.borrow_mut();
+        let mut gathered = self.buffers.gathered.borrow_mut();
         if gathered.len() < components {
             gathered.resize(components, [0; _]);
         }
@@ -312,8 +366,9 @@ impl<'a> Step<'a> {
     ) -> *mut T {
         let placement = self.job.fields.all[number].placement;
         let room = self.room(components.len()).cast::<T>();
-        let addresses =
-            RefMut::map(self.scattered.borrow_mut(), |all| &mut all[number].addresses[..live]);
+        let addresses = RefMut::map(self.buffers.scattered.borrow_mut(), |all| {
+            &mut all[number].addresses[..live]
+        });
         for (k, component) in components.enumerate() {
             for (lane, address) in addresses.iter().enumerate() {
                 // SAFETY: the address is that of a site. If it is written, only this thread visits it.

@@ -11,7 +11,7 @@ use super::route::SITES_PER_STEP;
 use super::step::{Sites, Step};
 use crate::cpu::columns::COLUMNS;
 use crate::cpu::simd::{CACHE_LINE, Floats, Isa, Lanewise, MAX_WIDTH, Words, prefetch};
-use crate::site_function::{Context, WordContext};
+use crate::site_function::{Context, LocalContext, WordContext};
 use crate::{FixedSite, Geometry, Number, Precision, Real};
 
 /// As many sites as fill a vector of `L`.
@@ -64,44 +64,19 @@ impl<'a, L: Lanewise> SiteVector<'a, L> {
 
     #[inline(always)]
     fn keep(self, result: usize, term: Floats<L>) {
-        let terms = self.step.terms[result].as_ptr().cast::<[f64; SITES_PER_STEP]>();
+        let terms = self.step.terms()[result].as_ptr().cast::<[f64; SITES_PER_STEP]>();
         // SAFETY: that is the type within, and nothing else refers into the cell.
         term.store(&mut unsafe { &mut *terms }[self.sites.first..]);
     }
 }
 
-impl<L: Lanewise> Context<Floats<L>> for SiteVector<'_, L> {
+impl<L: Lanewise> LocalContext<Floats<L>> for SiteVector<'_, L> {
     type Index = usize;
     type Place = Place;
 
     #[inline(always)]
-    fn argument(self, position: usize) -> usize {
-        self.step.job.arguments[position] as usize
-    }
-
-    #[inline(always)]
     fn scalar(self, position: usize) -> Floats<L> {
         Floats::constant(f64::from_bits(self.step.job.arguments[position]))
-    }
-
-    #[inline(always)]
-    fn batch(self) -> usize {
-        self.step.batches.start + self.batch
-    }
-
-    #[inline(always)]
-    fn dimensions(self) -> usize {
-        self.step.job.route.sites.axes().len()
-    }
-
-    #[inline(always)]
-    fn coordinate(self, direction: usize) -> Floats<L> {
-        Floats::load(&coordinates(self.step, self.sites, direction))
-    }
-
-    #[inline(always)]
-    fn parity(self) -> Floats<L> {
-        Floats::load(&parities(self.step, self.sites))
     }
 
     #[inline(always)]
@@ -148,29 +123,6 @@ impl<L: Lanewise> Context<Floats<L>> for SiteVector<'_, L> {
                 value
             },
         )
-    }
-
-    #[inline(always)]
-    fn load_neighbour<T: Real, S: FixedSite<Scalar = Floats<L>>>(
-        self,
-        number: usize,
-        shift: &Shift,
-        first: usize,
-    ) -> S {
-        let fields = &self.step.job.fields;
-        let offset = self.step.locate_neighbour(number, self.sites, shift);
-        let place = Place::new(number, &fields.all[number], offset);
-        if let Some(offset) = offset.filter(|_| fields.are_large) {
-            // The next outer site will most likely ask for the next one here. Each vector fetches
-            // its share of that, as bursts would stall.
-            let lane = offset & (place.lanes - 1);
-            let next = (place.reals + first) * place.lanes + lane * S::REALS;
-            let share = place.first.cast::<T>().wrapping_sub(lane).wrapping_add(next);
-            for line in 0..(S::REALS * L::WIDTH * size_of::<T>()).div_ceil(CACHE_LINE) {
-                prefetch(share.cast::<u8>().wrapping_add(line * CACHE_LINE));
-            }
-        }
-        self.load::<T, S>(place, first)
     }
 
     #[inline(always)]
@@ -221,6 +173,56 @@ impl<L: Lanewise> Context<Floats<L>> for SiteVector<'_, L> {
             state = step(index, state);
         }
         state
+    }
+}
+
+impl<L: Lanewise> Context<Floats<L>> for SiteVector<'_, L> {
+    #[inline(always)]
+    fn argument(self, position: usize) -> usize {
+        self.step.job.arguments[position] as usize
+    }
+
+    #[inline(always)]
+    fn batch(self) -> usize {
+        self.step.batches.start + self.batch
+    }
+
+    #[inline(always)]
+    fn dimensions(self) -> usize {
+        self.step.job.route.sites.axes().len()
+    }
+
+    #[inline(always)]
+    fn coordinate(self, direction: usize) -> Floats<L> {
+        Floats::load(&coordinates(self.step, self.sites, direction))
+    }
+
+    #[inline(always)]
+    fn parity(self) -> Floats<L> {
+        Floats::load(&parities(self.step, self.sites))
+    }
+
+    #[inline(always)]
+    fn load_neighbour<T: Real, S: FixedSite<Scalar = Floats<L>>>(
+        self,
+        number: usize,
+        shift: &Shift,
+        first: usize,
+    ) -> S {
+        let fields = &self.step.job.fields;
+        let offset = self.step.locate_neighbour(number, self.sites, shift);
+        let place = Place::new(number, &fields.all[number], offset);
+        if let Some(offset) = offset.filter(|_| fields.are_large) {
+            // The next outer site will most likely ask for the next one here. Each vector fetches
+            // its share of that, as bursts would stall.
+            let lane = offset & (place.lanes - 1);
+            let next = (place.reals + first) * place.lanes + lane * S::REALS;
+            let share = place.first.cast::<T>().wrapping_sub(lane).wrapping_add(next);
+            for line in 0..(S::REALS * L::WIDTH * size_of::<T>()).div_ceil(CACHE_LINE) {
+                prefetch(share.cast::<u8>().wrapping_add(line * CACHE_LINE));
+            }
+        }
+        self.load::<T, S>(place, first)
     }
 }
 

@@ -18,7 +18,7 @@ pub(crate) use self::values::Recorded;
 use self::values::{Assignable, Integer};
 use super::variant::Variant;
 use crate::cpu::with_default_float_mode;
-use crate::site_function::{Context, WordContext};
+use crate::site_function::{Context, LocalContext, WordContext};
 use crate::{FixedSite, Number, Real};
 
 /// A loop is unrolled until it has about this many loads in flight.
@@ -46,13 +46,9 @@ pub(super) fn record(variant: &Variant, function: &dyn Fn(Recorder<'_>)) -> Stri
 #[derive(Clone, Copy)]
 pub struct Recorder<'a>(&'a Variant);
 
-impl<A: Real> Context<Recorded<A>> for Recorder<'_> {
+impl<A: Real> LocalContext<Recorded<A>> for Recorder<'_> {
     type Index = Index;
     type Place = Place;
-
-    fn argument(self, position: Index) -> Index {
-        Index::of(format_args!("site.argument({position})"))
-    }
 
     fn scalar(self, position: Index) -> Recorded<A> {
         if position.constant().is_some_and(|position| self.0.resident.contains(&position)) {
@@ -62,25 +58,8 @@ impl<A: Real> Context<Recorded<A>> for Recorder<'_> {
         }
     }
 
-    fn batch(self) -> Index {
-        Index::of(format_args!("site.batch"))
-    }
-
-    fn dimensions(self) -> usize {
-        self.0.dimensions
-    }
-
-    fn coordinate(self, direction: usize) -> Recorded<A> {
-        assert!(direction < self.0.dimensions);
-        Recorded::of(format_args!("site.global().coordinates[{direction}]"))
-    }
-
-    fn parity(self) -> Recorded<A> {
-        Recorded::of(format_args!("site.parity()"))
-    }
-
     fn reals(self, field: usize) -> Index {
-        Context::<Recorded<A>>::place(self, field).reals()
+        LocalContext::<Recorded<A>>::place(self, field).reals()
     }
 
     fn place_like(self, field: Index, model: usize) -> Place {
@@ -90,15 +69,6 @@ impl<A: Real> Context<Recorded<A>> for Recorder<'_> {
     fn load<T: Real, S: FixedSite<Scalar = Recorded<A>>>(self, place: Place, first: Index) -> S {
         let (load, mut next) = (place.load_function(), place.components::<T, S>(first));
         build(Recorded::constant(0.0), || Recorded::of(format_args!("{load}({})", next())))
-    }
-
-    fn load_neighbour<T: Real, S: FixedSite<Scalar = Recorded<A>>>(
-        self,
-        field: usize,
-        shift: &Shift,
-        first: usize,
-    ) -> S {
-        self.load::<T, S>(Place::new(self.0, field.into(), field, shift), first.into())
     }
 
     fn store<T: Real, S: FixedSite<Scalar = Recorded<A>>>(
@@ -141,6 +111,38 @@ impl<A: Real> Context<Recorded<A>> for Recorder<'_> {
         let body = tape::nested(|| state.assign(step(index, state.0)));
         write_loop(index, end, len, &body);
         state.0
+    }
+}
+
+impl<A: Real> Context<Recorded<A>> for Recorder<'_> {
+    fn argument(self, position: Index) -> Index {
+        Index::of(format_args!("site.argument({position})"))
+    }
+
+    fn batch(self) -> Index {
+        Index::of(format_args!("site.batch"))
+    }
+
+    fn dimensions(self) -> usize {
+        self.0.dimensions
+    }
+
+    fn coordinate(self, direction: usize) -> Recorded<A> {
+        assert!(direction < self.0.dimensions);
+        Recorded::of(format_args!("site.global().coordinates[{direction}]"))
+    }
+
+    fn parity(self) -> Recorded<A> {
+        Recorded::of(format_args!("site.parity()"))
+    }
+
+    fn load_neighbour<T: Real, S: FixedSite<Scalar = Recorded<A>>>(
+        self,
+        field: usize,
+        shift: &Shift,
+        first: usize,
+    ) -> S {
+        self.load::<T, S>(Place::new(self.0, field.into(), field, shift), first.into())
     }
 }
 

@@ -1,0 +1,289 @@
+//! The context of a [`LocalOperation`](crate::site_function::LocalOperation) whose fields are all laid
+//! out alike. It loads and stores them where they lie, in any order, with no copy and no search.
+//!
+//! Where `re` and `im` lie side by side, a vector of sites is two vectors of such pairs, which one
+//! shuffle each turns into a vector of `re` and one of `im`. That takes the sites of the two halves in
+//! turn. Only the terms need to be put back in order.
+
+use std::marker::PhantomData;
+use std::ops::Range;
+
+use latsum_lattice::order::Placement;
+use latsum_lattice::primitives::Double;
+use latsum_lattice::site::{build, each_real};
+
+use super::route::{Route, SITES_PER_STEP};
+use super::step::Step;
+use crate::cpu::simd::{self, Floats, Isa, Words};
+use crate::site_function::{LocalContext, SiteWork};
+use crate::{Cpu, FixedSite, Number, Order, Real, Simd};
+
+/// Those of the largest update.
+const MOST_FIELDS: usize = 4;
+const MOST_SCALARS: usize = 4;
+
+/// How the entries of a vector of sites lie in memory.
+#[derive(Clone, Copy, PartialEq)]
+enum Form {
+    /// Each real has a vector of its own.
+    Split,
+    /// Half of the sites at a time have their pairs side by side.
+    Pairs,
+    /// Each site's pair lies a whole site past the last.
+    Strided,
+}
+
+/// All that the loop needs, in few cache lines.
+#[derive(Clone, Copy)]
+pub(super) struct Plan {
+    /// It may be narrower than the back end's, to fit the fields' lanes.
+    pub(super) simd: Simd,
+    form: Form,
+    placement: Placement,
+    reals: usize,
+    fields: [*mut u8; MOST_FIELDS],
+    scalars: [f64; MOST_SCALARS],
+}
+
+// SAFETY: as for `Fields`.
+unsafe impl Sync for Plan {}
+
+impl Plan {
+    /// `None` if the fields differ in layout, or no vector fits theirs.
+    pub(super) fn new(widest: Simd, work: &mut SiteWork<'_, Cpu>, route: &Route) -> Option<Self> {
+        let first = work.fields.first().filter(|_| work.is_local_operation)?;
+        let (placement, reals, is_complex) = (first.placement, first.reals, first.unit_reals == 2);
+        let are_alike = work.fields.iter().all(|field| {
+            field.placement == placement && field.layout.split() == work.layout.split()
+        });
+        if !are_alike || placement.copies > 1 {
+            return None;
+        }
+        // How many sites in a row have their entries side by side, and how many lie equally far apart.
+        let is_one_array = placement.outer_stride == placement.lanes * placement.lane_stride();
+        let adjacent = if is_one_array { route.consecutive } else { route.run };
+        let form = |simd| match simd::width(simd) {
+            width if placement.order == Order::Packed && placement.lanes == 1 && is_complex => {
+                let form = if reals == 2 { Form::Pairs } else { Form::Strided };
+                (2 * route.consecutive >= width).then_some(form)
+            }
+            width if placement.parts == 2 => (2 * adjacent >= width).then_some(Form::Pairs),
+            width => (adjacent >= width).then_some(Form::Split),
+        };
+        let narrower = (widest == Simd::Avx512).then_some(Simd::Avx2);
+        let (simd, form) =
+            [widest].into_iter().chain(narrower).find_map(|simd| Some((simd, form(simd)?)))?;
+
+        let (mut fields, mut scalars) = ([std::ptr::null_mut(); _], [0.0; _]);
+        for (k, field) in work.fields.iter_mut().enumerate() {
+            fields[k] = field.access.pointer();
+        }
+        for (k, &word) in work.arguments.words.iter().enumerate() {
+            scalars[k] = f64::from_bits(word);
+        }
+        Some(Self { simd, form, placement, reals, fields, scalars })
+    }
+
+    /// Whether so many sites are whole vectors.
+    #[inline]
+    pub(super) fn fits(&self, sites: usize) -> bool {
+        sites & (simd::width(self.simd) - 1) == 0
+    }
+}
+
+/// As many sites as fill a vector of `I`.
+#[derive(Clone, Copy)]
+pub(crate) struct InPlace<'a, I> {
+    plan: &'a Plan,
+    /// Where the first site lies in each field, in reals, and the first of the second half.
+    halves: [usize; 2],
+    /// Where the sites' terms of the first sum go. Those of the next are a step's worth further on.
+    terms: *mut f64,
+    sums: usize,
+    tier: PhantomData<I>,
+}
+
+impl Step<'_> {
+    /// Applies a function to the step's sites, which must be whole vectors.
+    #[inline(never)]
+    pub(super) fn visit_in_place<I: Isa>(&self, plan: &Plan, function: impl Fn(InPlace<'_, I>)) {
+        I::enter(
+            #[inline(always)]
+            // Each form gets a loop of its own, with no test in it.
+            || match plan.form {
+                Form::Split => self.visit_in_form(&Plan { form: Form::Split, ..*plan }, &function),
+                Form::Pairs => self.visit_in_form(&Plan { form: Form::Pairs, ..*plan }, &function),
+                Form::Strided => {
+                    self.visit_in_form(&Plan { form: Form::Strided, ..*plan }, &function)
+                }
+            },
+        );
+    }
+
+    #[inline(always)]
+    fn visit_in_form<I: Isa>(&self, plan: &Plan, function: &impl Fn(InPlace<'_, I>)) {
+        let (sums, is_prefetched) = (self.sums(), self.job.fields.has_streams());
+        let (slots, terms) = (self.slots(), self.terms().as_ptr().cast::<f64>().cast_mut());
+        let mut first = 0;
+        while first + I::WIDTH <= slots.len() {
+            if is_prefetched {
+                self.prefetch(first, I::WIDTH);
+            }
+            let halves = [
+                plan.placement.site(slots[first]),
+                plan.placement.site(slots[first + I::WIDTH / 2]),
+            ];
+            (*function)(InPlace {
+                plan,
+                halves,
+                terms: terms.wrapping_add(first),
+                sums,
+                tier: PhantomData,
+            });
+            first += I::WIDTH;
+        }
+    }
+}
+
+impl<I: Isa> InPlace<'_, I> {
+    /// The addresses of an entry's two vectors: `re` and `im`, or the halves' pairs.
+    #[inline(always)]
+    fn addresses<T: Real, S: FixedSite>(self, field: *mut u8, first: usize) -> [*mut T; 2] {
+        let Placement { entry_stride, parts, .. } = self.plan.placement;
+        let real_stride = entry_stride >> (parts - 1);
+        let second =
+            if self.has_pairs::<S>() { self.halves[1] } else { self.halves[0] + real_stride };
+        let entry = field.cast::<T>().wrapping_add(first * real_stride);
+        [entry.wrapping_add(self.halves[0]), entry.wrapping_add(second)]
+    }
+
+    #[inline(always)]
+    fn has_pairs<S: FixedSite>(self) -> bool {
+        S::REALS == 2 && self.plan.form != Form::Split
+    }
+
+    #[inline(always)]
+    fn keep(self, result: usize, term: Floats<I>) {
+        let in_order = if self.plan.form == Form::Split {
+            term
+        } else {
+            Floats::from_word(Words(I::evens_first(term.to_word().0)))
+        };
+        // SAFETY: the step has cells for the terms of all results, and these sites are in it.
+        unsafe { in_order.write(self.terms.add(result * SITES_PER_STEP)) };
+    }
+}
+
+#[inline(always)]
+fn unpack<I: Isa>([a, b]: [Floats<I>; 2]) -> [Floats<I>; 2] {
+    let [a, b] = I::unpack(a.to_word().0, b.to_word().0);
+    [Floats::from_word(Words(a)), Floats::from_word(Words(b))]
+}
+
+#[inline(always)]
+fn entry<I: Isa, S: FixedSite<Scalar = Floats<I>>>([mut next, after]: [Floats<I>; 2]) -> S {
+    build(
+        next,
+        #[inline(always)]
+        || std::mem::replace(&mut next, after),
+    )
+}
+
+#[inline(always)]
+fn parts<I: Isa, S: FixedSite<Scalar = Floats<I>>>(entry: &S) -> [Floats<I>; 2] {
+    let (mut parts, mut k) = ([Floats::constant(0.0); 2], 0);
+    each_real(
+        entry,
+        #[inline(always)]
+        |real| (parts[k], k) = (real, k + 1),
+    );
+    parts
+}
+
+/// Only latsum's own operations run on it. They keep to their fields' types, components and rights.
+impl<I: Isa> LocalContext<Floats<I>> for InPlace<'_, I> {
+    type Index = usize;
+    type Place = *mut u8;
+
+    #[inline(always)]
+    fn scalar(self, position: usize) -> Floats<I> {
+        Floats::constant(self.plan.scalars[position])
+    }
+
+    #[inline(always)]
+    fn reals(self, _: usize) -> usize {
+        self.plan.reals
+    }
+
+    #[inline(always)]
+    fn place_like(self, field: usize, _: usize) -> *mut u8 {
+        self.plan.fields[field]
+    }
+
+    #[inline(always)]
+    fn load<T: Real, S: FixedSite<Scalar = Floats<I>>>(self, field: *mut u8, first: usize) -> S {
+        let ([a, b], stride) = (self.addresses::<T, S>(field, first), self.plan.reals);
+        // SAFETY: the plan has checked that the sites lie as its form says.
+        entry(unsafe {
+            match self.plan.form {
+                _ if S::REALS == 1 => [Floats::read(a); 2],
+                Form::Split => [Floats::read(a), Floats::read(b)],
+                Form::Pairs => unpack([Floats::read(a), Floats::read(b)]),
+                Form::Strided => unpack([Floats::gather(a, stride), Floats::gather(b, stride)]),
+            }
+        })
+    }
+
+    #[inline(always)]
+    fn store<T: Real, S: FixedSite<Scalar = Floats<I>>>(
+        self,
+        field: *mut u8,
+        first: usize,
+        value: &S,
+    ) {
+        let ([a, b], stride) = (self.addresses::<T, S>(field, first), self.plan.reals);
+        let [x, y] = if self.has_pairs::<S>() { unpack(parts(value)) } else { parts(value) };
+        // SAFETY: as in `load`, and no other thread visits these sites.
+        unsafe {
+            if S::REALS == 1 {
+                x.write(a);
+            } else if self.plan.form == Form::Strided {
+                x.scatter(a, stride);
+                y.scatter(b, stride);
+            } else {
+                x.write(a);
+                y.write(b);
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn store_and_load<T: Real, S: FixedSite<Scalar = Floats<I>>>(
+        self,
+        field: *mut u8,
+        first: usize,
+        value: &S,
+    ) -> S {
+        self.store::<T, S>(field, first, value);
+        let [re, im] = parts(value);
+        entry([re.rounded_to::<T>(), im.rounded_to::<T>()])
+    }
+
+    #[inline(always)]
+    fn contribute(self, sum: usize, term: Floats<I>) {
+        self.keep(sum, term);
+    }
+
+    #[inline(always)]
+    fn compete(self, maximum: usize, candidate: Floats<I>) {
+        self.keep(self.sums + maximum, candidate);
+    }
+
+    #[inline(always)]
+    fn fold<S>(self, range: Range<usize>, mut state: S, mut step: impl FnMut(usize, S) -> S) -> S {
+        for index in range {
+            state = step(index, state);
+        }
+        state
+    }
+}
