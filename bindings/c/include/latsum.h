@@ -72,9 +72,23 @@ typedef enum {
 // starts its threads anew, and that of a GPU gives an error.
 typedef struct latsum_backend latsum_backend;
 
+// Does one share of a job. It always returns.
+typedef void (*latsum_work)(const void *job, size_t share);
+
+// Threads that the program has already. `latsum_openmp.h` fills this in for OpenMP's.
+typedef struct {
+  // It is passed to both functions, on whichever thread calls latsum.
+  void *context;
+  // How many threads a broadcast from this thread would have now. It is asked on each call.
+  size_t (*count)(void *context);
+  // Calls `work(job, k)` for each k below `shares`, and returns when all have ended. Share k is the
+  // k-th contiguous part of a field. Any order on any threads gives the same result.
+  void (*broadcast)(void *context, size_t shares, latsum_work work, const void *job);
+} latsum_threads;
+
 // A field in memory of your own. Start from zeros: the members after `extents` may stay so.
 typedef struct {
-  // It need be aligned only to a real. Only the `y` of an update is written.
+  // It need be aligned only to a real. Only the first field of an update is written.
   const void *data;
   // The size of that memory, which is checked against the rest.
   size_t bytes;
@@ -109,9 +123,15 @@ extern "C" {
 // The library's release, such as "0.1.0".
 const char *latsum_version(void);
 
-// Makes a back end for host memory. With 0 `threads`, it has one for each core that the process
-// may use.
-latsum_status latsum_cpu_new(size_t threads, latsum_backend **backend);
+// Makes a back end for host memory, with threads of its own. With 0 `threads`, it has one for each core
+// that the job was given. An OpenMP program is faster with `latsum_cpu_new_openmp`.
+latsum_status latsum_cpu_new(size_t threads,
+                             latsum_backend **backend);
+
+// Makes a back end for host memory, on the program's own threads. It keeps a copy of `threads`, whose
+// context must outlive it.
+latsum_status latsum_cpu_new_on_threads(const latsum_threads *threads,
+                                        latsum_backend **backend);
 
 // Makes a back end for the device and managed memory of a GPU.
 //
@@ -147,6 +167,12 @@ latsum_status latsum_inner_product(const latsum_backend *backend,
                                    const latsum_field *y,
                                    double *product);
 
+// The inner product and the squared norm of `x` from one pass, as three doubles: `re`, `im`, norm.
+latsum_status latsum_inner_product_norm2(const latsum_backend *backend,
+                                         const latsum_field *x,
+                                         const latsum_field *y,
+                                         double *sums);
+
 // The inner product of each left field with each right one, as `[row][column][re, im]`. `count` is
 // `2 * rows * columns`.
 latsum_status latsum_block_inner_product(const latsum_backend *backend,
@@ -166,6 +192,18 @@ latsum_status latsum_axpy_norm2(const latsum_backend *backend,
                                 const latsum_field *x,
                                 double *norm2);
 
+// Sets `z = a * x + b * y`, and gives the squared norm of `z`. `z` may be `y`, and otherwise overlaps
+// neither. If either factor has an imaginary part, both are taken as complex, and so must the fields be.
+latsum_status latsum_axpby_norm2(const latsum_backend *backend,
+                                 const latsum_field *z,
+                                 double a_re,
+                                 double a_im,
+                                 const latsum_field *x,
+                                 double b_re,
+                                 double b_im,
+                                 const latsum_field *y,
+                                 double *norm2);
+
 // The largest squared norm of a site in the box, and the `x->dimensions` coordinates of the first
 // site that has it. A NaN wins. `coordinates` may be null. A lattice without sites is an error.
 latsum_status latsum_max_site_norm2(const latsum_backend *backend,
@@ -178,6 +216,9 @@ const char *latsum_last_error(void);
 
 // Rounds `count` unrounded sums to the nearest doubles. Words that are no such sums are an error.
 latsum_status latsum_round(const int64_t *words, size_t count, double *sums);
+
+// The same to the nearest floats. Going through a double would round twice.
+latsum_status latsum_round_to_float(const int64_t *words, size_t count, float *sums);
 
 // `latsum_sum_d` unrounded, into the words of `count` sums.
 latsum_status latsum_exact_sum(const latsum_backend *backend,
@@ -203,6 +244,12 @@ latsum_status latsum_exact_inner_product(const latsum_backend *backend,
                                          const latsum_field *y,
                                          int64_t *words);
 
+// `latsum_inner_product_norm2` unrounded, into the words of three sums.
+latsum_status latsum_exact_inner_product_norm2(const latsum_backend *backend,
+                                               const latsum_field *x,
+                                               const latsum_field *y,
+                                               int64_t *words);
+
 // `latsum_block_inner_product` unrounded, into the words of `count` sums.
 latsum_status latsum_exact_block_inner_product(const latsum_backend *backend,
                                                const latsum_field *left,
@@ -219,6 +266,17 @@ latsum_status latsum_exact_axpy_norm2(const latsum_backend *backend,
                                       double a_im,
                                       const latsum_field *x,
                                       int64_t *words);
+
+// `latsum_axpby_norm2` unrounded, into the words of one sum.
+latsum_status latsum_exact_axpby_norm2(const latsum_backend *backend,
+                                       const latsum_field *z,
+                                       double a_re,
+                                       double a_im,
+                                       const latsum_field *x,
+                                       double b_re,
+                                       double b_im,
+                                       const latsum_field *y,
+                                       int64_t *words);
 
 #ifdef __cplusplus
 }  // extern "C"

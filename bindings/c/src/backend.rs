@@ -6,7 +6,7 @@ use latsum::{Cpu, Cuda, Ranks};
 use latsum_erased::{Device, Failure};
 
 use crate::pointers::{Output, input};
-use crate::{Status, guard};
+use crate::{Callbacks, Status, Threads, guard};
 
 const STREAM_PER_THREAD: usize = 2;
 
@@ -34,13 +34,27 @@ unsafe fn create(
     })
 }
 
-/// Makes a back end for host memory. With 0 `threads`, it has one for each core that the process
-/// may use.
+/// Makes a back end for host memory, with threads of its own. With 0 `threads`, it has one for each core
+/// that the job was given. An OpenMP program is faster with `latsum_cpu_new_openmp`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn latsum_cpu_new(threads: usize, backend: *mut *mut Backend) -> Status {
     let threads = if threads == 0 { Ranks::single().cores() } else { threads };
     // SAFETY: the caller's promise.
     unsafe { create(backend, || Ok(Device::Cpu(Cpu::new().with_threads(threads)?))) }
+}
+
+/// Makes a back end for host memory, on the program's own threads. It keeps a copy of `threads`, whose
+/// context must outlive it.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn latsum_cpu_new_on_threads(
+    threads: *const Threads,
+    backend: *mut *mut Backend,
+) -> Status {
+    // SAFETY: the caller's promise.
+    unsafe {
+        let callbacks = || Callbacks::new(&input("threads", threads, 1)?[0]);
+        create(backend, || Ok(Device::Cpu(Cpu::new().on_threads(callbacks()?))))
+    }
 }
 
 /// Makes a back end for the device and managed memory of a GPU.

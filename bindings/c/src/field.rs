@@ -1,8 +1,9 @@
 //! How a caller describes its memory.
 
+use std::borrow::Cow;
 use std::ffi::c_void;
 
-use latsum::{Geometry, Lanes, Shape};
+use latsum::{Geometry, Shape};
 use latsum_erased::{Array, Entry, Failure};
 
 use crate::pointers::input;
@@ -49,7 +50,7 @@ pub enum Parity {
 /// A field in memory of your own. Start from zeros: the members after `extents` may stay so.
 #[repr(C)]
 pub struct Field {
-    /// It need be aligned only to a real. Only the `y` of an update is written.
+    /// It need be aligned only to a real. Only the first field of an update is written.
     pub data: *const c_void,
     /// The size of that memory, which is checked against the rest.
     pub bytes: usize,
@@ -80,24 +81,24 @@ pub struct Field {
 /// # Safety
 /// Unless it is null, the pointer must lead to that many.
 pub(crate) unsafe fn arrays(
-    name: &str,
+    name: &'static str,
     fields: *const Field,
     count: usize,
 ) -> Result<Vec<Array>, Failure> {
     // SAFETY: the caller's promise.
     let fields = unsafe { input(name, fields, count) }?;
     let described = |(k, field): (usize, &Field)| {
-        let name = if count > 1 { format!("{name}[{k}]") } else { name.into() };
-        field.array(&name).map_err(|failure| Failure::Argument(format!("{name}: {failure}")))
+        field.array(if count > 1 { format!("{name}[{k}]").into() } else { name.into() })
     };
     fields.iter().enumerate().map(described).collect()
 }
 
 /// # Safety
 /// As for [`arrays`].
-pub(crate) unsafe fn array(name: &str, field: *const Field) -> Result<Array, Failure> {
+pub(crate) unsafe fn array(name: &'static str, field: *const Field) -> Result<Array, Failure> {
     // SAFETY: the caller's promise.
-    Ok(unsafe { arrays(name, field, 1) }?.remove(0))
+    let field = unsafe { input(name, field, 1) }?;
+    field[0].array(name.into())
 }
 
 /// What a member's constant stands for. The constants count from `first`.
@@ -109,7 +110,11 @@ fn meaning<T: Copy>(member: &str, value: u32, first: u32, meanings: &[T]) -> Res
 }
 
 impl Field {
-    fn array(&self, name: &str) -> Result<Array, Failure> {
+    fn array(&self, name: Cow<'static, str>) -> Result<Array, Failure> {
+        self.named(name.clone()).map_err(|failure| Failure::Argument(format!("{name}: {failure}")))
+    }
+
+    fn named(&self, name: Cow<'static, str>) -> Result<Array, Failure> {
         use latsum::Order::{ComponentMajor, Grid, Packed, SiteMajor};
         if self.reserved != [0; _] {
             return Err(Failure::Argument(format!(
@@ -119,7 +124,7 @@ impl Field {
         }
         let entries = [Entry::F32, Entry::F64, Entry::Complex32, Entry::Complex64];
         Ok(Array {
-            name: name.into(),
+            name,
             address: self.data.expose_provenance(),
             bytes: self.bytes,
             entry: meaning("entry_type", self.entry_type, 1, &entries)?,
@@ -130,10 +135,11 @@ impl Field {
 
     fn shape(&self) -> Result<Shape, Failure> {
         let (geometry, dimensions) = (self.geometry()?, self.dimensions);
-        let lanes = Lanes::Split(self.lanes[..dimensions].into());
-        let shape = Shape::from(geometry).with_lanes(lanes).with_site_len(self.entries);
-        let sides = self.box_origin.iter().zip(self.box_extents).take(dimensions);
-        let ranges: Vec<_> = sides.map(|(&first, len)| first..first.saturating_add(len)).collect();
+        let lanes = &self.lanes[..dimensions];
+        let shape = Shape::from(geometry).with_split(lanes).with_site_len(self.entries);
+        let side =
+            |d: usize| self.box_origin[d]..self.box_origin[d].saturating_add(self.box_extents[d]);
+        let ranges = &std::array::from_fn::<_, LATSUM_MAX_DIMENSIONS, _>(side)[..dimensions];
         Ok(if ranges.iter().all(|range| range.end == 0) { shape } else { shape.with_box(ranges) })
     }
 

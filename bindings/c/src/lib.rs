@@ -7,12 +7,14 @@ mod field;
 mod pointers;
 mod rounded;
 mod status;
+mod threads;
 mod unrounded;
 
 pub use self::backend::*;
 pub use self::field::*;
 pub use self::rounded::*;
 pub use self::status::*;
+pub use self::threads::*;
 pub use self::unrounded::*;
 
 /// The library's release, such as "0.1.0".

@@ -1,7 +1,7 @@
 //! Reductions that give doubles.
 
 use latsum::Complex64;
-use latsum_erased::{Failure, Reduction, Sums};
+use latsum_erased::{Failure, Reduction};
 
 use crate::pointers::Output;
 use crate::{Backend, Field, Status, array, arrays, device, guard};
@@ -14,10 +14,7 @@ unsafe fn reduce(
     sums: Output<f64>,
 ) -> Result<(), Failure> {
     // SAFETY: the caller's promise.
-    match unsafe { device(backend)?.reduce(reduction, false) }? {
-        Sums::Rounded(values) => sums.fill(&values),
-        Sums::Exact(_) => unreachable!("they were not asked for"),
-    }
+    sums.fill(unsafe { device(backend)?.reduce(reduction, false) }?.rounded())
 }
 
 /// The sum of each real of a site over all sites. `count` is the reals in a site.
@@ -85,6 +82,24 @@ pub unsafe extern "C" fn latsum_inner_product(
     })
 }
 
+/// The inner product and the squared norm of `x` from one pass, as three doubles: `re`, `im`, norm.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn latsum_inner_product_norm2(
+    backend: *const Backend,
+    x: *const Field,
+    y: *const Field,
+    sums: *mut f64,
+) -> Status {
+    // SAFETY: the caller's promise.
+    guard(|| unsafe {
+        reduce(
+            backend,
+            Reduction::InnerProductNorm2(&array("x", x)?, &array("y", y)?),
+            Output::new("sums", sums, 3)?,
+        )
+    })
+}
+
 /// The inner product of each left field with each right one, as `[row][column][re, im]`. `count` is
 /// `2 * rows * columns`.
 #[unsafe(no_mangle)]
@@ -129,6 +144,36 @@ pub unsafe extern "C" fn latsum_axpy_norm2(
                 y: &array("y", y)?,
                 a: Complex64::new(a_re, a_im),
                 x: &array("x", x)?,
+            },
+            Output::new("norm2", norm2, 1)?,
+        )
+    })
+}
+
+/// Sets `z = a * x + b * y`, and gives the squared norm of `z`. `z` may be `y`, and otherwise overlaps
+/// neither. If either factor has an imaginary part, both are taken as complex, and so must the fields be.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn latsum_axpby_norm2(
+    backend: *const Backend,
+    z: *const Field,
+    a_re: f64,
+    a_im: f64,
+    x: *const Field,
+    b_re: f64,
+    b_im: f64,
+    y: *const Field,
+    norm2: *mut f64,
+) -> Status {
+    // SAFETY: the caller's promise.
+    guard(|| unsafe {
+        reduce(
+            backend,
+            Reduction::AxpbyNorm2 {
+                z: &array("z", z)?,
+                a: Complex64::new(a_re, a_im),
+                x: &array("x", x)?,
+                b: Complex64::new(b_re, b_im),
+                y: &array("y", y)?,
             },
             Output::new("norm2", norm2, 1)?,
         )

@@ -1,7 +1,8 @@
 //! Reductions that give words, which ranks can add.
 
 use latsum::{Complex64, ExactSum};
-use latsum_erased::{Failure, Reduction, Sums};
+use latsum_erased::{Failure, Reduction};
+use smallvec::SmallVec;
 
 use crate::pointers::{Output, input};
 use crate::{Backend, Field, Status, array, arrays, device, guard};
@@ -11,6 +12,9 @@ use crate::{Backend, Field, Status, array, arrays, device, guard};
 /// Add those of up to 2^30 sums element by element, as `MPI_Allreduce` does with `MPI_INT64_T` and
 /// `MPI_SUM`, and `latsum_round` gives their true sum, rounded once. All zeros are a sum of 0.
 pub const LATSUM_EXACT_WORDS: usize = 73;
+
+/// So many sums are rounded with no allocation.
+const MOST_UNALLOCATED: usize = 512;
 
 type Words = [i64; LATSUM_EXACT_WORDS];
 
@@ -26,24 +30,50 @@ unsafe fn reduce(
     let (words, device) =
         unsafe { (Output::<Words>::new("words", words.cast(), count)?, device(backend)?) };
     // SAFETY: likewise.
-    match unsafe { device.reduce(reduction, true) }? {
-        Sums::Exact(sums) => words.fill_from(sums.iter().map(ExactSum::to_words)),
-        Sums::Rounded(_) => unreachable!("they were not asked for"),
+    words.fill_from(
+        unsafe { device.reduce(reduction, true) }?.exact().iter().map(ExactSum::to_words),
+    )
+}
+
+/// # Safety
+/// The pointers must be valid or null.
+unsafe fn round<T: Copy>(
+    words: *const i64,
+    count: usize,
+    sums: *mut T,
+    to_nearest: fn(&ExactSum) -> T,
+) -> Result<(), Failure> {
+    // SAFETY: the caller's promise.
+    let (words, sums) = unsafe {
+        (input::<Words>("words", words.cast(), count)?, Output::new("sums", sums, count)?)
+    };
+    // The results may lie within the words, and none is written unless all are right.
+    let mut rounded = SmallVec::<[T; MOST_UNALLOCATED]>::new();
+    if count > MOST_UNALLOCATED {
+        rounded = SmallVec::from_vec(latsum::internal::reserve(count)?);
     }
+    for words in words {
+        rounded.push(to_nearest(&ExactSum::from_words(words)?));
+    }
+    sums.fill(&rounded)
 }
 
 /// Rounds `count` unrounded sums to the nearest doubles. Words that are no such sums are an error.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn latsum_round(words: *const i64, count: usize, sums: *mut f64) -> Status {
     // SAFETY: the caller's promise.
-    guard(|| unsafe {
-        let words = input::<Words>("words", words.cast(), count)?;
-        let mut rounded = latsum::internal::reserve(count)?;
-        for words in words {
-            rounded.push(ExactSum::from_words(words)?.to_f64());
-        }
-        Output::new("sums", sums, count)?.fill(&rounded)
-    })
+    guard(|| unsafe { round(words, count, sums, ExactSum::to_f64) })
+}
+
+/// The same to the nearest floats. Going through a double would round twice.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn latsum_round_to_float(
+    words: *const i64,
+    count: usize,
+    sums: *mut f32,
+) -> Status {
+    // SAFETY: the caller's promise.
+    guard(|| unsafe { round(words, count, sums, ExactSum::to_f32) })
 }
 
 /// `latsum_sum_d` unrounded, into the words of `count` sums.
@@ -96,6 +126,20 @@ pub unsafe extern "C" fn latsum_exact_inner_product(
     })
 }
 
+/// `latsum_inner_product_norm2` unrounded, into the words of three sums.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn latsum_exact_inner_product_norm2(
+    backend: *const Backend,
+    x: *const Field,
+    y: *const Field,
+    words: *mut i64,
+) -> Status {
+    // SAFETY: the caller's promise.
+    guard(|| unsafe {
+        reduce(backend, Reduction::InnerProductNorm2(&array("x", x)?, &array("y", y)?), words, 3)
+    })
+}
+
 /// `latsum_block_inner_product` unrounded, into the words of `count` sums.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn latsum_exact_block_inner_product(
@@ -139,6 +183,36 @@ pub unsafe extern "C" fn latsum_exact_axpy_norm2(
                 y: &array("y", y)?,
                 a: Complex64::new(a_re, a_im),
                 x: &array("x", x)?,
+            },
+            words,
+            1,
+        )
+    })
+}
+
+/// `latsum_axpby_norm2` unrounded, into the words of one sum.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn latsum_exact_axpby_norm2(
+    backend: *const Backend,
+    z: *const Field,
+    a_re: f64,
+    a_im: f64,
+    x: *const Field,
+    b_re: f64,
+    b_im: f64,
+    y: *const Field,
+    words: *mut i64,
+) -> Status {
+    // SAFETY: the caller's promise.
+    guard(|| unsafe {
+        reduce(
+            backend,
+            Reduction::AxpbyNorm2 {
+                z: &array("z", z)?,
+                a: Complex64::new(a_re, a_im),
+                x: &array("x", x)?,
+                b: Complex64::new(b_re, b_im),
+                y: &array("y", y)?,
             },
             words,
             1,

@@ -90,6 +90,37 @@ static void an_update_writes_in_place_or_not_at_all(void) {
     EXPECT(norm2 == 38 && reals[0] == 1 && reals[1] == 2);
 }
 
+static void an_update_may_go_to_a_third_field(void) {
+    float x[] = {1, 2, 0, 1}, y[] = {3, 5, 0, 0}, z[4];
+    const latsum_field from = complex_pair(x), other = complex_pair(y), to = complex_pair(z);
+    double sums[3];
+    int64_t words[3 * WORDS];
+    SUCCEEDS(latsum_axpby_norm2(cpu, &to, 2, 0, &from, 0, 1, &other, sums));
+    EXPECT(sums[0] == 62 && memcmp(z, (float[]){-3, 7, 0, 2}, sizeof z) == 0 && y[0] == 3);
+    SUCCEEDS(latsum_exact_axpby_norm2(cpu, &to, 1, 0, &from, -1, 0, &to, words));
+    expect_words(words, (double[]){42}, 1);
+    SUCCEEDS(latsum_inner_product_norm2(cpu, &from, &to, sums));
+    EXPECT(sums[0] == -7 && sums[1] == -13 && sums[2] == 6);
+    SUCCEEDS(latsum_exact_inner_product_norm2(cpu, &from, &to, words));
+    expect_words(words, sums, 3);
+
+    double reals[] = {1, 2, 3};
+    const latsum_field first = line(reals, 2), second = line(reals + 1, 2), apart = line((double[]){1, 1}, 2);
+    REFUSES(latsum_axpby_norm2(cpu, &first, 1, 0, &first, 1, 0, &apart, sums), "overlaps x");
+    REFUSES(latsum_axpby_norm2(cpu, &first, 1, 0, &apart, 1, 0, &second, sums), "overlaps y");
+    REFUSES(latsum_axpby_norm2(cpu, &first, 1, 0, &apart, 2, 1, &apart, sums), "the complex factor 2+1i");
+    EXPECT(reals[0] == 1 && reals[1] == 2);
+}
+
+static void a_float_is_rounded_once(void) {
+    const latsum_field x = line((double[]){1, 0x1p-24, 0x1p-60}, 3);
+    int64_t words[WORDS];
+    float sum;
+    SUCCEEDS(latsum_exact_sum(cpu, &x, words, 1));
+    SUCCEEDS(latsum_round_to_float(words, 1, &sum));
+    EXPECT(sum == 1 + 0x1p-23);
+}
+
 #define REFUSES_FIELD(change, cause)                          \
     do {                                                      \
         latsum_field x = good;                                \
@@ -178,6 +209,8 @@ int main(void) {
     boxes_add_up_to_the_lattice();
     products_conjugate_the_left_field();
     an_update_writes_in_place_or_not_at_all();
+    an_update_may_go_to_a_third_field();
+    a_float_is_rounded_once();
     bad_arguments_are_errors();
     the_rrii_layout_of_grid_is_packed();
     a_forked_process_can_use_old_and_new_back_ends();

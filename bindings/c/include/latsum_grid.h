@@ -1,0 +1,315 @@
+/* latsum's reductions for the fields of the Grid library. docs/grid.md is the guide.
+ *
+ *     #include <Grid/Grid.h>
+ *     #include <latsum_grid.h>
+ *     LATSUM_GRID_REDUCTIONS(Grid::LatticeFermionD)
+ */
+
+#ifndef LATSUM_GRID_H
+#define LATSUM_GRID_H
+
+#include <Grid/GridCore.h>
+#include <latsum.h>
+
+#include <cmath>
+#include <limits>
+#include <stdexcept>
+#include <string>
+#include <type_traits>
+#include <vector>
+
+#if defined(GRID_HIP) || defined(GRID_SYCL)
+#error "latsum has no back end for a HIP or SYCL build of Grid"
+#elif !defined(GRID_CUDA) && defined(_OPENMP)
+#include <latsum_openmp.h>
+#endif
+
+namespace Latsum {
+
+// Grid's `autoView` names it without its namespace.
+using Grid::ViewCloser;
+
+// A field that latsum cannot describe, or a call that has failed on any rank.
+struct Error : std::runtime_error {
+    explicit Error(const std::string &cause) : std::runtime_error("latsum: " + cause) {}
+};
+
+namespace detail {
+
+inline void check(latsum_status status) {
+    if (status != LATSUM_OK) throw Error(latsum_last_error());
+}
+
+// It works on Grid's own stream, or on its own threads.
+inline latsum_backend *backend() {
+    static latsum_backend *const made = [] {
+        latsum_backend *backend;
+#if defined(GRID_CUDA)
+        int device = 0;
+        cudaGetDevice(&device);
+        check(latsum_cuda_new(device, Grid::computeStream, &backend));
+#elif defined(_OPENMP)
+        check(latsum_cpu_new_openmp(&backend));
+#else
+        check(latsum_cpu_new(1, &backend));
+#endif
+        return backend;
+    }();
+    return made;
+}
+
+#ifdef GPU_RRII
+constexpr bool keeps_re_and_im_apart = true;
+#else
+constexpr bool keeps_re_and_im_apart = false;
+#endif
+
+// What the type of a field's outer site says of its memory.
+template <class vobj> struct Site {
+    using Vector = typename vobj::vector_type;
+    using Entry = typename vobj::scalar_type;
+    using Real = typename Grid::RealPart<Entry>::type;
+
+    static constexpr bool is_complex = !std::is_same<Entry, Real>::value;
+    static constexpr bool is_single = std::is_same<Real, float>::value;
+    static constexpr size_t entries = sizeof(vobj) / sizeof(Vector);
+    static constexpr size_t reals = entries * sizeof(Entry) / sizeof(Real);
+    static constexpr int lanes = sizeof(Vector) / sizeof(Entry);
+
+    static_assert(is_single || std::is_same<Real, double>::value,
+                  "latsum reduces fields of float or double, and not of integers or halves");
+    static_assert(!(keeps_re_and_im_apart && std::is_same<Vector, Grid::vComplexD2>::value),
+                  "latsum cannot describe vComplexD2 in a GPU-RRII build: use a field of vComplexD");
+};
+
+// This rank's sites as a lattice of their own. That serves any reduction but one by slices, and any
+// checkerboard, as it does not matter where a site is.
+template <class vobj> latsum_field describe(const Grid::LatticeView<vobj> &view) {
+    using S = Site<vobj>;
+    Grid::GridBase *grid = view.getGrid();
+    // On the lanes of complex numbers, Grid holds each entry of a real field twice.
+    const bool is_doubled = !S::is_complex && S::lanes == 2 * grid->Nsimd();
+    if (S::lanes != grid->Nsimd() && !is_doubled) {
+        throw Error("a field with vectors of " + std::to_string(+S::lanes) + " lanes is on a grid of " +
+                    std::to_string(grid->Nsimd()) + ": is the grid that of another precision?");
+    }
+    if (grid->_ndimension > LATSUM_MAX_DIMENSIONS) {
+        throw Error("a grid has " + std::to_string(grid->_ndimension) + " dimensions, and the limit is " +
+                    std::to_string(LATSUM_MAX_DIMENSIONS));
+    }
+    latsum_field field = {};
+    field.data = &view[0];
+    field.bytes = view.size() * sizeof(vobj);
+    field.entry_type = S::is_complex ? (S::is_single ? LATSUM_COMPLEX_FLOAT : LATSUM_COMPLEX_DOUBLE)
+                                     : (S::is_single ? LATSUM_FLOAT : LATSUM_DOUBLE);
+    field.order = (S::is_complex ? !keeps_re_and_im_apart : is_doubled) ? LATSUM_GRID : LATSUM_PACKED;
+    field.entries = S::entries;
+    field.dimensions = grid->_ndimension;
+    for (size_t d = 0; d < field.dimensions; ++d) {
+        field.extents[d] = grid->_ldimensions[d];
+        field.lanes[d] = grid->_simd_layout[d];
+    }
+    return field;
+}
+
+// The same sites as a box of the whole lattice, with the right coordinates along `axis`.
+template <class vobj> latsum_field describe_for_slices(const Grid::LatticeView<vobj> &view, int axis) {
+    latsum_field field = describe(view);
+    Grid::GridBase *grid = view.getGrid();
+    const bool is_halved = grid->_isCheckerBoarded && axis == grid->_checker_dim;
+    for (int d = 0; d < int(field.dimensions); ++d) {
+        field.extents[d] = is_halved ? grid->_fdimensions[d] : grid->_gdimensions[d];
+        field.box_extents[d] = field.extents[d] / grid->_processors[d];
+        field.box_origin[d] = field.box_extents[d] * grid->_processor_coor[d];
+        if (is_halved && (axis > 1 || bool(grid->_checker_dim_mask[d]) != (d >= axis))) {
+            throw Error("a checkerboard can be sliced along its halved direction, " + std::to_string(axis) +
+                        ", only if that is x, and all directions but s count in its parity");
+        }
+    }
+    if (is_halved) {
+        field.parity = view.Checkerboard() == 0 ? LATSUM_EVEN : LATSUM_ODD;
+        field.has_fifth_dimension = axis == 1;
+    }
+    return field;
+}
+
+inline void round(const int64_t *words, size_t count, double *sums) { check(latsum_round(words, count, sums)); }
+inline void round(const int64_t *words, size_t count, float *sums) { check(latsum_round_to_float(words, count, sums)); }
+
+// Adds up the unrounded sums that `exact(words)` gives on each rank, and rounds them once.
+template <class Real, class Exact> void merge(Grid::GridBase *grid, Real *sums, size_t count, Exact exact) {
+    // One more word counts the ranks that have failed, so that none is left waiting.
+    const size_t len = count * LATSUM_EXACT_WORDS + 1;
+    if (len > size_t(std::numeric_limits<int>::max())) {
+        throw Error(std::to_string(count) + " sums are too many for one message");
+    }
+    static thread_local std::vector<int64_t> words;
+    words.assign(len, 0);
+    std::string failure = "a reduction has failed on another rank";
+    try {
+        check(exact(words.data()));
+    } catch (const Error &) {
+        failure = latsum_last_error();
+        words.back() = 1;
+    }
+    // Unsigned addition wraps as signed addition would.
+    if (grid->_Nprocessors > 1) grid->GlobalSumVector(reinterpret_cast<uint64_t *>(words.data()), int(len));
+    if (words.back()) throw Error(failure);
+    round(words.data(), count, sums);
+}
+
+// A single rank can take its doubles straight from `rounded(sums)`.
+template <class Rounded, class Exact>
+void reduce(Grid::GridBase *grid, double *sums, size_t count, Rounded rounded, Exact exact) {
+    grid->_Nprocessors == 1 ? check(rounded(sums)) : merge(grid, sums, count, exact);
+}
+
+template <class Rounded, class Exact>
+void reduce(Grid::GridBase *grid, float *sums, size_t count, Rounded, Exact exact) {
+    merge(grid, sums, count, exact);
+}
+
+}  // namespace detail
+
+// Each function has the meaning of Grid's of that name. All ranks must call it.
+
+template <class vobj> Grid::RealD norm2(const Grid::Lattice<vobj> &x) {
+    autoView(x_v, x, Grid::AcceleratorRead);
+    const latsum_field x_f = detail::describe(x_v);
+    double norm;
+    detail::reduce(
+        x.Grid(), &norm, 1, [&](double *to) { return latsum_norm2(detail::backend(), &x_f, to); },
+        [&](int64_t *to) { return latsum_exact_norm2(detail::backend(), &x_f, to); });
+    return norm;
+}
+
+template <class vobj> Grid::ComplexD innerProduct(const Grid::Lattice<vobj> &x, const Grid::Lattice<vobj> &y) {
+    autoView(x_v, x, Grid::AcceleratorRead);
+    autoView(y_v, y, Grid::AcceleratorRead);
+    const latsum_field x_f = detail::describe(x_v), y_f = detail::describe(y_v);
+    double sums[2];
+    detail::reduce(
+        x.Grid(), sums, 2, [&](double *to) { return latsum_inner_product(detail::backend(), &x_f, &y_f, to); },
+        [&](int64_t *to) { return latsum_exact_inner_product(detail::backend(), &x_f, &y_f, to); });
+    return Grid::ComplexD(sums[0], sums[1]);
+}
+
+template <class vobj>
+void innerProductNorm(Grid::ComplexD &product, Grid::RealD &norm, const Grid::Lattice<vobj> &x,
+                      const Grid::Lattice<vobj> &y) {
+    conformable(x, y);
+    autoView(x_v, x, Grid::AcceleratorRead);
+    autoView(y_v, y, Grid::AcceleratorRead);
+    const latsum_field x_f = detail::describe(x_v), y_f = detail::describe(y_v);
+    double sums[3];
+    detail::reduce(
+        x.Grid(), sums, 3, [&](double *to) { return latsum_inner_product_norm2(detail::backend(), &x_f, &y_f, to); },
+        [&](int64_t *to) { return latsum_exact_inner_product_norm2(detail::backend(), &x_f, &y_f, to); });
+    product = Grid::ComplexD(sums[0], sums[1]);
+    norm = sums[2];
+}
+
+// `z` may be `x` or `y`.
+template <class vobj>
+Grid::RealD axpby_norm(Grid::Lattice<vobj> &z, Grid::ComplexD a, Grid::ComplexD b, const Grid::Lattice<vobj> &x,
+                       const Grid::Lattice<vobj> &y) {
+    // latsum updates in place only the second term.
+    if (&z == &x) return Latsum::axpby_norm(z, a, b, Grid::Lattice<vobj>(x), y);
+    z.Checkerboard() = x.Checkerboard();
+    conformable(z, x);
+    conformable(x, y);
+    autoView(x_v, x, Grid::AcceleratorRead);
+    autoView(y_v, y, Grid::AcceleratorRead);
+    autoView(z_v, z, Grid::AcceleratorWrite);
+    const latsum_field x_f = detail::describe(x_v), y_f = detail::describe(y_v), z_f = detail::describe(z_v);
+    const double a_re = a.real(), a_im = a.imag(), b_re = b.real(), b_im = b.imag();
+    double norm;
+    detail::reduce(
+        x.Grid(), &norm, 1,
+        [&](double *to) { return latsum_axpby_norm2(detail::backend(), &z_f, a_re, a_im, &x_f, b_re, b_im, &y_f, to); },
+        [&](int64_t *to) {
+            return latsum_exact_axpby_norm2(detail::backend(), &z_f, a_re, a_im, &x_f, b_re, b_im, &y_f, to);
+        });
+    return norm;
+}
+
+template <class vobj>
+Grid::RealD axpy_norm(Grid::Lattice<vobj> &z, Grid::ComplexD a, const Grid::Lattice<vobj> &x,
+                      const Grid::Lattice<vobj> &y) {
+    return Latsum::axpby_norm(z, a, 1.0, x, y);
+}
+
+template <class vobj> typename vobj::scalar_object sum(const Grid::Lattice<vobj> &x) {
+    autoView(x_v, x, Grid::AcceleratorRead);
+    const latsum_field x_f = detail::describe(x_v);
+    const size_t count = detail::Site<vobj>::reals;
+    typename vobj::scalar_object total;
+    detail::reduce(
+        x.Grid(), reinterpret_cast<typename detail::Site<vobj>::Real *>(&total), count,
+        [&](double *to) { return latsum_sum_d(detail::backend(), &x_f, to, count); },
+        [&](int64_t *to) { return latsum_exact_sum(detail::backend(), &x_f, to, count); });
+    return total;
+}
+
+template <class vobj>
+void sliceSum(const Grid::Lattice<vobj> &x, std::vector<typename vobj::scalar_object> &sums, int axis) {
+    if (axis < 0 || axis >= int(x.Grid()->_ndimension)) {
+        throw Error("a grid of " + std::to_string(x.Grid()->_ndimension) + " dimensions has no direction " +
+                    std::to_string(axis));
+    }
+    autoView(x_v, x, Grid::AcceleratorRead);
+    const latsum_field x_f = detail::describe_for_slices(x_v, axis);
+    sums.resize(x_f.extents[axis]);
+    const size_t count = sums.size() * detail::Site<vobj>::reals;
+    detail::reduce(
+        x.Grid(), reinterpret_cast<typename detail::Site<vobj>::Real *>(sums.data()), count,
+        [&](double *to) { return latsum_slice_sum(detail::backend(), &x_f, axis, to, count); },
+        [&](int64_t *to) { return latsum_exact_slice_sum(detail::backend(), &x_f, axis, to, count); });
+}
+
+template <class vobj> std::vector<typename vobj::scalar_object> sliceSum(const Grid::Lattice<vobj> &x, int axis) {
+    std::vector<typename vobj::scalar_object> sums;
+    Latsum::sliceSum(x, sums, axis);
+    return sums;
+}
+
+// A NaN on any site wins.
+template <class vobj> Grid::RealD maxLocalNorm2(const Grid::Lattice<vobj> &x) {
+    autoView(x_v, x, Grid::AcceleratorRead);
+    const latsum_field x_f = detail::describe(x_v);
+    double largest = 0;
+    detail::check(latsum_max_site_norm2(detail::backend(), &x_f, &largest, nullptr));
+    // MPI's maximum has no rule for NaN.
+    uint64_t nans = std::isnan(largest);
+    x.Grid()->GlobalSum(nans);
+    if (nans) return std::numeric_limits<double>::quiet_NaN();
+    x.Grid()->GlobalMax(largest);
+    return largest;
+}
+
+}  // namespace Latsum
+
+// Makes Grid's solvers use latsum for a type of complex field. They find these overloads by
+// argument-dependent lookup, and prefer them to Grid's templates. Write it outside any namespace.
+#define LATSUM_GRID_REDUCTIONS(...)                                                                            \
+    static_assert(Latsum::detail::Site<__VA_ARGS__::vector_object>::is_complex,                                \
+                  "Grid's norms may count a real field's sites twice, and latsum's do not: call Latsum::norm2"); \
+    namespace Grid {                                                                                           \
+    inline RealD norm2(const __VA_ARGS__ &x) { return Latsum::norm2(x); }                                      \
+    inline ComplexD innerProduct(const __VA_ARGS__ &x, const __VA_ARGS__ &y) {                                 \
+        return Latsum::innerProduct(x, y);                                                                     \
+    }                                                                                                          \
+    inline void innerProductNorm(ComplexD &product, RealD &norm, const __VA_ARGS__ &x, const __VA_ARGS__ &y) { \
+        Latsum::innerProductNorm(product, norm, x, y);                                                         \
+    }                                                                                                          \
+    template <class Factor>                                                                                    \
+    RealD axpy_norm(__VA_ARGS__ &z, Factor a, const __VA_ARGS__ &x, const __VA_ARGS__ &y) {                    \
+        return Latsum::axpy_norm(z, ComplexD(a), x, y);                                                        \
+    }                                                                                                          \
+    template <class Factor>                                                                                    \
+    RealD axpby_norm(__VA_ARGS__ &z, Factor a, Factor b, const __VA_ARGS__ &x, const __VA_ARGS__ &y) {         \
+        return Latsum::axpby_norm(z, ComplexD(a), ComplexD(b), x, y);                                          \
+    }                                                                                                          \
+    }
+
+#endif
