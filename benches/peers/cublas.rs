@@ -20,6 +20,8 @@ pub(crate) enum Routine {
     AxpyNorm2,
     /// `gemm` of this many vectors with as many others.
     Block(usize),
+    /// `dotc`, `AxpyNorm2` and two more `axpy`, on four vectors of this length.
+    CgAlgebra { len: usize, iterations: usize },
 }
 
 pub(super) struct Cublas {
@@ -43,13 +45,14 @@ impl Cublas {
 
     /// Up to the result on the host.
     pub(super) fn run(&self, routine: Routine, array: Reals) -> Result<()> {
-        let vectors = match routine {
-            Routine::Norm2 => 1,
-            Routine::InnerProduct => 2,
-            Routine::AxpyNorm2 => 3,
-            Routine::Block(side) => 2 * side,
+        let all = array.count / 2;
+        let len = match routine {
+            Routine::Norm2 => all,
+            Routine::InnerProduct => all / 2,
+            Routine::AxpyNorm2 => all / 3,
+            Routine::Block(side) => all / (2 * side),
+            Routine::CgAlgebra { len, .. } => len.min(all / 4),
         };
-        let len = array.count / 2 / vectors;
         let vector = |k: usize| array.address + (2 * k * len * array.real_bytes) as u64;
         let (handle, n, x) = (*self.blas.handle(), i32::try_from(len)?, vector(0));
 
@@ -61,14 +64,27 @@ impl Cublas {
                 let dot = |y: u64| unsafe {
                     sys::$dotc(handle, n, x as _, 1, y as _, 1, &mut { zero }).result()
                 };
+                let small = sys::$complex { x: 1e-6, y: 0.0 };
+                // SAFETY: as above.
+                let axpy = |y: usize, x: usize| unsafe {
+                    sys::$axpy(handle, n, &small, vector(x) as _, 1, vector(y) as _, 1).result()
+                };
                 match routine {
                     Routine::Norm2 => dot(x)?,
                     Routine::InnerProduct => dot(vector(1))?,
                     Routine::AxpyNorm2 => {
-                        // SAFETY: as above.
-                        unsafe { sys::$axpy(handle, n, &one, vector(1) as _, 1, x as _, 1) }
-                            .result()?;
+                        axpy(0, 1)?;
                         dot(x)?;
+                    }
+                    Routine::CgAlgebra { iterations, .. } => {
+                        for _ in 0..iterations {
+                            dot(vector(1))?;
+                            axpy(0, 1)?;
+                            dot(x)?;
+                            axpy(2, 3)?;
+                            axpy(3, 0)?;
+                        }
+                        self.stream.synchronize()?;
                     }
                     Routine::Block(side) => {
                         assert!(2 * side * side <= BLOCK_REALS);

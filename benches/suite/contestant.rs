@@ -7,6 +7,7 @@ use super::cpu_peers::{self, Summable};
 use super::cublas::Routine;
 use super::gpu_peers::{GpuPeers, Reals};
 use super::lender::Lender;
+use super::plain_cg::PlainCg;
 use super::{Call, Peers, call};
 
 pub(crate) trait Contestant {
@@ -39,6 +40,11 @@ pub(crate) trait Contestant {
         Ok(None)
     }
 
+    /// Iterations of CG's algebra with plain sums, on fields of this many f64, where cuBLAS is not that.
+    fn plain_cg(&self, _reals: usize, _iterations: usize) -> Option<Box<Call<'_>>> {
+        None
+    }
+
     /// An inclusive sum from the one's memory to the other's, where there is CUB.
     fn cub_scan<T: Summable + Element>(
         &self,
@@ -64,6 +70,14 @@ impl Contestant for Cpu {
 
     fn grid_vector_bytes(&self) -> usize {
         if self.simd() == Simd::Avx512 { 64 } else { 32 }
+    }
+
+    fn plain_cg(&self, reals: usize, iterations: usize) -> Option<Box<Call<'_>>> {
+        let solver = PlainCg::new(self.simd(), reals);
+        Some(Box::new(move || {
+            solver.run(iterations);
+            Ok(())
+        }))
     }
 
     fn readers<'a, S: Site<Real: Summable>>(

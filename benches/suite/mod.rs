@@ -13,6 +13,8 @@ mod gpu_peers;
 #[path = "../../examples/pion/hopping.rs"]
 pub(crate) mod hopping;
 mod lender;
+#[path = "../peers/plain_cg.rs"]
+mod plain_cg;
 mod ranges;
 mod rows;
 mod solver;

@@ -1,5 +1,7 @@
 //! The rows of what a solver does to spinor fields.
 
+use std::hint::black_box;
+
 use anyhow::Result;
 use latsum::{
     Arithmetic, Backend, Complex, Cpu, Field, Geometry, Lattice, LatticeMut, Number, Spinor,
@@ -10,12 +12,14 @@ use super::contestant::Contestant;
 use super::cpu_peers::Summable;
 use super::cublas::Routine;
 use super::hopping::{Fermion, Gauge, hop};
+use super::plain_cg::{ALPHA, BETA};
 use super::rows::{Against, Rows};
 use super::{Report, bytes, call};
 
 const BLOCK: usize = 8;
 
 pub(super) fn rows<C: Contestant>(contestant: &C, report: &mut Report<'_>) -> Result<()> {
+    Rows { contestant, report }.cg_algebra()?;
     Rows { contestant, report }.all::<f64>()?;
     Rows { contestant, report }.all::<f32>()
 }
@@ -27,6 +31,31 @@ impl<C: Contestant> Rows<'_, '_, C> {
         self.block::<T>()?;
         self.wilson::<T>()?;
         self.site_function::<T>()
+    }
+
+    /// The updates between the reductions decide in whose cache a field is.
+    fn cg_algebra(&mut self) -> Result<()> {
+        // A call is long enough to hide the waking of the peer's threads.
+        for (side, iterations) in [(8, 64), (16, 16), (32, 1)] {
+            let what = format!("{side}^4, {iterations} times");
+            let Some(work) = self.report.wants::<f64>("CG algebra", &what) else { continue };
+            let [mut x, mut r, mut p, q] = self.spinors::<f64, 4>(&Geometry::new([side; 4])?)?;
+            let ours = call(|| {
+                for _ in 0..iterations {
+                    black_box((p.inner_product(&q)?, r.axpy_norm2(-ALPHA, &q)?));
+                    x.axpy(ALPHA, &p)?;
+                    p.axpby(1.0, &r, BETA)?;
+                }
+                Ok(q.backend().synchronize()?)
+            });
+            let reals = bytes(&q) / size_of::<f64>();
+            let against = (self.contestant.plain_cg(reals, iterations))
+                .map_or(Against::Cublas, |peer| Against::Other(vec![("plain sums", peer)]));
+            let routine = Routine::CgAlgebra { len: reals / 2, iterations };
+            let moved = 11 * iterations * bytes(&q);
+            self.row::<f64>(work, moved, ours, (C::target(1.0, 0.9), against), Some(routine))?;
+        }
+        Ok(())
     }
 
     fn norms_and_products<T: Summable>(&mut self) -> Result<()> {
