@@ -15,7 +15,6 @@ use crate::errors::raised;
 use crate::{devices, worker};
 
 /// `_Source` in `_files.py`.
-#[derive(FromPyObject)]
 pub(crate) struct Source {
     path: PathBuf,
     verify: bool,
@@ -23,6 +22,16 @@ pub(crate) struct Source {
     dims: Option<Vec<usize>>,
     is_double: Option<bool>,
     axes: Option<String>,
+}
+
+/// It is taken as a tuple, for the reason that an `Operand` is.
+impl FromPyObject<'_, '_> for Source {
+    type Error = PyErr;
+
+    fn extract(source: Borrowed<'_, '_, PyAny>) -> PyResult<Self> {
+        let (path, verify, field, dims, is_double, axes) = source.extract()?;
+        Ok(Self { path, verify, field, dims, is_double, axes })
+    }
 }
 
 impl Source {

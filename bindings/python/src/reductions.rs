@@ -1,7 +1,7 @@
 //! Runs a reduction on arrays that `_arrays.py` has described.
 
 use latsum::{Geometry, Order, Shape};
-use latsum_erased::{Array, Entry, Failure, Reduction, Sums};
+use latsum_erased::{Array, Entry, Failure, Reduction};
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 
@@ -9,30 +9,21 @@ use crate::devices;
 use crate::errors::raised;
 use crate::sums::joined;
 
-/// `Operand` in `_arrays.py`.
-#[derive(FromPyObject)]
-pub(crate) struct Operand {
-    address: usize,
-    bytes: usize,
-    is_complex: bool,
-    is_double: bool,
-    extents: Vec<usize>,
-    entries: usize,
-    is_site_major: bool,
-}
+/// `Operand` in `_arrays.py`, taken as a tuple. pyo3 would look names up behind a lock the first time,
+/// which a fork at that moment leaves locked for ever.
+type Operand = (usize, usize, bool, bool, Vec<usize>, usize, bool);
 
-impl Operand {
-    fn array(&self) -> Result<Array, Failure> {
-        let entries = [[Entry::F32, Entry::F64], [Entry::Complex32, Entry::Complex64]];
-        Ok(Array {
-            name: "an array".into(),
-            address: self.address,
-            bytes: self.bytes,
-            entry: entries[usize::from(self.is_complex)][usize::from(self.is_double)],
-            shape: Shape::from(Geometry::new(&self.extents)?).with_site_len(self.entries),
-            order: if self.is_site_major { Order::SiteMajor } else { Order::ComponentMajor },
-        })
-    }
+fn array(operand: Operand) -> Result<Array, Failure> {
+    let (address, bytes, is_complex, is_double, extents, entries, is_site_major) = operand;
+    let types = [[Entry::F32, Entry::F64], [Entry::Complex32, Entry::Complex64]];
+    Ok(Array {
+        name: "an array".into(),
+        address,
+        bytes,
+        entry: types[usize::from(is_complex)][usize::from(is_double)],
+        shape: Shape::from(Geometry::new(extents)?).with_site_len(entries),
+        order: if is_site_major { Order::SiteMajor } else { Order::ComponentMajor },
+    })
 }
 
 /// The bytes of the doubles, or the serialised sums if they are wanted `exact`.
@@ -49,7 +40,7 @@ pub(crate) fn reduce<'py>(
 ) -> PyResult<Bound<'py, PyBytes>> {
     let device = devices::open(py, gpu)?;
     let arrays: Vec<_> =
-        operands.iter().map(Operand::array).collect::<Result<_, _>>().map_err(raised)?;
+        operands.into_iter().map(array).collect::<Result<_, _>>().map_err(raised)?;
     let reduction = match (name, &arrays[..]) {
         ("sum", [x]) => Reduction::Sum(x),
         ("slice_sum", [x]) => Reduction::SliceSum(x, number),
@@ -63,8 +54,10 @@ pub(crate) fn reduce<'py>(
     // SAFETY: the package keeps the arrays alive. As with NumPy's own functions, the user must keep
     // other threads from writing them.
     let sums = py.detach(|| unsafe { device.reduce(reduction, exact) });
-    match sums.map_err(|failure| devices::failed(gpu, failure))? {
-        Sums::Rounded(sums) => joined(py, sums.iter().map(|sum| Ok(sum.to_ne_bytes()))),
-        Sums::Exact(sums) => joined(py, sums.iter().map(|sum| Ok(sum.to_bytes()))),
+    let sums = sums.map_err(|failure| devices::failed(gpu, failure))?;
+    if exact {
+        joined(py, sums.exact().iter().map(|sum| Ok(sum.to_bytes())))
+    } else {
+        joined(py, sums.rounded().iter().map(|sum| Ok(sum.to_ne_bytes())))
     }
 }

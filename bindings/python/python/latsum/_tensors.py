@@ -16,6 +16,7 @@ from ._lists import as_array
 _HOST_DEVICES = (1, 3)
 _CUDA_DEVICES = (2, 13)
 _DTYPES = {(2, 32, 1): "f4", (2, 64, 1): "f8", (5, 64, 1): "c8", (5, 128, 1): "c16"}
+_KINDS = {0: "int", 1: "uint", 2: "float", 4: "bfloat", 5: "complex", 6: "bool"}
 _LEGACY_STREAM = 1
 _VERSION = (1, 1)
 
@@ -87,7 +88,8 @@ def tensor(array: Any) -> Tensor:
             f"this {name} is not one array in the memory of one device: {error}"
         ) from error
     if code not in _DTYPES:
-        raise _wrong_dtype(getattr(array, "dtype", f"DLPack's type {code}"))
+        name = f"{_KINDS.get(code[0], f'kind {code[0]} of size ')}{code[1]}"
+        raise _wrong_dtype(getattr(array, "dtype", name))
     dtype = np.dtype(_DTYPES[code])
     steps = None if strides is None else tuple(stride * dtype.itemsize for stride in strides)
     exported = Tensor(array, dtype, tuple(shape), address, steps, gpu=gpu, owner=capsule)
