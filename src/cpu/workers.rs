@@ -5,6 +5,8 @@ use std::cell::Cell;
 use std::ops::Range;
 use std::sync::{Mutex, PoisonError};
 
+use smallvec::SmallVec;
+
 use super::shares::{Claims, Deal};
 use super::simd::{self, Isa, Task};
 use super::threads::{Team, on_this_thread};
@@ -47,25 +49,6 @@ pub(super) struct Results {
     segment: usize,
     pub(super) sums: Partials,
     pub(super) maxima: Vec<Candidate>,
-}
-
-impl Results {
-    fn merge<'a>(
-        &mut self,
-        parts: impl Iterator<Item = &'a Self>,
-        sums: &mut Accumulators,
-    ) -> &Self {
-        for (k, part) in parts.enumerate() {
-            if k == 0 {
-                sums.start(part.sums.iter().len());
-                self.maxima.clone_from(&part.maxima);
-            }
-            sums.add(&part.sums);
-            self.maxima.iter_mut().zip(&part.maxima).for_each(|(best, own)| *best = *own.max(best));
-        }
-        sums.hand_over(&mut self.sums);
-        self
-    }
 }
 
 /// One thread's ranges of steps.
@@ -112,10 +95,16 @@ struct Slot {
     outbox: Mutex<Outbox>,
 }
 
+impl Slot {
+    fn outbox(&mut self) -> &mut Outbox {
+        self.outbox.get_mut().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
 /// The results that a thread has not delivered, and after them spare ones.
 #[derive(Default)]
 struct Outbox {
-    results: Vec<Results>,
+    results: SmallVec<[Results; 1]>,
     len: usize,
 }
 
@@ -123,9 +112,7 @@ struct Outbox {
 #[derive(Default)]
 struct Workspace {
     slots: Vec<Slot>,
-    /// The outboxes, while the caller merges them.
-    collected: Vec<Outbox>,
-    /// For each of their results: its segment, its outbox, and its place there.
+    /// For each result in an outbox: its segment, its thread, and its place there.
     order: Vec<[usize; 3]>,
     sums: Accumulators,
     merged: Results,
@@ -135,27 +122,34 @@ impl Workspace {
     /// Merges and delivers what the first threads have left, and makes their slots ready for reuse.
     #[inline(never)]
     fn deliver(&mut self, threads: usize, job: &impl Job, totals: &mut Totals) {
-        let Self { slots, collected, order, sums, merged } = self;
-        collected.extend(slots[..threads].iter_mut().map(|slot| {
-            std::mem::take(slot).outbox.into_inner().unwrap_or_else(PoisonError::into_inner)
-        }));
+        let Self { slots, order, sums, merged } = self;
         order.clear();
-        for (thread, Outbox { results, len }) in collected.iter().enumerate() {
-            order.extend((0..*len).map(|place| [results[place].segment, thread, place]));
+        for (thread, slot) in slots[..threads].iter_mut().enumerate() {
+            slot.claims = Claims::default();
+            let Outbox { results, len } = slot.outbox();
+            for (place, results) in results[..std::mem::take(len)].iter().enumerate() {
+                simd::prefetch_all(results.sums.bytes());
+                order.push([results.segment, thread, place]);
+            }
         }
-        // They are in other cores' caches, and had better be on their way all at once.
-        let results_of = |&[_, thread, place]: &[usize; 3]| &collected[thread].results[place];
-        order.iter().map(results_of).for_each(|results| simd::prefetch_all(results.sums.bytes()));
         order.sort_unstable();
         for parts in order.chunk_by(|a, b| a[0] == b[0]) {
-            let results = match parts {
-                [only] => results_of(only),
-                _ => merged.merge(parts.iter().map(results_of), sums),
-            };
-            job.deliver(parts[0][0], results, totals);
-        }
-        for (slot, outbox) in slots.iter_mut().zip(collected.drain(..)) {
-            slot.outbox = Mutex::new(Outbox { len: 0, ..outbox });
+            let [segment, thread, place] = parts[0];
+            let first = &slots[thread].outbox().results[place];
+            if parts.len() == 1 {
+                job.deliver(segment, first, totals);
+                continue;
+            }
+            sums.start(first.sums.iter().len());
+            merged.maxima.clone_from(&first.maxima);
+            for &[_, thread, place] in parts {
+                let part = &slots[thread].outbox().results[place];
+                sums.add(&part.sums);
+                let maxima = merged.maxima.iter_mut().zip(&part.maxima);
+                maxima.for_each(|(best, own)| *best = *own.max(best));
+            }
+            sums.hand_over(&mut merged.sums);
+            job.deliver(segment, merged, totals);
         }
     }
 }
@@ -231,16 +225,19 @@ impl Cpu {
         let slots = workspace.slots.len().max(team.size);
         workspace.slots.resize_with(slots, Slot::default);
         let (shared, lock, simd) = (&workspace.slots[..], &Mutex::new(&mut *totals), self.simd);
-        let work = &move |share: usize| {
+        let work = move |share: usize| {
+            // These are in the caller's cache, and had better be on their way all at once.
+            simd::prefetch_all(job);
+            simd::prefetch_all(&shared[share]);
             let dealt = &mut deal.pieces(share, |share| &shared[share].claims);
             let outbox = &mut *shared[share].outbox.lock().unwrap_or_else(PoisonError::into_inner);
             let pieces = Pieces { dealt, rest: 0..0, taken: 0 };
             simd::dispatch(simd, Worker { job, pieces, outbox, totals: lock });
         };
         team.broadcast(job.stack(), work);
+        simd::prefetch_all(&shared[..team.size]);
         let mut left_out = (0..team.size).filter(|&share| !deal.is_finished(&shared[share].claims));
-        if let Err(error) = left_out.try_for_each(|share| on_this_thread(job.stack(), work, share))
-        {
+        if let Err(error) = left_out.try_for_each(|k| on_this_thread(job.stack(), &work, k)) {
             workspace.slots.clear();
             return Err(error);
         }

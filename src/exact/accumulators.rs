@@ -5,6 +5,8 @@
 
 use std::ops::Range;
 
+use smallvec::SmallVec;
+
 use super::window::round_count;
 use super::{ExactSum, MAX_PENDING, WORDS, Window, Windows};
 use crate::Precision;
@@ -68,8 +70,16 @@ impl Accumulators {
 
     /// Adds another thread's sums, which must be as many.
     pub(crate) fn add(&mut self, other: &Partials) {
-        for (sum, partial) in other.iter().enumerate() {
-            match partial {
+        // Mostly the threads count the same units.
+        let mut done = 0;
+        if self.position == Some(other.position) {
+            for (own, &count) in self.counts.iter_mut().zip(&other.counts) {
+                let Some(total) = own.checked_add(count) else { break };
+                (*own, done) = (total, done + 1);
+            }
+        }
+        for sum in done..other.len {
+            match other.get(sum) {
                 Partial::Count(count, position) => self.add_units(sum, count, position),
                 Partial::Long(window) => self.add_long(sum, |long| {
                     long.add_window(window);
@@ -85,7 +95,7 @@ impl Accumulators {
         to.len = len;
         to.counts.clear();
         if self.used.is_empty() {
-            to.counts.extend(&self.counts);
+            to.counts.extend_from_slice(&self.counts);
             to.position = position;
             return;
         }
@@ -111,17 +121,23 @@ impl Accumulators {
 #[derive(Default)]
 pub(crate) struct Partials {
     len: usize,
-    counts: Vec<i128>,
+    /// A solver's few sums need no memory of their own, which another thread would have to fetch.
+    counts: SmallVec<[i128; 3]>,
     position: usize,
     long: Windows,
 }
 
 impl Partials {
     pub(crate) fn iter(&self) -> impl ExactSizeIterator<Item = Partial<'_>> {
-        (0..self.len).map(|sum| match self.counts.get(sum) {
+        (0..self.len).map(|sum| self.get(sum))
+    }
+
+    #[inline]
+    fn get(&self, sum: usize) -> Partial<'_> {
+        match self.counts.get(sum) {
             Some(&count) => Partial::Count(count, self.position),
             None => Partial::Long(self.long.get(sum)),
-        })
+        }
     }
 
     /// The memory that holds them.

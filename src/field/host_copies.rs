@@ -134,7 +134,7 @@ impl<S: Site, B: Backend> Field<S, B> {
     }
 
     fn with_reader<R: Send>(&self, read: impl FnOnce(Reader<S::Real>) -> R + Send) -> Result<R> {
-        let packing = &self.packing;
+        let packing = &*self.packing;
         self.backend.inspect(&self.buffer, 0..packing.bytes::<S::Real>(), |bytes| {
             let (slots, packed) = (packing.layout.slots(), bytemuck::cast_slice(bytes));
             self.backend.on_host(|| Ok(read(Reader { packing, slots, packed })))

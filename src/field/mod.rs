@@ -1,12 +1,14 @@
 //! Fields that own their memory.
 
 mod host_copies;
+mod recent;
 mod shape;
 mod single_sites;
 mod view;
 
 use std::fmt;
 use std::marker::PhantomData;
+use std::sync::Arc;
 
 pub(crate) use shape::Packing;
 pub use shape::Shape;
@@ -31,7 +33,7 @@ use crate::{Backend, Cpu, Cuda, Lattice, LatticeMut, Real, Result, ShapeError, S
 /// ```
 pub struct Field<S: Site, B: Backend> {
     backend: B,
-    packing: Packing,
+    packing: Arc<Packing>,
     buffer: B::Buffer,
     site: PhantomData<S>,
 }
@@ -60,6 +62,7 @@ impl<S: Site, B: Backend> Field<S, B> {
     }
 
     fn agreed(backend: &B, outcome: Result<(Packing, B::Buffer)>) -> Result<Self> {
+        let outcome = outcome.map(|(packing, buffer)| (packing.into(), buffer));
         let (packing, buffer) = Packing::agreed::<S::Real, _>(backend.ranks(), outcome)?;
         Ok(Self { backend: backend.clone(), packing, buffer, site: PhantomData })
     }
@@ -89,13 +92,13 @@ fn filled<T: Real, B: Backend>(
 }
 
 impl<S: Site, B: Backend> Stored<S, B> for Field<S, B> {
-    fn parts(&self) -> (&B, &Packing, &B::Memory) {
+    fn parts(&self) -> (&B, &Arc<Packing>, &B::Memory) {
         (&self.backend, &self.packing, &self.buffer)
     }
 }
 
 impl<S: Site, B: Backend> StoredMut<S, B> for Field<S, B> {
-    fn parts_mut(&mut self) -> (&B, &Packing, &mut B::Memory) {
+    fn parts_mut(&mut self) -> (&B, &Arc<Packing>, &mut B::Memory) {
         (&self.backend, &self.packing, &mut self.buffer)
     }
 }

@@ -1,4 +1,5 @@
 use std::ops::Range;
+use std::sync::Arc;
 
 use latsum_lattice::PerDirection;
 use latsum_lattice::order::Placement;
@@ -183,8 +184,11 @@ impl Packing {
     /// Makes a new field, or the failure to make it, that of all ranks.
     pub(crate) fn agreed<R: Real, T>(
         ranks: &Ranks,
-        outcome: Result<(Self, T)>,
-    ) -> Result<(Self, T)> {
+        outcome: Result<(Arc<Self>, T)>,
+    ) -> Result<(Arc<Self>, T)> {
+        if ranks.size() == 1 {
+            return outcome;
+        }
         let purpose = outcome.as_ref().ok().map(|(packing, _)| {
             let part = packing.layout.part();
             (part.lattice().clone(), *part.grid(), packing.reals, size_of::<R>())

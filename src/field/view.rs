@@ -4,8 +4,9 @@ use std::borrow::Cow;
 use std::fmt;
 use std::marker::PhantomData;
 use std::ops::Deref;
+use std::sync::Arc;
 
-use super::Packing;
+use super::{Packing, recent};
 use crate::lattice::{Stored, StoredMut};
 use crate::{Backend, Cpu, Lattice, LatticeMut, Order, Result, Shape, Site};
 
@@ -23,7 +24,7 @@ use crate::{Backend, Cpu, Lattice, LatticeMut, Order, Result, Shape, Site};
 #[doc = include_str!("../../docs/views.md")]
 pub struct View<'a, S: Site, B: Backend> {
     backend: &'a B,
-    packing: Cow<'a, Packing>,
+    packing: Cow<'a, Arc<Packing>>,
     memory: &'a B::Memory,
     site: PhantomData<S>,
 }
@@ -31,18 +32,18 @@ pub struct View<'a, S: Site, B: Backend> {
 /// A [`LatticeMut`] in memory that something else owns.
 pub struct ViewMut<'a, S: Site, B: Backend> {
     backend: &'a B,
-    packing: Cow<'a, Packing>,
+    packing: Cow<'a, Arc<Packing>>,
     memory: &'a mut B::Memory,
     site: PhantomData<S>,
 }
 
 impl<'a, S: Site, B: Backend> View<'a, S, B> {
-    pub(crate) fn of((backend, packing, memory): (&'a B, &'a Packing, &'a B::Memory)) -> Self {
+    pub(crate) fn of((backend, packing, memory): (&'a B, &'a Arc<Packing>, &'a B::Memory)) -> Self {
         Self { backend, packing: Cow::Borrowed(packing), memory, site: PhantomData }
     }
 
     pub(crate) fn with_packing(self, packing: Packing) -> Self {
-        Self { packing: Cow::Owned(packing), ..self }
+        Self { packing: Cow::Owned(packing.into()), ..self }
     }
 
     /// Counts the sites of all ranks, even if this view is local.
@@ -62,7 +63,9 @@ impl<'a, S: Site, B: Backend> View<'a, S, B> {
 }
 
 impl<'a, S: Site, B: Backend> ViewMut<'a, S, B> {
-    pub(crate) fn of((backend, packing, memory): (&'a B, &'a Packing, &'a mut B::Memory)) -> Self {
+    pub(crate) fn of(
+        (backend, packing, memory): (&'a B, &'a Arc<Packing>, &'a mut B::Memory),
+    ) -> Self {
         Self { backend, packing: Cow::Borrowed(packing), memory, site: PhantomData }
     }
 }
@@ -97,10 +100,10 @@ fn settle<S: Site, B: Backend, Loan: Deref<Target = B::Memory>>(
     shape: Shape,
     order: Order,
     memory: Result<Loan>,
-) -> Result<(Packing, Loan)> {
+) -> Result<(Arc<Packing>, Loan)> {
     let outcome = memory.and_then(|memory| {
         let len = B::bytes(&memory) / size_of::<S::Real>();
-        let packing = shape.resolve_borrowed::<S>(backend, order, len)?;
+        let packing = recent::resolve::<S>(shape, backend, order, len)?;
         if order == Order::Grid {
             backend.ranks().check_placed(packing.layout.part())?;
         }
@@ -142,7 +145,7 @@ impl<S: Site, B: Backend> Clone for View<'_, S, B> {
 macro_rules! impl_lattice {
     ($($view:ident),*) => {$(
         impl<S: Site, B: Backend> Stored<S, B> for $view<'_, S, B> {
-            fn parts(&self) -> (&B, &Packing, &B::Memory) {
+            fn parts(&self) -> (&B, &Arc<Packing>, &B::Memory) {
                 (self.backend, &self.packing, self.memory)
             }
         }
@@ -163,7 +166,7 @@ macro_rules! impl_lattice {
 impl_lattice!(View, ViewMut);
 
 impl<S: Site, B: Backend> StoredMut<S, B> for ViewMut<'_, S, B> {
-    fn parts_mut(&mut self) -> (&B, &Packing, &mut B::Memory) {
+    fn parts_mut(&mut self) -> (&B, &Arc<Packing>, &mut B::Memory) {
         (self.backend, &self.packing, self.memory)
     }
 }

@@ -1,11 +1,13 @@
 //! How the operations reach a lattice's memory, whoever owns it.
 
+use std::sync::Arc;
+
 use crate::backend::{Access, Operand};
 use crate::field::Packing;
 use crate::{Backend, Lattice, LatticeMut, Result, Site};
 
 pub(crate) trait Stored<S: Site, B: Backend> {
-    fn parts(&self) -> (&B, &Packing, &B::Memory);
+    fn parts(&self) -> (&B, &Arc<Packing>, &B::Memory);
 
     fn packing(&self) -> &Packing {
         self.parts().1
@@ -23,7 +25,7 @@ pub(crate) trait Stored<S: Site, B: Backend> {
 }
 
 pub(crate) trait StoredMut<S: Site, B: Backend> {
-    fn parts_mut(&mut self) -> (&B, &Packing, &mut B::Memory);
+    fn parts_mut(&mut self) -> (&B, &Arc<Packing>, &mut B::Memory);
 
     fn operand_mut(&mut self) -> (&B, Operand<'_, B>) {
         let (backend, packing, memory) = self.parts_mut();
@@ -34,7 +36,7 @@ pub(crate) trait StoredMut<S: Site, B: Backend> {
 macro_rules! impl_for_references {
     ($($reference:ty),*) => {$(
         impl<L: Lattice> Stored<L::Site, L::Backend> for $reference {
-            fn parts(&self) -> (&L::Backend, &Packing, &Memory<L>) {
+            fn parts(&self) -> (&L::Backend, &Arc<Packing>, &Memory<L>) {
                 L::parts(self)
             }
         }
@@ -51,7 +53,7 @@ type Memory<L> = <<L as Lattice>::Backend as crate::backend::Engine>::Memory;
 impl_for_references!(&L, &mut L);
 
 impl<L: LatticeMut> StoredMut<L::Site, L::Backend> for &mut L {
-    fn parts_mut(&mut self) -> (&L::Backend, &Packing, &mut Memory<L>) {
+    fn parts_mut(&mut self) -> (&L::Backend, &Arc<Packing>, &mut Memory<L>) {
         L::parts_mut(self)
     }
 }

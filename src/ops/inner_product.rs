@@ -4,7 +4,7 @@ use std::marker::PhantomData;
 
 use latsum_lattice::algebra::Chains;
 
-use super::units;
+use super::{product_of, units};
 use crate::lattice::{RealOf, UnitOf};
 use crate::site_function::{LocalContext, LocalOperation, SiteCall};
 use crate::totals::Pending;
@@ -50,7 +50,7 @@ impl<U: FixedSite, X: Real, Y: Real, const SUMS: usize> LocalOperation
     /// The compilers drop the chains that no sum needs.
     #[inline(always)]
     fn apply<N: Number, C: LocalContext<N>>(site: C) {
-        let (left, right) = (site.place(0), site.place(1));
+        let (left, right, site) = (site.place(0), site.place(1), site.partwise());
         let [product, norm] = site.fold(
             units::<U, N, C>(site),
             [Chains::zero(); 2],
@@ -58,10 +58,17 @@ impl<U: FixedSite, X: Real, Y: Real, const SUMS: usize> LocalOperation
             |unit, [product, norm]| {
                 let x: U::Map<N> = site.load::<X, _>(left, unit * U::REALS);
                 let y = site.load::<Y, _>(right, unit * U::REALS);
-                [product.extended(x, &y), norm.extended(x, &x)]
+                let product = product.extended_with(
+                    x,
+                    &y,
+                    #[inline(always)]
+                    |parts| site.swap_parts(parts),
+                );
+                [product, norm.extended(x, &x)]
             },
         );
-        let terms = [product.value().re, product.value().im, norm.value().re];
+        let product = product_of(site, product);
+        let terms = [product.re, product.im, product_of(site, norm).re];
         for (sum, &term) in terms[..SUMS].iter().enumerate() {
             site.contribute(sum, term);
         }

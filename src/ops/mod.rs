@@ -16,11 +16,23 @@ pub(crate) mod update;
 
 use std::ops::Range;
 
+use latsum_lattice::algebra::Chains;
+
 use crate::site_function::LocalContext;
-use crate::{FixedSite, Number};
+use crate::{Complex, FixedSite, Number};
 
 /// The numbers of the units `U` in a site of the first field.
 #[inline(always)]
 fn units<U: FixedSite, N: Number, C: LocalContext<N>>(site: C) -> Range<C::Index> {
     0.into()..site.reals(0) / U::REALS.into()
+}
+
+/// The inner product that some chains have taken in, in a context that may be partwise.
+#[inline(always)]
+fn product_of<N: Number>(site: impl LocalContext<N>, chains: Chains<N>) -> Complex<N> {
+    let sorted = chains.map_parts(
+        #[inline(always)]
+        |parts| site.sort_parts(parts),
+    );
+    sorted.value()
 }

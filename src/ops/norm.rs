@@ -4,7 +4,7 @@ use std::marker::PhantomData;
 
 use latsum_lattice::algebra::Chains;
 
-use super::units;
+use super::{product_of, units};
 use crate::lattice::{RealOf, UnitOf};
 use crate::site_function::{LocalContext, LocalOperation, SiteCall};
 use crate::totals::Pending;
@@ -42,7 +42,7 @@ impl<U: FixedSite, T: Real> LocalOperation for Norm2<U, T> {
 /// That of the first field.
 #[inline(always)]
 pub(super) fn site_norm2<U: FixedSite, T: Real, N: Number, C: LocalContext<N>>(site: C) -> N {
-    let place = site.place(0);
+    let (place, site) = (site.place(0), site.partwise());
     let chains = site.fold(
         units::<U, N, C>(site),
         Chains::zero(),
@@ -52,5 +52,5 @@ pub(super) fn site_norm2<U: FixedSite, T: Real, N: Number, C: LocalContext<N>>(s
             chains.extended(x, &x)
         },
     );
-    chains.value().re
+    product_of(site, chains).re
 }

@@ -3,8 +3,9 @@
 use std::marker::PhantomData;
 
 use latsum_lattice::algebra::{Chains, Multiplier};
+use latsum_lattice::site::Entry;
 
-use super::{factor, units};
+use super::{factor, product_of, units};
 use crate::lattice::{RealOf, UnitOf};
 use crate::site_function::{LocalContext, LocalOperation, SiteCall};
 use crate::totals::Pending;
@@ -121,6 +122,7 @@ impl<U: FixedSite, Y: Real, A: FixedSite> LocalOperation for Scale<U, Y, A> {
     #[inline(always)]
     fn apply<N: Number, C: LocalContext<N>>(site: C) {
         let (a, place) = (factor::load::<A, N>(site, 0), site.place(0));
+        let site = if A::REALS == 1 { site.partwise() } else { site };
         site.repeat(
             units::<U, N, C>(site),
             #[inline(always)]
@@ -195,6 +197,8 @@ fn update<U: FixedSite, Z: Real, X: Real, Y: Real, N: Number, C: LocalContext<N>
         (z_place, x_place) if y == z => (z_place, x_place, z_place),
         (z_place, x_place) => (z_place, x_place, site.place(y)),
     };
+    let is_real = a.0.im.is_none() && !matches!(b, Some(Multiplier(Entry { im: Some(_), .. })));
+    let site = if is_real { site.partwise() } else { site };
     let chains = site.fold(
         units::<U, N, C>(site),
         Chains::zero(),
@@ -208,5 +212,5 @@ fn update<U: FixedSite, Z: Real, X: Real, Y: Real, N: Number, C: LocalContext<N>
             chains.extended(stored, &stored)
         },
     );
-    chains.value().re
+    product_of(site, chains).re
 }

@@ -77,6 +77,25 @@ pub trait LocalContext<N: Number>: Copy {
         self.load::<T, S>(place, first)
     }
 
+    /// For code that does the same to `re` and `im`, and so need not have them apart. What it loads may
+    /// be two vectors of pairs, and only the next two methods may mix the parts.
+    #[inline(always)]
+    fn partwise(self) -> Self {
+        self
+    }
+
+    /// Exchanges `re` and `im`.
+    #[inline(always)]
+    fn swap_parts(self, [re, im]: [N; 2]) -> [N; 2] {
+        [im, re]
+    }
+
+    /// Gives `re` and `im` apart.
+    #[inline(always)]
+    fn sort_parts(self, parts: [N; 2]) -> [N; 2] {
+        parts
+    }
+
     /// Gives the site's term of a sum. Call it once for each sum.
     fn contribute(self, sum: usize, term: N);
 

@@ -12,6 +12,7 @@
 #include <latsum.h>
 
 #include <cmath>
+#include <cstring>
 #include <limits>
 #include <stdexcept>
 #include <string>
@@ -164,8 +165,31 @@ void reduce(Grid::GridBase *grid, double *sums, size_t count, Rounded rounded, E
     grid->_Nprocessors == 1 ? check(rounded(sums)) : merge(grid, sums, count, exact);
 }
 
+// Rounds a sum's double to the float that the sum itself rounds to, unless that cannot be told from
+// it. This works on the bits, so that the program's floating-point mode does not matter.
+inline bool narrow(double wide, float &sum) {
+    constexpr int dropped = 52 - 23, rebias = 1023 - 127;
+    constexpr uint64_t half = uint64_t(1) << (dropped - 1);
+    uint64_t bits;
+    std::memcpy(&bits, &wide, sizeof bits);
+    const uint64_t size = bits << 1 >> 1, exponent = size >> 52;
+    const bool is_normal = exponent > rebias && exponent < rebias + 255;
+    const uint32_t rounded = is_normal ? uint32_t((size + half - (uint64_t(rebias) << 52)) >> dropped) : 0;
+    const uint32_t narrowed = uint32_t(bits >> 63) << 31 | rounded;
+    std::memcpy(&sum, &narrowed, sizeof sum);
+    return size == 0 || (is_normal && size % (2 * half) != half);
+}
+
 template <class Rounded, class Exact>
-void reduce(Grid::GridBase *grid, float *sums, size_t count, Rounded, Exact exact) {
+void reduce(Grid::GridBase *grid, float *sums, size_t count, Rounded rounded, Exact exact) {
+    if (grid->_Nprocessors == 1) {
+        static thread_local std::vector<double> wide;
+        wide.resize(count);
+        check(rounded(wide.data()));
+        size_t done = 0;
+        while (done < count && narrow(wide[done], sums[done])) ++done;
+        if (done == count) return;
+    }
     merge(grid, sums, count, exact);
 }
 

@@ -92,7 +92,24 @@ impl<N: Number> Chains<N> {
     /// Takes in the entries of two objects, in storage order.
     #[inline(always)]
     #[must_use]
-    pub fn extended<S: FixedSite<Scalar = N>>(mut self, mut left: S, right: &S) -> Self {
+    pub fn extended<S: FixedSite<Scalar = N>>(self, left: S, right: &S) -> Self {
+        self.extended_with(
+            left,
+            right,
+            #[inline(always)]
+            |[re, im]| [im, re],
+        )
+    }
+
+    /// The same, where it takes `swap` to exchange the parts of a complex entry.
+    #[inline(always)]
+    #[must_use]
+    pub fn extended_with<S: FixedSite<Scalar = N>>(
+        mut self,
+        mut left: S,
+        right: &S,
+        swap: impl Fn([N; 2]) -> [N; 2],
+    ) -> Self {
         left.combine(
             right,
             &mut inlined(
@@ -101,14 +118,23 @@ impl<N: Number> Chains<N> {
                     self.rr = a.re.mul_add(b.re, self.rr);
                     if let (Some(a_im), Some(b_im)) = (a.im, b.im) {
                         self.ii = a_im.mul_add(b_im, self.ii);
+                        let [b_im, b_re] = swap([b.re, b_im]);
                         self.ri = a.re.mul_add(b_im, self.ri);
-                        self.ir = a_im.mul_add(b.re, self.ir);
+                        self.ir = a_im.mul_add(b_re, self.ir);
                     }
                     a
                 },
             ),
         );
         self
+    }
+
+    /// Maps the chains in pairs: that of the left object's `re`, and that of its `im`.
+    #[inline(always)]
+    #[must_use]
+    pub fn map_parts(self, map: impl Fn([N; 2]) -> [N; 2]) -> Self {
+        let ([rr, ii], [ri, ir]) = (map([self.rr, self.ii]), map([self.ri, self.ir]));
+        Self { rr, ii, ri, ir }
     }
 
     /// The inner product of all that was taken in.

@@ -263,17 +263,23 @@ impl Group {
     #[inline(never)]
     pub(super) fn flush(&mut self, sums: &mut Accumulators) {
         let Self { splits, sums: sum_of } = self;
+        let keys: [_; COLUMNS + 2] = std::array::from_fn(|column| match sum_of.get(column) {
+            Some(&sum) => u64::from(sum) << 32 | splits.position(column) as u64,
+            None => u64::MAX,
+        });
         // Where re and im lie side by side, it is every other column that has the same sum.
-        let mut counts = [0; 2];
-        for column in 0..COLUMNS {
-            let (count, next) = (&mut counts[column % 2], column + 2);
-            let key = |column| (sum_of[column], splits.position(column));
-            let (own, is_continued) = (key(column), next < COLUMNS && key(next) == key(column));
-            *count += splits.take(column);
-            if !is_continued {
-                sums.add_units(own.0 as usize, std::mem::take(count), own.1);
+        for part in 0..2 {
+            let (mut high, mut low) = (0, 0);
+            for column in (0..COLUMNS / 2).map(|pair| 2 * pair + part) {
+                high += i128::from(splits.high[column]);
+                low += i128::from(splits.low[column]);
+                if keys[column + 2] != keys[column] {
+                    let count = (high << SPLIT_BITS) + low;
+                    sums.add_units(sum_of[column] as usize, count, splits.position(column));
+                    (high, low) = (0, 0);
+                }
             }
         }
-        splits.tiles = 0;
+        (splits.high, splits.low, splits.tiles) = ([0; _], [0; _], 0);
     }
 }

@@ -219,8 +219,11 @@ pub(super) fn prefetch(_address: *const u8) {
     }
 }
 
-pub(super) fn prefetch_all(bytes: &[u8]) {
-    bytes.chunks(CACHE_LINE).for_each(|line| prefetch(line.as_ptr()));
+#[inline]
+pub(super) fn prefetch_all<T: ?Sized>(value: &T) {
+    let first = std::ptr::from_ref(value).cast::<u8>();
+    let lines = (first.addr() % CACHE_LINE + size_of_val(value)).div_ceil(CACHE_LINE);
+    (0..lines).for_each(|line| prefetch(first.wrapping_add(line * CACHE_LINE)));
 }
 
 /// A hint for a line that should wait in the second-level cache.

@@ -74,13 +74,17 @@ impl Fields {
         staging: Option<Simd>,
         threads: usize,
         work: &mut SiteWork<'_, Cpu>,
-        route: &Route,
+        route: &Route<'_>,
     ) -> Self {
         let (sites, geometry) = (&route.sites, work.layout.geometry());
         let (mut all, mut staged) = (Reused::take(&ALL), Reused::take(&STAGED));
         all.clear();
         staged.clear();
-        all.extend(work.fields.iter_mut().map(|field| {
+        let bytes: usize = work.fields.iter().map(|field| field.access.memory().len()).sum();
+        let are_large = are_uncached(bytes / threads);
+        // Work in place needs them only to prefetch.
+        let needed = if staging.is_some() || are_large { work.fields.len() } else { 0 };
+        all.extend(work.fields[..needed].iter_mut().map(|field| {
             let addressing = field.addressing(geometry);
             let same_nodes = |(a, b): (&Axis, &Axis)| a.nodes == b.nodes;
             RawField {
@@ -104,8 +108,6 @@ impl Fields {
         }));
         let staged_bytes =
             staging.map_or(0, |simd| stage(simd, &mut all, &mut staged, &work.stencils, route));
-        let bytes: usize = work.fields.iter().map(|field| field.access.memory().len()).sum();
-        let are_large = are_uncached(bytes / threads);
         let is_stream = |&(k, field): &(usize, &RawField)| {
             let is_new = all[..k].iter().all(|earlier| earlier.data != field.data);
             let is_dense = field.placement.order != Order::ComponentMajor;
@@ -160,7 +162,7 @@ fn stage(
     all: &mut [RawField],
     staged: &mut Vec<(usize, Staging)>,
     stencils: &[usize],
-    route: &Route,
+    route: &Route<'_>,
 ) -> usize {
     let mut bytes = 0;
     for number in (0..all.len()).filter(|number| !stencils.contains(number)) {

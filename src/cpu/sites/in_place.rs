@@ -2,8 +2,9 @@
 //! out alike. It loads and stores them where they lie, in any order, with no copy and no search.
 //!
 //! Where `re` and `im` lie side by side, a vector of sites is two vectors of such pairs, which one
-//! shuffle each turns into a vector of `re` and one of `im`. That takes the sites of the two halves in
-//! turn. Only the terms need to be put back in order.
+//! shuffle each turns into a vector of `re` and one of `im`. Partwise code puts that off until a site's
+//! chains are done. The shuffles take the sites of the two halves in turn, so the terms are put back in
+//! order.
 
 use std::marker::PhantomData;
 use std::ops::Range;
@@ -50,7 +51,11 @@ unsafe impl Sync for Plan {}
 
 impl Plan {
     /// `None` if the fields differ in layout, or no vector fits theirs.
-    pub(super) fn new(widest: Simd, work: &mut SiteWork<'_, Cpu>, route: &Route) -> Option<Self> {
+    pub(super) fn new(
+        widest: Simd,
+        work: &mut SiteWork<'_, Cpu>,
+        route: &Route<'_>,
+    ) -> Option<Self> {
         let first = work.fields.first().filter(|_| work.is_local_operation)?;
         let (placement, reals, is_complex) = (first.placement, first.reals, first.unit_reals == 2);
         let are_alike = work.fields.iter().all(|field| {
@@ -100,6 +105,7 @@ pub(crate) struct InPlace<'a, I> {
     /// Where the sites' terms of the first sum go. Those of the next are a step's worth further on.
     terms: *mut f64,
     sums: usize,
+    is_partwise: bool,
     tier: PhantomData<I>,
 }
 
@@ -138,6 +144,7 @@ impl Step<'_> {
                 halves,
                 terms: terms.wrapping_add(first),
                 sums,
+                is_partwise: false,
                 tier: PhantomData,
             });
             first += I::WIDTH;
@@ -162,6 +169,17 @@ impl<I: Isa> InPlace<'_, I> {
         S::REALS == 2 && self.plan.form != Form::Split
     }
 
+    /// From memory's form to the code's, and back.
+    #[inline(always)]
+    fn shuffled(self, vectors: [Floats<I>; 2]) -> [Floats<I>; 2] {
+        if self.is_partwise || self.plan.form == Form::Split { vectors } else { unpack(vectors) }
+    }
+
+    #[inline(always)]
+    fn keeps_pairs(self) -> bool {
+        self.is_partwise && self.plan.form != Form::Split
+    }
+
     #[inline(always)]
     fn keep(self, result: usize, term: Floats<I>) {
         let in_order = if self.plan.form == Form::Split {
@@ -178,6 +196,11 @@ impl<I: Isa> InPlace<'_, I> {
 fn unpack<I: Isa>([a, b]: [Floats<I>; 2]) -> [Floats<I>; 2] {
     let [a, b] = I::unpack(a.to_word().0, b.to_word().0);
     [Floats::from_word(Words(a)), Floats::from_word(Words(b))]
+}
+
+#[inline(always)]
+fn swap_in_pairs<I: Isa>(pairs: Floats<I>) -> Floats<I> {
+    Floats::from_word(Words(I::exchange(pairs.to_word().0, 1)))
 }
 
 #[inline(always)]
@@ -227,9 +250,10 @@ impl<I: Isa> LocalContext<Floats<I>> for InPlace<'_, I> {
         entry(unsafe {
             match self.plan.form {
                 _ if S::REALS == 1 => [Floats::read(a); 2],
-                Form::Split => [Floats::read(a), Floats::read(b)],
-                Form::Pairs => unpack([Floats::read(a), Floats::read(b)]),
-                Form::Strided => unpack([Floats::gather(a, stride), Floats::gather(b, stride)]),
+                Form::Split | Form::Pairs => self.shuffled([Floats::read(a), Floats::read(b)]),
+                Form::Strided => {
+                    self.shuffled([Floats::gather(a, stride), Floats::gather(b, stride)])
+                }
             }
         })
     }
@@ -242,7 +266,7 @@ impl<I: Isa> LocalContext<Floats<I>> for InPlace<'_, I> {
         value: &S,
     ) {
         let ([a, b], stride) = (self.addresses::<T, S>(field, first), self.plan.reals);
-        let [x, y] = if self.has_pairs::<S>() { unpack(parts(value)) } else { parts(value) };
+        let [x, y] = self.shuffled(parts(value));
         // SAFETY: as in `load`, and no other thread visits these sites.
         unsafe {
             if S::REALS == 1 {
@@ -267,6 +291,21 @@ impl<I: Isa> LocalContext<Floats<I>> for InPlace<'_, I> {
         self.store::<T, S>(field, first, value);
         let [re, im] = parts(value);
         entry([re.rounded_to::<T>(), im.rounded_to::<T>()])
+    }
+
+    #[inline(always)]
+    fn partwise(self) -> Self {
+        Self { is_partwise: true, ..self }
+    }
+
+    #[inline(always)]
+    fn swap_parts(self, [a, b]: [Floats<I>; 2]) -> [Floats<I>; 2] {
+        if self.keeps_pairs() { [swap_in_pairs(a), swap_in_pairs(b)] } else { [b, a] }
+    }
+
+    #[inline(always)]
+    fn sort_parts(self, parts: [Floats<I>; 2]) -> [Floats<I>; 2] {
+        if self.keeps_pairs() { unpack(parts) } else { parts }
     }
 
     #[inline(always)]

@@ -77,7 +77,7 @@ struct SiteLoop<'a> {
     function: &'a Function<'a>,
     signature: Signature,
     simd: Simd,
-    route: Route,
+    route: Route<'a>,
     fields: Fields,
     in_place: Option<Plan>,
     arguments: &'a [u64],

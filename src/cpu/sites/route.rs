@@ -13,9 +13,9 @@ use crate::cpu::columns::{COLUMNS, DOUBLE_ROWS};
 /// A step makes one tile of terms for each sum.
 pub(super) const SITES_PER_STEP: usize = DOUBLE_ROWS * COLUMNS;
 
-pub(super) struct Route {
+pub(super) struct Route<'a> {
     pub(super) sites: Addressing,
-    pub(super) part: Part,
+    pub(super) part: &'a Part,
     pub(super) legs: usize,
     /// The slots of the first leg.
     slots: Strides,
@@ -29,10 +29,10 @@ pub(super) struct Route {
     pub(super) consecutive: usize,
 }
 
-impl Route {
-    pub(super) fn new(layout: &Layout, direction: Option<usize>) -> Self {
+impl<'a> Route<'a> {
+    pub(super) fn new(layout: &'a Layout, direction: Option<usize>) -> Self {
         let (sites, volume) = (layout.addressing(), layout.geometry().volume());
-        let (part, lanes) = (layout.part().clone(), sites.lanes);
+        let (part, lanes) = (layout.part(), sites.lanes);
         let Some(sliced) = direction else {
             let (slots, nodes) =
                 (Strides::from_iter([Digit { count: volume, stride: 1 }]), Axis::ABSENT);

@@ -169,27 +169,40 @@ impl Team<'_> {
     ///
     /// A thread that cannot get its stack takes no part, and a host may leave shares out, or give
     /// one twice. So `work` has to claim what it does, and the caller to see to the rest.
-    pub(super) fn broadcast(&self, stack: Stack, work: &Work<'_>) {
-        let (size, panic) = (self.size, Mutex::new(None::<Box<dyn Any + Send>>));
-        let guarded = &|share: usize| {
-            let run =
-                AssertUnwindSafe(|| share < size && on_this_thread(stack, work, share).is_ok());
-            if let Err(payload) = catch_unwind(run) {
-                *panic.lock().unwrap_or_else(PoisonError::into_inner) = Some(payload);
+    pub(super) fn broadcast(&self, stack: Stack, work: impl Fn(usize) + Sync) {
+        let (size, panic) = (self.size, Mutex::new(None));
+        let caught = &panic;
+        // It owns what it needs, as each pointer to follow is a wait for the caller's cache.
+        self.start(&move |share| {
+            if share < size {
+                guarded(stack, &work, share, caught);
             }
-        };
-        match &self.members {
-            Members::Caller => guarded(0),
-            Members::Host(threads) => threads.broadcast(size, guarded),
-            Members::Spinning(lease) => lease.broadcast(size, guarded),
-            Members::Rayon(None) => rayon::in_place_scope(|scope| fan_out(scope, size, guarded)),
-            Members::Rayon(Some(pool)) => {
-                pool.in_place_scope(|scope| fan_out(scope, size, guarded))
-            }
-        }
+        });
         if let Some(payload) = panic.into_inner().unwrap_or_else(PoisonError::into_inner) {
             resume_unwind(payload);
         }
+    }
+
+    fn start(&self, work: &Work<'_>) {
+        let size = self.size;
+        match &self.members {
+            Members::Caller => work(0),
+            Members::Host(threads) => threads.broadcast(size, work),
+            Members::Spinning(lease) => lease.broadcast(size, work),
+            Members::Rayon(None) => rayon::in_place_scope(|scope| fan_out(scope, size, work)),
+            Members::Rayon(Some(pool)) => pool.in_place_scope(|scope| fan_out(scope, size, work)),
+        }
+    }
+}
+
+fn guarded(
+    stack: Stack,
+    work: &Work<'_>,
+    share: usize,
+    panic: &Mutex<Option<Box<dyn Any + Send>>>,
+) {
+    if let Err(payload) = catch_unwind(AssertUnwindSafe(|| on_this_thread(stack, work, share))) {
+        *panic.lock().unwrap_or_else(PoisonError::into_inner) = Some(payload);
     }
 }
 

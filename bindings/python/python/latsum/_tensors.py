@@ -76,17 +76,16 @@ def tensor(array: Any) -> Tensor:
     try:
         kind, ordinal = array.__dlpack_device__()
         if kind not in _HOST_DEVICES + _CUDA_DEVICES:
-            raise TypeError(f"latsum runs on CPUs and CUDA GPUs, not on DLPack's device {kind}")
+            raise BufferError(f"latsum runs on CPUs and CUDA GPUs, not on DLPack's device {kind}")
         if kind in _HOST_DEVICES and _is_torch(array):
             return _on_host(array.numpy())
         gpu = int(ordinal) if kind in _CUDA_DEVICES else None
         capsule = _export(array, gpu)
         address, code, shape, strides = _native.describe(capsule)
-    except (BufferError, RuntimeError, ValueError) as error:
-        name = type(array).__name__
-        raise TypeError(
-            f"this {name} is not one array in the memory of one device: {error}"
-        ) from error
+    except (BufferError, RuntimeError, TypeError, ValueError) as error:
+        name, is_deleted = type(array).__name__, getattr(array, "is_deleted", bool)()
+        cause = "it has been deleted" if is_deleted else error
+        raise TypeError(f"this {name} is not one array on one device: {cause}") from error
     if code not in _DTYPES:
         name = f"{_KINDS.get(code[0], f'kind {code[0]} of size ')}{code[1]}"
         raise _wrong_dtype(getattr(array, "dtype", name))
