@@ -1,7 +1,7 @@
 //! How long the first call of a kernel takes on a GPU. Run it twice with `LATSUM_CACHE_DIR` set to a
 //! new folder: the first run compiles, and the second finds the kernels on disk.
 
-#[path = "../examples/pion/hopping.rs"]
+#[path = "../src/bin/latsum/bench/suite/hopping.rs"]
 mod hopping;
 
 use std::time::Instant;

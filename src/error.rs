@@ -1,8 +1,14 @@
+//! The one error type. Unlike any other module, it may name those of all layers.
+
 use std::path::PathBuf;
 
+use latsum_lattice::{Geometry, ShapeError};
+
+use crate::base::threads::MAX_THREADS;
+use crate::cpu::Simd;
 use crate::io::FileError;
-use crate::range::RangeError;
-use crate::{Cpu, Geometry, RankError, ShapeError, Simd};
+use crate::ranks::RankError;
+use crate::work::RangeError;
 
 /// The result of a call to latsum.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -37,7 +43,7 @@ pub enum Error {
     DeviceMemory { device: usize, bytes: usize, available: usize },
 
     /// The threads that were asked for cannot be had.
-    #[error("cannot run on {threads} threads (1 to {} are allowed): {reason}", Cpu::MAX_THREADS)]
+    #[error("cannot run on {threads} threads (1 to {} are allowed): {reason}", MAX_THREADS)]
     #[non_exhaustive]
     Threads { threads: usize, reason: String },
 

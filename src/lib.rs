@@ -29,33 +29,26 @@
 
 #![deny(unsafe_code)]
 
-mod arguments;
+// Each module uses only those before it in docs/architecture.md, which tests/layers.rs checks.
 mod backend;
+mod base;
 mod buffer;
+mod call;
 #[allow(unsafe_code)]
 mod cpu;
-#[allow(unsafe_code)]
-mod cuda;
-pub mod deferred;
 mod error;
-mod exact;
 mod field;
-mod flat;
+#[allow(unsafe_code)]
+mod gpu;
 #[doc = include_str!("../docs/guide.md")]
 pub mod guide {}
-mod host_memory;
 pub mod io;
-mod lattice;
-mod ops;
-mod parallel;
 pub mod qcd;
 pub mod range;
 mod ranks;
 pub mod reduce;
-mod replacement;
-mod reused;
 mod site_function;
-mod totals;
+mod work;
 
 pub use latsum_lattice::random::Seed;
 pub use latsum_lattice::{
@@ -69,17 +62,17 @@ pub use mpi;
 pub use num_complex::{Complex32, Complex64};
 
 pub use backend::Backend;
-pub use buffer::{Buffer, Element, Pinned};
-pub use cpu::{Arithmetic, Cpu, Simd, Threads};
-pub use cuda::Cuda;
+pub use base::{Element, ExactSum, Threads};
+pub use buffer::{Buffer, Pinned};
+pub use cpu::{Arithmetic, Cpu, Simd};
+#[doc(no_inline)]
 pub use deferred::Deferred;
 pub use error::{Error, Result};
-pub use exact::ExactSum;
-pub use field::{Field, Shape, View, ViewMut};
-pub use lattice::{Lattice, LatticeMut, Like};
-pub use ops::block::{block_inner_product, exact_block_inner_product, gram_matrix};
-pub use ops::factor::Factor;
-pub use ops::update::cg_update;
+pub use field::{
+    Factor, Field, Lattice, LatticeMut, Like, Shape, View, ViewMut, block_inner_product, cg_update,
+    deferred, exact_block_inner_product, gram_matrix,
+};
+pub use gpu::Cuda;
 pub use ranks::{RankError, Ranks};
 pub use site_function::{
     Argument, Coordinates, Key, Neighbours, Output, Position, SiteFn, Stencil,
@@ -90,10 +83,10 @@ pub use site_function::{Reborrow, bind};
 /// What the command and the bindings share with the library. It may change in any release.
 #[doc(hidden)]
 pub mod internal {
-    pub use crate::cpu::with_default_float_mode;
-    pub use crate::flat::{Flat, Sums};
-    pub use crate::host_memory::{check_address_space, check_room, reserve};
-    pub use crate::replacement::replace_file;
+    pub use crate::base::host_memory::{check_address_space, check_room, reserve};
+    pub use crate::base::replacement::replace_file;
+    pub use crate::base::with_default_float_mode;
+    pub use crate::field::{Flat, Sums};
 }
 
 #[cfg(doctest)]

@@ -2,7 +2,7 @@
 //!
 //! Set `LATSUM_CUB` to the library built from `benches/peers/cub.cu` to measure beside CUB too.
 
-#[path = "../suite/mod.rs"]
+#[path = "../../src/bin/latsum/bench/suite/mod.rs"]
 mod suite;
 
 use std::path::PathBuf;

@@ -1,4 +1,4 @@
-// Times a peer and latsum beside each other, as benches/timing.rs does.
+// Times a peer and latsum beside each other, as `latsum bench` does.
 
 #include <stdlib.h>
 #include <time.h>

@@ -1,14 +1,14 @@
 //! Time and peak memory against the size of f64 spinor fields, on Linux. It prints a table, and
 //! draws `target/bandwidth.svg`. The largest fields take 6 GiB.
 //!
-//! Set `LATSUM_CUB` to the library built from `peers/cub.cu` to measure beside CUB too.
+//! Set `LATSUM_CUB` to the library built from `benches/peers/cub.cu` to measure beside CUB too.
 
 mod peak_memory;
 mod plot;
 #[expect(dead_code, reason = "only its peers are used")]
-#[path = "../suite/mod.rs"]
+#[path = "../../src/bin/latsum/bench/suite/mod.rs"]
 mod suite;
-#[path = "../timing.rs"]
+#[path = "../../src/bin/latsum/bench/timing.rs"]
 mod timing;
 
 use std::cell::RefCell;

@@ -6,6 +6,8 @@
 mod common;
 mod dirac;
 mod gauge;
+// `latsum bench` times this operator too.
+#[path = "../../src/bin/latsum/bench/suite/hopping.rs"]
 mod hopping;
 mod solver;
 #[cfg(test)]

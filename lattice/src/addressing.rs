@@ -1,4 +1,4 @@
-//! From coordinates to slots and back, as plain data. `kernels/addressing.cuh` is its twin.
+//! From coordinates to slots and back, as plain data. `kernels/sites/addressing.cuh` is its twin.
 
 use crate::geometry::restore_x;
 use crate::strides::{Digit, Strides};

@@ -1,6 +1,5 @@
 //! Plain arrays for loops to read and write.
 
-mod element;
 mod pinned;
 
 use std::any::Any;
@@ -9,13 +8,16 @@ use std::marker::PhantomData;
 
 use bytemuck::{cast_slice, cast_slice_mut};
 use latsum_lattice::strides::Strides;
+use latsum_lattice::{Geometry, ShapeError};
 
-pub use self::element::Element;
-pub(crate) use self::element::Kind;
 pub use self::pinned::Pinned;
-use crate::host_memory::{self, HostBuffer};
-use crate::range::RangeError;
-use crate::{Backend, Cpu, Cuda, Geometry, Result, ShapeError};
+use crate::backend::Backend;
+use crate::base::host_memory::{self, HostBuffer};
+use crate::base::{Element, parallel};
+use crate::cpu::Cpu;
+use crate::error::Result;
+use crate::gpu::Cuda;
+use crate::work::RangeError;
 
 /// A dense array of rank `D`, from 1 to 6, in the memory of the back end `B`. Indices start at 0,
 /// and the first runs fastest.
@@ -83,7 +85,7 @@ impl<T: Element, const D: usize, B: Backend> Buffer<T, D, B> {
         };
         let host = backend.on_host(|| {
             let mut host = HostBuffer::zeroed(bytes)?;
-            crate::parallel::for_each(
+            parallel::for_each(
                 cast_slice_mut(&mut host).chunks_mut(ELEMENTS_PER_TASK).enumerate(),
                 fill,
             );
@@ -161,7 +163,7 @@ impl<T: Element, const D: usize> Buffer<T, D, Cuda> {
     /// Waits for the work on the buffer, and gives the address of its memory in the device's
     /// primary context, for kernels of your own.
     pub fn device_address(&self) -> Result<u64> {
-        self.backend.settled_address(&self.memory)
+        self.backend.finish_work().map(|()| self.memory.address())
     }
 }
 

@@ -1,10 +1,16 @@
+//! Host memory for copies that do not wait.
+
 use std::fmt;
 use std::marker::PhantomData;
 
 use bytemuck::{cast_slice, cast_slice_mut};
+use latsum_lattice::ShapeError;
 
-use super::{Buffer, Element, bytes_of};
-use crate::{Backend, Result, ShapeError};
+use super::{Buffer, bytes_of};
+use crate::backend::Backend;
+use crate::base::Element;
+use crate::error::Result;
+use crate::work::PinnedBytes;
 
 /// Host memory that a GPU copies to and from while the host goes on. For the CPU it is plain
 /// memory, so that generic code runs on both.
@@ -41,12 +47,12 @@ impl<T: Element, B: Backend> Pinned<T, B> {
 
     /// Waits for the copies, and shows the elements.
     pub fn as_slice(&self) -> Result<&[T]> {
-        B::settled(&self.memory).map(cast_slice)
+        self.memory.settled().map(cast_slice)
     }
 
     /// The same, to change.
     pub fn as_mut_slice(&mut self) -> Result<&mut [T]> {
-        B::settled_mut(&mut self.memory).map(cast_slice_mut)
+        self.memory.settled_mut().map(cast_slice_mut)
     }
 }
 

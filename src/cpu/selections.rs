@@ -1,12 +1,13 @@
 //! Copies the sites of a message out of packed memory, and into it.
 
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
+use latsum_lattice::Precision;
 use rayon::prelude::*;
 
 use super::Cpu;
-use crate::backend::Engine;
-use crate::ranks::Selection;
-use crate::{Precision, Result, host_memory};
+use crate::base::host_memory;
+use crate::error::Result;
+use crate::work::{Memory, Selection};
 
 /// A smaller message is not worth waking threads for.
 const LEAST_SHARED_BYTES: usize = 512 << 10;

@@ -5,14 +5,15 @@
 
 use std::ops::Range;
 
+use latsum_lattice::Precision;
 use latsum_lattice::addressing::{Axis, OuterSlices};
 
 use super::Cpu;
 use super::columns::{COLUMNS, ColumnSums, Summand, Tile};
 use super::simd::Isa;
-use super::workers::{Job, Results, Stretch};
-use crate::backend::Operand;
-use crate::totals::Totals;
+use super::workers::{Job, Results, SegmentSteps};
+use crate::error::Result;
+use crate::work::{Operand, Totals};
 
 /// How far the streams of a tile run before they start again further on.
 const STREAM_BYTES: usize = 128 << 10;
@@ -23,8 +24,22 @@ const LEAST_RUN_BYTES: usize = 64 << 10;
 /// This keeps the long accumulators few, however large a site is.
 const COMPONENTS_PER_SEGMENT: usize = 512;
 
+pub(crate) fn run(
+    cpu: &Cpu,
+    field: &Operand<'_, Cpu>,
+    axis: Option<usize>,
+    mut totals: Totals,
+) -> Result<Totals> {
+    if field.precision == Precision::F32 {
+        cpu.run(&ComponentSums::<f32, _>::new(field, axis), &mut totals)?;
+    } else {
+        cpu.run(&ComponentSums::<f64, _>::new(field, axis), &mut totals)?;
+    }
+    Ok(totals)
+}
+
 /// All lengths are in reals.
-pub(super) struct ComponentSums<'a, T, const ROWS: usize> {
+struct ComponentSums<'a, T, const ROWS: usize> {
     data: &'a [T],
     lanes: usize,
     /// How many components of a lane lie side by side.
@@ -51,7 +66,7 @@ struct Segment {
 }
 
 impl<'a, T: Summand<ROWS>, const ROWS: usize> ComponentSums<'a, T, ROWS> {
-    pub(super) fn new(field: &'a Operand<'_, Cpu>, direction: Option<usize>) -> Self {
+    fn new(field: &'a Operand<'_, Cpu>, direction: Option<usize>) -> Self {
         let OuterSlices { axis, runs, run_len } = OuterSlices::new(field.layout, direction);
         let (lanes, components) = (field.layout.lanes(), field.reals);
         let (outer_len, data) = (components * lanes, bytemuck::cast_slice(field.access.memory()));
@@ -185,19 +200,19 @@ impl<T: Summand<ROWS>, const ROWS: usize> Job for ComponentSums<'_, T, ROWS> {
     }
 
     #[inline(always)]
-    fn work<I: Isa>(&self, segment: usize, pieces: Stretch<'_, '_>, results: &mut Results) {
+    fn work<I: Isa>(&self, segment: usize, chunks: SegmentSteps<'_, '_>, results: &mut Results) {
         let segment = self.segment(segment);
         let mut sums = self.column_sums(&segment);
         let most_strips = (STREAM_BYTES / (self.row_len * size_of::<T>())).max(1);
         let per_matrix = self.strips_per_matrix();
-        for mut piece in pieces {
-            while !piece.is_empty() {
-                let (matrix, first) = (piece.start / per_matrix, piece.start % per_matrix);
+        for mut chunk in chunks {
+            while !chunk.is_empty() {
+                let (matrix, first) = (chunk.start / per_matrix, chunk.start % per_matrix);
                 // An odd count keeps the streams out of each other's cache sets.
-                let strips = (piece.len().min(most_strips).min(per_matrix - first) - 1) / 2 * 2 + 1;
+                let strips = (chunk.len().min(most_strips).min(per_matrix - first) - 1) / 2 * 2 + 1;
                 let matrix = self.matrix(&segment, matrix);
                 self.add_strips::<I>(&mut sums, &segment, matrix, first..first + strips);
-                piece.start += strips;
+                chunk.start += strips;
             }
         }
         sums.finish(&mut results.sums);

@@ -3,18 +3,18 @@
 
 use std::cell::Cell;
 use std::ops::Range;
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 
 use smallvec::SmallVec;
 
+use super::Cpu;
 use super::shares::{Claims, Deal};
 use super::simd::{self, Isa, Task};
-use super::threads::{Team, on_this_thread};
-use super::{Cpu, Stack};
-use crate::Result;
-use crate::exact::{Accumulators, Partials};
-use crate::reused::Reused;
-use crate::totals::{Candidate, Totals};
+use crate::base::exact::{Accumulators, Partials};
+use crate::base::threads::{Team, on_this_thread};
+use crate::base::{Reused, Stack, unpoisoned};
+use crate::error::Result;
+use crate::work::{Candidate, Totals};
 
 /// A thread holds about this many finished results before it delivers them. So a job with very
 /// many needs no second copy of them all, and the threads seldom wait for each other.
@@ -37,7 +37,7 @@ pub(super) trait Job: Sync {
 
     /// Does one thread's steps of a segment, and sets its sums and adds its maxima to `results`. Must
     /// be `#[inline(always)]`.
-    fn work<I: Isa>(&self, segment: usize, pieces: Stretch<'_, '_>, results: &mut Results);
+    fn work<I: Isa>(&self, segment: usize, chunks: SegmentSteps<'_, '_>, results: &mut Results);
 
     /// Moves a segment's results to their places.
     fn deliver(&self, segment: usize, results: &Results, totals: &mut Totals);
@@ -52,15 +52,15 @@ pub(super) struct Results {
 }
 
 /// One thread's ranges of steps.
-struct Pieces<'a> {
+struct Chunks<'a> {
     dealt: &'a mut dyn Iterator<Item = Range<usize>>,
-    /// What is left of the last piece.
+    /// What is left of the last chunk.
     rest: Range<usize>,
     /// How many steps this thread has been given.
     taken: usize,
 }
 
-impl Pieces<'_> {
+impl Chunks<'_> {
     fn peek(&mut self) -> Option<usize> {
         if self.rest.is_empty() {
             self.rest = self.dealt.next()?;
@@ -70,19 +70,19 @@ impl Pieces<'_> {
 }
 
 /// A thread's ranges for as long as they lie in one segment, counted from its start.
-pub(super) struct Stretch<'s, 'a> {
-    pieces: &'s mut Pieces<'a>,
+pub(super) struct SegmentSteps<'s, 'a> {
+    chunks: &'s mut Chunks<'a>,
     segment: Range<usize>,
 }
 
-impl Iterator for Stretch<'_, '_> {
+impl Iterator for SegmentSteps<'_, '_> {
     type Item = Range<usize>;
 
     fn next(&mut self) -> Option<Range<usize>> {
-        let start = self.pieces.peek().filter(|start| self.segment.contains(start))?;
-        let end = self.pieces.rest.end.min(self.segment.end);
-        self.pieces.rest.start = end;
-        self.pieces.taken += end - start;
+        let start = self.chunks.peek().filter(|start| self.segment.contains(start))?;
+        let end = self.chunks.rest.end.min(self.segment.end);
+        self.chunks.rest.start = end;
+        self.chunks.taken += end - start;
         Some(start - self.segment.start..end - self.segment.start)
     }
 }
@@ -97,7 +97,7 @@ struct Slot {
 
 impl Slot {
     fn outbox(&mut self) -> &mut Outbox {
-        self.outbox.get_mut().unwrap_or_else(PoisonError::into_inner)
+        unpoisoned(self.outbox.get_mut())
     }
 }
 
@@ -158,7 +158,7 @@ thread_local!(static WORKSPACE: Cell<Workspace> = Cell::default());
 
 struct Worker<'a, 't, J> {
     job: &'a J,
-    pieces: Pieces<'a>,
+    chunks: Chunks<'a>,
     outbox: &'a mut Outbox,
     totals: &'a Mutex<&'t mut Totals>,
 }
@@ -168,23 +168,25 @@ impl<J: Job> Task for Worker<'_, '_, J> {
 
     #[inline(always)]
     fn run<I: Isa>(self) {
-        let Self { job, mut pieces, outbox, totals } = self;
+        let Self { job, mut chunks, outbox, totals } = self;
         // The last results in the outbox are of whole segments, which need no other thread's.
         let (steps, mut first_whole, mut held) = (job.steps_per_segment(), outbox.len, 0);
-        while let Some(step) = pieces.peek() {
-            let (segment, taken_before) = (step / steps, pieces.taken);
-            let stretch =
-                Stretch { pieces: &mut pieces, segment: segment * steps..(segment + 1) * steps };
+        while let Some(step) = chunks.peek() {
+            let (segment, taken_before) = (step / steps, chunks.taken);
+            let in_segment = SegmentSteps {
+                chunks: &mut chunks,
+                segment: segment * steps..(segment + 1) * steps,
+            };
             let results = outbox.push(segment);
-            job.work::<I>(segment, stretch, results);
-            if pieces.taken - taken_before < steps {
+            job.work::<I>(segment, in_segment, results);
+            if chunks.taken - taken_before < steps {
                 outbox.results.swap(first_whole, outbox.len - 1);
                 first_whole += 1;
                 continue;
             }
             held += 1 + results.sums.iter().len() + results.maxima.len();
             if held >= RESULTS_PER_DELIVERY {
-                let mut totals = totals.lock().unwrap_or_else(PoisonError::into_inner);
+                let mut totals = unpoisoned(totals.lock());
                 for results in &outbox.results[first_whole..outbox.len] {
                     job.deliver(results.segment, results, &mut totals);
                 }
@@ -229,10 +231,10 @@ impl Cpu {
             // These are in the caller's cache, and had better be on their way all at once.
             simd::prefetch_all(job);
             simd::prefetch_all(&shared[share]);
-            let dealt = &mut deal.pieces(share, |share| &shared[share].claims);
-            let outbox = &mut *shared[share].outbox.lock().unwrap_or_else(PoisonError::into_inner);
-            let pieces = Pieces { dealt, rest: 0..0, taken: 0 };
-            simd::dispatch(simd, Worker { job, pieces, outbox, totals: lock });
+            let dealt = &mut deal.chunks(share, |share| &shared[share].claims);
+            let outbox = &mut *unpoisoned(shared[share].outbox.lock());
+            let chunks = Chunks { dealt, rest: 0..0, taken: 0 };
+            simd::dispatch(simd, Worker { job, chunks, outbox, totals: lock });
         };
         team.broadcast(job.stack(), work);
         simd::prefetch_all(&shared[..team.size]);

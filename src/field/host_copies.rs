@@ -1,11 +1,12 @@
 //! Whole fields to and from host memory, and through it to other layouts and back ends.
 
-use super::Packing;
-use crate::cpu::Stack;
-use crate::{
-    Backend, Field, FixedSite, Lanes, Lattice, Real, Result, Shape, ShapeError, Site, host_memory,
-    parallel,
-};
+use latsum_lattice::{FixedSite, Lanes, Real, ShapeError, Site};
+
+use super::{Field, Lattice, Shape};
+use crate::backend::Backend;
+use crate::base::{Stack, host_memory, parallel};
+use crate::error::Result;
+use crate::work::Packing;
 
 /// Less than this is not worth a task of its own.
 const REALS_PER_TASK: usize = 1 << 14;
@@ -133,23 +134,26 @@ impl<S: Site, B: Backend> Field<S, B> {
         Field::agreed(backend, outcome.flatten())
     }
 
-    fn with_reader<R: Send>(&self, read: impl FnOnce(Reader<S::Real>) -> R + Send) -> Result<R> {
+    fn with_reader<R: Send>(
+        &self,
+        read: impl FnOnce(PackedSites<S::Real>) -> R + Send,
+    ) -> Result<R> {
         let packing = &*self.packing;
         self.backend.inspect(&self.buffer, 0..packing.bytes::<S::Real>(), |bytes| {
             let (slots, packed) = (packing.layout.slots(), bytemuck::cast_slice(bytes));
-            self.backend.on_host(|| Ok(read(Reader { packing, slots, packed })))
+            self.backend.on_host(|| Ok(read(PackedSites { packing, slots, packed })))
         })?
     }
 }
 
 /// Finds sites in a packed field on the host.
-struct Reader<'a, T> {
+struct PackedSites<'a, T> {
     packing: &'a Packing,
     slots: latsum_lattice::strides::Strides,
     packed: &'a [T],
 }
 
-impl<T: Real> Reader<'_, T> {
+impl<T: Real> PackedSites<'_, T> {
     fn site(&self, index: usize) -> impl ExactSizeIterator<Item = T> {
         let Packing { layout, reals, .. } = self.packing;
         let first = layout.offset(self.slots.map(index), *reals);

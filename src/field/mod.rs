@@ -1,7 +1,15 @@
-//! Fields that own their memory.
+//! Fields: those that own their memory, views, the traits that they share, and the operations.
 
+pub mod deferred;
+#[allow(unsafe_code)]
+mod device_view;
+mod flat;
 mod host_copies;
+mod lattice;
+mod lattice_mut;
+mod ops;
 mod recent;
+mod references;
 mod shape;
 mod single_sites;
 mod view;
@@ -10,13 +18,24 @@ use std::fmt;
 use std::marker::PhantomData;
 use std::sync::Arc;
 
-pub(crate) use shape::Packing;
-pub use shape::Shape;
-pub use view::{View, ViewMut};
+use latsum_lattice::{Real, ShapeError, Site};
 
-use crate::host_memory::HostBuffer;
-use crate::lattice::{RealOf, Stored, StoredMut};
-use crate::{Backend, Cpu, Cuda, Lattice, LatticeMut, Real, Result, ShapeError, Site};
+pub use self::flat::{Flat, Sums};
+pub use self::lattice::{Lattice, Like};
+pub(crate) use self::lattice::{RealOf, SiteIn, UnitOf};
+pub use self::lattice_mut::LatticeMut;
+pub use self::ops::block::{block_inner_product, exact_block_inner_product, gram_matrix};
+pub use self::ops::factor::Factor;
+pub use self::ops::update::cg_update;
+pub use self::shape::Shape;
+pub use self::view::{View, ViewMut};
+use crate::backend::Backend;
+use crate::base::host_memory::HostBuffer;
+use crate::call::{Stored, StoredMut};
+use crate::cpu::Cpu;
+use crate::error::Result;
+use crate::gpu::Cuda;
+use crate::work::Packing;
 
 /// One [`Site`] object `S` on each site of a lattice, in the memory of the back end `B`.
 ///
@@ -92,13 +111,13 @@ fn filled<T: Real, B: Backend>(
 }
 
 impl<S: Site, B: Backend> Stored<S, B> for Field<S, B> {
-    fn parts(&self) -> (&B, &Arc<Packing>, &B::Memory) {
+    fn parts(&self) -> (&B, &Arc<Packing>, &B::Bytes) {
         (&self.backend, &self.packing, &self.buffer)
     }
 }
 
 impl<S: Site, B: Backend> StoredMut<S, B> for Field<S, B> {
-    fn parts_mut(&mut self) -> (&B, &Arc<Packing>, &mut B::Memory) {
+    fn parts_mut(&mut self) -> (&B, &Arc<Packing>, &mut B::Bytes) {
         (&self.backend, &self.packing, &mut self.buffer)
     }
 }
@@ -121,7 +140,7 @@ impl<S: Site> Field<S, Cuda> {
     /// Waits for the work on the field, and gives the address of its memory in the device's
     /// primary context, for kernels of your own to read. The order is that of its [`Layout`](crate::Layout).
     pub fn device_address(&self) -> Result<u64> {
-        self.backend.settled_address(&self.buffer)
+        self.backend.finish_work().map(|()| self.buffer.address())
     }
 }
 

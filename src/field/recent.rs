@@ -5,9 +5,12 @@ use std::any::TypeId;
 use std::cell::Cell;
 use std::sync::Arc;
 
-use super::{Packing, Shape};
-use crate::reused::Reused;
-use crate::{Backend, Order, ShapeError, Site};
+use latsum_lattice::{Order, ShapeError, Site};
+
+use super::Shape;
+use crate::backend::Backend;
+use crate::base::Reused;
+use crate::work::Packing;
 
 /// Both parities and both precisions, on each level of a multigrid solver.
 const MOST_KEPT: usize = 32;

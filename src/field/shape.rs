@@ -1,14 +1,18 @@
+//! The shapes of fields, and how they are settled into packings.
+
 use std::ops::Range;
 use std::sync::Arc;
 
-use latsum_lattice::PerDirection;
 use latsum_lattice::order::Placement;
 use latsum_lattice::part::Part;
-
-use crate::{
-    Backend, FixedSite, Geometry, Lanes, Layout, Order, Precision, Ranks, Real, Result, ShapeError,
-    Site,
+use latsum_lattice::{
+    FixedSite, Geometry, Lanes, Layout, Order, PerDirection, Precision, Real, ShapeError, Site,
 };
+
+use crate::backend::Backend;
+use crate::error::Result;
+use crate::ranks::Ranks;
+use crate::work::Packing;
 
 /// What a new field looks like: its geometry, its lanes, the length of a `Vec` site, and its box.
 ///
@@ -159,28 +163,7 @@ impl From<&Geometry> for Shape {
     }
 }
 
-/// A shape with nothing left open, whose size is known not to overflow.
-#[derive(Clone)]
-pub(crate) struct Packing {
-    pub(crate) layout: Layout,
-    /// Only a view has any but the packed one.
-    pub(crate) placement: Placement,
-    pub(crate) site_len: usize,
-    pub(crate) reals: usize,
-    /// Whether reductions count only this rank's sites.
-    pub(crate) is_local: bool,
-}
-
 impl Packing {
-    /// The reals in one outer site.
-    pub(crate) fn row_len(&self) -> usize {
-        self.reals * self.layout.lanes()
-    }
-
-    pub(crate) fn bytes<T: Real>(&self) -> usize {
-        self.layout.outer_sites() * self.row_len() * size_of::<T>()
-    }
-
     /// Makes a new field, or the failure to make it, that of all ranks.
     pub(crate) fn agreed<R: Real, T>(
         ranks: &Ranks,
@@ -193,14 +176,14 @@ impl Packing {
             let part = packing.layout.part();
             (part.lattice().clone(), *part.grid(), packing.reals, size_of::<R>())
         });
-        ranks.meet(("field", purpose), outcome, &mut []).map(|(field, _)| field)
+        ranks.begin_collective(("field", purpose), outcome, &mut []).map(|(field, _)| field)
     }
 
     /// Checks that memory of this packing has zeros in any padding.
     pub(crate) fn check_padding<T: Real, B: Backend>(
         &self,
         backend: &B,
-        memory: &B::Memory,
+        memory: &B::Bytes,
     ) -> Result<()> {
         let (lanes, bytes) = (self.layout.lanes(), self.bytes::<T>());
         let live = self.layout.geometry().volume() % lanes;

@@ -2,8 +2,12 @@
 
 use std::ops::Range;
 
+use latsum_lattice::{ShapeError, Site};
+
 use super::host_copies::LaneWriter;
-use crate::{Backend, Field, Lattice, Result, ShapeError, Site};
+use super::{Field, Lattice};
+use crate::backend::Backend;
+use crate::error::Result;
 
 impl<S: Site, B: Backend> Field<S, B> {
     /// The site at `coordinates`, x first. Every rank gets it.

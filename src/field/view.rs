@@ -6,9 +6,14 @@ use std::marker::PhantomData;
 use std::ops::Deref;
 use std::sync::Arc;
 
-use super::{Packing, recent};
-use crate::lattice::{Stored, StoredMut};
-use crate::{Backend, Cpu, Lattice, LatticeMut, Order, Result, Shape, Site};
+use latsum_lattice::{Order, Site};
+
+use super::{Lattice, LatticeMut, Shape, recent};
+use crate::backend::Backend;
+use crate::call::{Stored, StoredMut};
+use crate::cpu::Cpu;
+use crate::error::Result;
+use crate::work::Packing;
 
 /// A [`Lattice`] in memory that something else owns, in any [`Order`]. Nothing is copied.
 ///
@@ -25,7 +30,7 @@ use crate::{Backend, Cpu, Lattice, LatticeMut, Order, Result, Shape, Site};
 pub struct View<'a, S: Site, B: Backend> {
     backend: &'a B,
     packing: Cow<'a, Arc<Packing>>,
-    memory: &'a B::Memory,
+    memory: &'a B::Bytes,
     site: PhantomData<S>,
 }
 
@@ -33,12 +38,12 @@ pub struct View<'a, S: Site, B: Backend> {
 pub struct ViewMut<'a, S: Site, B: Backend> {
     backend: &'a B,
     packing: Cow<'a, Arc<Packing>>,
-    memory: &'a mut B::Memory,
+    memory: &'a mut B::Bytes,
     site: PhantomData<S>,
 }
 
 impl<'a, S: Site, B: Backend> View<'a, S, B> {
-    pub(crate) fn of((backend, packing, memory): (&'a B, &'a Arc<Packing>, &'a B::Memory)) -> Self {
+    pub(crate) fn of((backend, packing, memory): (&'a B, &'a Arc<Packing>, &'a B::Bytes)) -> Self {
         Self { backend, packing: Cow::Borrowed(packing), memory, site: PhantomData }
     }
 
@@ -64,7 +69,7 @@ impl<'a, S: Site, B: Backend> View<'a, S, B> {
 
 impl<'a, S: Site, B: Backend> ViewMut<'a, S, B> {
     pub(crate) fn of(
-        (backend, packing, memory): (&'a B, &'a Arc<Packing>, &'a mut B::Memory),
+        (backend, packing, memory): (&'a B, &'a Arc<Packing>, &'a mut B::Bytes),
     ) -> Self {
         Self { backend, packing: Cow::Borrowed(packing), memory, site: PhantomData }
     }
@@ -76,7 +81,7 @@ impl<'a, S: Site, B: Backend> View<'a, S, B> {
         backend: &'a B,
         shape: Shape,
         order: Order,
-        memory: Result<&'a B::Memory>,
+        memory: Result<&'a B::Bytes>,
     ) -> Result<Self> {
         let (packing, memory) = settle::<S, B, _>(backend, shape, order, memory)?;
         Ok(Self { backend, packing: Cow::Owned(packing), memory, site: PhantomData })
@@ -88,14 +93,14 @@ impl<'a, S: Site, B: Backend> ViewMut<'a, S, B> {
         backend: &'a B,
         shape: Shape,
         order: Order,
-        memory: Result<&'a mut B::Memory>,
+        memory: Result<&'a mut B::Bytes>,
     ) -> Result<Self> {
         let (packing, memory) = settle::<S, B, _>(backend, shape, order, memory)?;
         Ok(Self { backend, packing: Cow::Owned(packing), memory, site: PhantomData })
     }
 }
 
-fn settle<S: Site, B: Backend, Loan: Deref<Target = B::Memory>>(
+fn settle<S: Site, B: Backend, Loan: Deref<Target = B::Bytes>>(
     backend: &B,
     shape: Shape,
     order: Order,
@@ -145,7 +150,7 @@ impl<S: Site, B: Backend> Clone for View<'_, S, B> {
 macro_rules! impl_lattice {
     ($($view:ident),*) => {$(
         impl<S: Site, B: Backend> Stored<S, B> for $view<'_, S, B> {
-            fn parts(&self) -> (&B, &Arc<Packing>, &B::Memory) {
+            fn parts(&self) -> (&B, &Arc<Packing>, &B::Bytes) {
                 (self.backend, &self.packing, self.memory)
             }
         }
@@ -166,7 +171,7 @@ macro_rules! impl_lattice {
 impl_lattice!(View, ViewMut);
 
 impl<S: Site, B: Backend> StoredMut<S, B> for ViewMut<'_, S, B> {
-    fn parts_mut(&mut self) -> (&B, &Arc<Packing>, &mut B::Memory) {
+    fn parts_mut(&mut self) -> (&B, &Arc<Packing>, &mut B::Bytes) {
         (self.backend, &self.packing, self.memory)
     }
 }

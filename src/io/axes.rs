@@ -4,7 +4,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use super::gauge::DIRECTIONS;
-use crate::Error;
+use crate::error::Error;
 
 const LETTERS: [char; DIRECTIONS] = ['x', 'y', 'z', 't'];
 

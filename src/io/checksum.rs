@@ -4,7 +4,8 @@ use std::fmt;
 
 use super::FileError;
 use super::payload::ByteOrder;
-use crate::{Error, Ranks, Result};
+use crate::error::{Error, Result};
+use crate::ranks::Ranks;
 
 /// What is known of the checksum of a file that has been read. A wrong one is an error instead.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -106,7 +107,7 @@ impl Rule {
     pub(super) fn merge_ranks(self, ranks: &Ranks, own: Digest) -> Result<Digest> {
         let bits = |word: u32| std::array::from_fn(|bit| i64::from(word >> bit & 1));
         let mut counts: [[[i64; 32]; 2]; 2] = [own.words, own.rival].map(|pair| pair.map(bits));
-        ranks.meet(
+        ranks.begin_collective(
             ("digest", self),
             Ok::<_, Error>(()),
             counts.as_flattened_mut().as_flattened_mut(),

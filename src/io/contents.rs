@@ -1,12 +1,13 @@
 //! What a file's header says, in the same terms for every format.
 
+use latsum_lattice::Geometry;
+
 use super::Format;
 use super::checksum::Stated;
 use super::entries::Entries;
 use super::gauge::{LINKS_SHAPE, SITE_REALS};
 use super::payload::Payload;
 use super::scatter::FileAxis;
-use crate::Geometry;
 
 #[derive(Debug)]
 pub(super) struct Contents {

@@ -9,14 +9,18 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::FileExt;
 use std::path::Path;
 
+use latsum_lattice::Real;
+
 use super::checksum::{Digest, Rule};
 use super::payload::{ByteOrder, Payload};
 use super::site_order::Transfer;
 use super::{FileError, path_text};
-use crate::backend::Engine;
-use crate::lattice::{RealOf, Stored};
-use crate::replacement::{self, NAME_BYTES, Replacement};
-use crate::{Error, Lattice, Ranks, Real, Result};
+use crate::base::replacement::{self, NAME_BYTES, Replacement};
+use crate::call::Stored;
+use crate::error::{Error, Result};
+use crate::field::{Lattice, RealOf};
+use crate::ranks::Ranks;
+use crate::work::Memory;
 
 /// It is removed if it is dropped.
 pub(super) struct Draft<'a> {

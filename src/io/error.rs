@@ -1,8 +1,10 @@
 use std::path::Path;
 
+use latsum_lattice::Geometry;
+
 use super::axes::KNOWN_ORDERS;
 use super::{Axes, Format};
-use crate::{Error, Geometry};
+use crate::error::Error;
 
 /// What is wrong with a file.
 #[derive(Debug, thiserror::Error)]

@@ -2,10 +2,14 @@
 
 use std::path::Path;
 
+use latsum_lattice::{Links, Real};
 use num_complex::Complex64;
 
 use super::FileError;
-use crate::{Backend, Links, Real, Result, View, qcd};
+use crate::backend::Backend;
+use crate::error::Result;
+use crate::field::View;
+use crate::qcd;
 
 pub(super) const DIRECTIONS: usize = 4;
 pub(super) const ROW_REALS: usize = 6;

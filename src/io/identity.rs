@@ -9,8 +9,9 @@ use std::path::Path;
 use super::contents::Contents;
 use super::payload::PIECE_BYTES;
 use super::{FileError, path_text};
-use crate::cpu::with_default_float_mode;
-use crate::{Ranks, Result};
+use crate::base::with_default_float_mode;
+use crate::error::Result;
+use crate::ranks::Ranks;
 
 /// How many short pieces are compared of files that seem to be one.
 const SAMPLES: u64 = 16;

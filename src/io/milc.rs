@@ -2,12 +2,13 @@
 
 use std::fs::File;
 
+use latsum_lattice::{Geometry, Precision};
+
 use super::checksum::{Rule, Stated};
 use super::contents::Contents;
 use super::gauge::SITE_REALS;
 use super::payload::{ByteOrder, Payload};
 use super::{FileError, Format};
-use crate::{Geometry, Precision};
 
 const MAGIC: u32 = 20103;
 const HEADER_BYTES: usize = 96;

@@ -10,15 +10,15 @@ use std::ops::RangeInclusive;
 
 use latsum_lattice::addressing::{Addressing, Point, Shift};
 use latsum_lattice::part::Part;
+use latsum_lattice::{FixedSite, Geometry, Layout, Parity, Precision, Real, Spinor};
 
 use super::contents::{Arrangement, Contents};
 use super::gauge::{LINK_REALS, SITE_REALS};
 use super::payload::{ByteOrder, Payload};
 use super::site_order::spread;
 use super::{FileError, Format};
-use crate::cpu::with_default_float_mode;
-use crate::field::Packing;
-use crate::{FixedSite, Geometry, Layout, Parity, Precision, Real, Spinor, parallel};
+use crate::base::{parallel, with_default_float_mode};
+use crate::work::Packing;
 
 const EXTENTS_BYTES: usize = 16;
 const SPINOR_REALS: usize = Spinor::<f64>::REALS;

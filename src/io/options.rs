@@ -1,5 +1,6 @@
+use latsum_lattice::{Lanes, Parity, Precision};
+
 use super::Axes;
-use crate::{Lanes, Parity, Precision};
 
 /// What [`Reader::open_with`](super::Reader::open_with) cannot learn from the file.
 ///

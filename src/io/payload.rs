@@ -5,8 +5,9 @@ use std::io;
 use std::ops::Range;
 use std::os::unix::fs::FileExt;
 
+use latsum_lattice::{Precision, Real};
+
 use super::FileError;
-use crate::{Precision, Real};
 
 /// Long enough for a parallel file system, and short enough to stay in cache while it is decoded.
 pub(super) const PIECE_BYTES: usize = 256 << 10;

@@ -1,7 +1,9 @@
 use std::fs::{self, File};
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard};
+
+use latsum_lattice::{FixedSite, Geometry, Links, Precision, Real, Site};
 
 use super::checksum::Digest;
 use super::contents::{Arrangement, Contents};
@@ -10,12 +12,12 @@ use super::scatter::{FileAxis, Scatter};
 use super::site_order::Transfer;
 use super::verify::{Verifier, doubt_of_group};
 use super::{Checksum, FileError, Format, ReadOptions, format, identity, openqcd, path_text};
-use crate::cpu::with_default_float_mode;
-use crate::field::Packing;
-use crate::lattice::Stored as _;
-use crate::{
-    Backend, Field, FixedSite, Geometry, Lattice, Links, Precision, Real, Result, Shape, Site, View,
-};
+use crate::backend::Backend;
+use crate::base::{unpoisoned, with_default_float_mode};
+use crate::call::Stored as _;
+use crate::error::Result;
+use crate::field::{Field, Lattice, Shape, View};
+use crate::work::Packing;
 
 /// A file whose header has been read, and found to agree with the file's length.
 #[derive(Debug)]
@@ -109,7 +111,7 @@ impl Reader {
     }
 
     fn doubts(&self) -> MutexGuard<'_, Vec<String>> {
-        self.doubts.lock().unwrap_or_else(PoisonError::into_inner)
+        unpoisoned(self.doubts.lock())
     }
 
     /// Reads an SU(3) configuration, and refuses any other field. An array needs its

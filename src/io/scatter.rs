@@ -5,13 +5,13 @@
 use std::fs::File;
 use std::io;
 
+use latsum_lattice::Real;
 use latsum_lattice::part::Indices;
 use latsum_lattice::strides::{Cycle, Digit, Strides};
 
 use super::gauge::DIRECTIONS;
 use super::payload::Payload;
-use crate::Real;
-use crate::field::Packing;
+use crate::work::Packing;
 
 /// What a step along one of a file's axes changes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

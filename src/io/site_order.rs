@@ -5,15 +5,16 @@
 use std::fs::File;
 use std::io;
 use std::os::unix::fs::FileExt;
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
+
+use latsum_lattice::Real;
 
 use super::checksum::{Digest, Rule};
 use super::contents::Arrangement;
 use super::gauge::with_third_rows;
 use super::payload::{PIECE_BYTES, Payload};
-use crate::cpu::with_default_float_mode;
-use crate::field::Packing;
-use crate::{Real, parallel};
+use crate::base::{parallel, unpoisoned, with_default_float_mode};
+use crate::work::Packing;
 
 /// A block stays in the cache while its lanes are filled in turn.
 const BYTES_PER_BLOCK: usize = 2 << 20;
@@ -142,11 +143,11 @@ impl Transfer<'_> {
         let total = Mutex::new(Digest::default());
         parallel::try_for_each(blocks.enumerate(), |(number, block)| {
             transfer(number, block).map(|digest| {
-                let mut total = total.lock().unwrap_or_else(PoisonError::into_inner);
+                let mut total = unpoisoned(total.lock());
                 *total = self.merge(*total, digest);
             })
         })?;
-        Ok(total.into_inner().unwrap_or_else(PoisonError::into_inner))
+        Ok(unpoisoned(total.into_inner()))
     }
 }
 

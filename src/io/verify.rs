@@ -5,11 +5,16 @@
 
 use std::path::Path;
 
+use latsum_lattice::{Links, Precision, Real};
+
 use super::contents::Contents;
 use super::gauge::check_finite;
 use super::{Checksum, FileError, Format};
-use crate::cpu::with_default_float_mode;
-use crate::{Backend, Lattice, Links, Precision, Real, Result, View, qcd};
+use crate::backend::Backend;
+use crate::base::with_default_float_mode;
+use crate::error::Result;
+use crate::field::{Lattice, View};
+use crate::qcd;
 
 /// Those of Grid. Headers have few digits, and may have been computed in single precision.
 const PLAQUETTE_TOLERANCE: f64 = 1e-5;

@@ -2,12 +2,15 @@
 
 use std::f64::consts::PI;
 
+use latsum_lattice::{ColourMatrix, Links, Number, Real, site_helper};
+
 use super::{Gauge, gauge, mean};
-use crate::cpu::with_default_float_mode;
-use crate::{
-    Backend, ColourMatrix, ExactSum, Key, Lattice, Links, Neighbours, Number, Real, Result,
-    Stencil, site_fn, site_helper,
-};
+use crate::backend::Backend;
+use crate::base::{ExactSum, with_default_float_mode};
+use crate::error::Result;
+use crate::field::Lattice;
+use crate::site_fn;
+use crate::site_function::{Key, Neighbours, Stencil};
 
 /// Each plane with its dual. A pass for each pair keeps the kernels quick to compile.
 const DUAL_PLANES: [[(usize, usize); 2]; 3] =

@@ -1,9 +1,13 @@
 //! Diagnostics of Hybrid Monte Carlo.
 
+use latsum_lattice::{Links, Number, Real};
+
 use super::link_sizes::terms;
 use super::{Average, LinkSizes, average, gauge};
-use crate::cpu::with_default_float_mode;
-use crate::{ExactSum, Lattice, Links, Number, Real, Result, site_fn};
+use crate::base::{ExactSum, with_default_float_mode};
+use crate::error::Result;
+use crate::field::Lattice;
+use crate::site_fn;
 
 /// Σ tr P†P over all links.
 ///

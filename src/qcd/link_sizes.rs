@@ -2,9 +2,10 @@
 
 use std::cmp::Reverse;
 
+use latsum_lattice::{Extremum, Geometry, Max, Number};
+
 use super::{DIRECTIONS, mean};
-use crate::totals::Candidate;
-use crate::{Extremum, Geometry, Max, Number};
+use crate::work::Candidate;
 
 /// The mean and the largest of a size that each link has.
 ///

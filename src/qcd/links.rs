@@ -1,11 +1,14 @@
 //! What can be told from single links.
 
+use latsum_lattice::{Algebra, ColourMatrix, Complex, Links, Number, Real, site_helper};
+
 use super::link_sizes::terms;
 use super::{DIRECTIONS, Gauge, LinkSizes, gauge, mean};
-use crate::{
-    Algebra, Backend, ColourMatrix, Complex, ExactSum, Lattice, Links, Number, Real, Result,
-    site_fn, site_helper,
-};
+use crate::backend::Backend;
+use crate::base::ExactSum;
+use crate::error::Result;
+use crate::field::Lattice;
+use crate::site_fn;
 
 /// The mean of Re tr U / N over all 4V links.
 pub fn link_trace<T: Real, const COLOURS: usize>(

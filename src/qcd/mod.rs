@@ -23,6 +23,8 @@ mod plaquette;
 mod polyakov;
 mod statistics;
 
+use latsum_lattice::{Links, Real};
+
 pub use self::clover::{Clover, clover};
 pub use self::hmc::{
     acceptance_rate, delta_h, exact_kinetic_energy, force_sizes, kinetic_energy,
@@ -36,8 +38,9 @@ pub use self::plaquette::{
 };
 pub use self::polyakov::polyakov_loop;
 pub use self::statistics::{Average, average, average_of_replicas};
-use crate::cpu::with_default_float_mode;
-use crate::{Error, Lattice, Links, Real, Result, View};
+use crate::base::with_default_float_mode;
+use crate::error::{Error, Result};
+use crate::field::{Lattice, View};
 
 const DIRECTIONS: usize = 4;
 const TIME: usize = 3;

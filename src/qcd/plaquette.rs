@@ -1,10 +1,14 @@
 //! The plaquette, and the action that is made of it.
 
+use latsum_lattice::{Algebra, Links, Number, Real, site_helper};
+
 use super::{Gauge, TIME, gauge, mean};
-use crate::{
-    Algebra, Backend, ExactSum, Lattice, Links, Neighbours, Number, Real, Result, SiteFn, Stencil,
-    site_fn, site_helper,
-};
+use crate::backend::Backend;
+use crate::base::ExactSum;
+use crate::error::Result;
+use crate::field::Lattice;
+use crate::site_function::{Neighbours, Stencil};
+use crate::{SiteFn, site_fn};
 
 /// Means of Re tr P / N, where P = U_μ(x) U_ν(x + μ) U_μ(x + ν)† U_ν(x)†. Unit links give 1.
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -1,11 +1,16 @@
 //! The Polyakov loop.
 
+use latsum_lattice::{ColourMatrix, FixedSite, Geometry, Lanes, Links, Real};
+use num_complex::Complex64;
+
 use super::{Gauge, TIME, gauge, mean};
+use crate::backend::Backend;
+use crate::base::{ExactSum, host_memory};
+use crate::error::Result;
+use crate::field::{Field, Lattice, Shape};
+use crate::ranks::Ranks;
+use crate::site_fn;
 use crate::site_function::TimeSlice;
-use crate::{
-    Backend, ColourMatrix, Complex64, ExactSum, Field, FixedSite, Geometry, Lanes, Lattice, Links,
-    Ranks, Real, Result, Shape, host_memory, site_fn,
-};
 
 /// The mean over space of tr [U_t(x, 0) U_t(x, 1) … U_t(x, T − 1)] / N.
 pub fn polyakov_loop<T: Real, const COLOURS: usize>(
@@ -31,9 +36,10 @@ fn sum_of_traces<T: Real, const COLOURS: usize, B: Backend>(
     let sites = own.geometry().extents()[..TIME].iter().product::<usize>();
     let len = if places > 1 { sites * ColourMatrix::<f64, COLOURS>::REALS } else { 0 };
     let purpose = ("polyakov", part.lattice(), part.grid(), COLOURS);
-    let (mut passed, meeting) = ranks.meet(purpose, host_memory::filled(0.0, len), &mut [])?;
+    let (mut passed, collective) =
+        ranks.begin_collective(purpose, host_memory::filled(0.0, len), &mut [])?;
     if place > 0 {
-        meeting.exchange(vec![], vec![(neighbour(-1), bytemuck::cast_slice_mut(&mut passed))]);
+        collective.exchange(vec![], vec![(neighbour(-1), bytemuck::cast_slice_mut(&mut passed))]);
     }
     let traces = extended(&own, (place > 0).then_some(&passed)).and_then(|line| {
         if place + 1 == places {
@@ -43,9 +49,9 @@ fn sum_of_traces<T: Real, const COLOURS: usize, B: Backend>(
         Ok(vec![ExactSum::new(); 2])
     });
     if place + 1 < places {
-        meeting.exchange(vec![(neighbour(1), bytemuck::cast_slice(&passed))], vec![]);
+        collective.exchange(vec![(neighbour(1), bytemuck::cast_slice(&passed))], vec![]);
     }
-    drop(meeting);
+    drop(collective);
 
     // A rank may have failed to make the line that it handed on.
     let sums = ranks.sum(&ranks.agree(traces)?)?;

@@ -1,7 +1,9 @@
 //! The mean of a correlated series, with its error. `docs/observables.md` has the formulas.
 
-use crate::cpu::with_default_float_mode;
-use crate::{Error, ExactSum, Number, Result};
+use latsum_lattice::Number;
+
+use crate::base::{ExactSum, with_default_float_mode};
+use crate::error::{Error, Result};
 
 /// How much slower than the integrated time the slowest mode is taken to be.
 const SLOWEST_MODE: f64 = 1.5;

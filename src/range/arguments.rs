@@ -5,15 +5,18 @@ use std::hash::Hash;
 use std::marker::PhantomData;
 
 use latsum_lattice::value::{self, In, Value};
+use latsum_lattice::{Complex, Double, Int, Matrix, Vector};
+use num_complex::Complex64;
 
-use super::call::RangeCall;
+use super::Inner;
 use super::handles::{Reading, Writing};
 use super::inner::Looping;
-use super::{Cause, Inner, RangeContext, RangeError};
-use crate::backend::Access;
-use crate::{
-    Backend, Buffer, Complex, Complex64, Deferred, Double, Element, Int, Key, Matrix, Vector,
-};
+use crate::backend::{Backend, Deferred};
+use crate::base::Element;
+use crate::buffer::Buffer;
+use crate::call::RangeCall;
+use crate::site_function::Key;
+use crate::work::{Access, Cause, RangeContext, RangeError, Ticket};
 
 /// What can be listed in a [`range_fn!`](crate::range_fn) of rank `D`. Only latsum implements this.
 #[diagnostic::on_unimplemented(
@@ -140,7 +143,7 @@ macro_rules! impl_integer {
             type Binding = Uniform<i64>;
 
             fn bind(self, call: &mut RangeCall<'a, B>, name: &'static str) -> Self::Binding {
-                let value = call.require(integer(self).map_err(Into::into));
+                let value = call.checks.require(integer(self).map_err(Into::into));
                 Argument::<B, D>::bind(value, call, name)
             }
         }
@@ -157,14 +160,12 @@ impl<'a, V: Value, B: Backend, const D: usize> Argument<'a, B, D> for &'a Deferr
     type Binding = Passed<V>;
 
     fn bind(self, call: &mut RangeCall<'a, B>, _: &'static str) -> Self::Binding {
-        let (arguments, shared) =
-            (&mut call.work.arguments, call.backend.check_shares_memory(&self.backend));
-        let (position, passed) = (arguments.words.len(), arguments.pass_deferred(self));
-        match self.pending.ticket.as_ref().and_then(B::fault_address) {
+        let arguments = &mut call.work.arguments;
+        let position = call.checks.pass_deferred(self, arguments);
+        match self.pending.ticket.as_ref().and_then(Ticket::fault_address) {
             Some(address) => arguments.pass_resident(address, 1),
             None => arguments.words.push(0),
         }
-        call.require(shared.and(passed));
         Passed(Uniform(position, PhantomData))
     }
 }
@@ -184,7 +185,7 @@ impl<'a, K: Hash + Copy + Sync, B: Backend, const D: usize> Argument<'a, B, D> f
     type Binding = Self;
 
     fn bind(self, call: &mut RangeCall<'a, B>, _: &'static str) -> Self {
-        self.0.hash(&mut call.work.arguments);
+        self.0.hash(&mut call.work.arguments.key);
         self
     }
 }

@@ -7,8 +7,7 @@ use std::marker::PhantomData;
 
 use latsum_lattice::elementary::two_sum;
 use latsum_lattice::value::{In, Value};
-
-use crate::{Double, Mask};
+use latsum_lattice::{Double, Mask};
 
 /// More than the rounding of `low ± margin` can lose, relative to `low`.
 const GUARD: f64 = 1.0 / (1_u64 << 50) as f64;

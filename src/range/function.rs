@@ -7,11 +7,13 @@ use std::fmt;
 use latsum_lattice::reduce::{Kept, Plan, Scannable};
 use latsum_lattice::value::Value;
 
-use super::call::RangeCall;
-use super::work::{Prefixes, Scan};
-use super::{Argument, RangeError};
-use crate::buffer::Kind;
-use crate::{Backend, Buffer, Deferred, Element, Result, host_memory};
+use super::Argument;
+use crate::backend::{Backend, Deferred};
+use crate::base::{Element, Kind, host_memory};
+use crate::buffer::Buffer;
+use crate::call::RangeCall;
+use crate::error::Result;
+use crate::work::{Prefixes, RangeError, Scan};
 
 /// So many slices are queued before the first is awaited.
 const SLICES_IN_FLIGHT: usize = 64;
@@ -179,7 +181,7 @@ impl<'a, P: Plan, B: Backend> RangeFn<'a, P, 1, B> {
 
     fn scan<S: Plan<Input = P::Input>>(mut self, scan: Scan) -> Result<S::Output> {
         self.call.work.scan = Some(scan);
-        self.call.work.buffers[scan.buffer].is_owned = scan.prefixes != Prefixes::Compacted;
+        self.call.work.buffers[scan.buffer].is_pointwise = scan.prefixes != Prefixes::Compacted;
         self.call.check::<S>(self.start)?;
         self.call.start::<S>(&self.body)?.into_value()
     }

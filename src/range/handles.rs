@@ -2,12 +2,12 @@
 
 use std::marker::PhantomData;
 
+use latsum_lattice::primitives::Sealed;
 use latsum_lattice::value::{self, In};
+use latsum_lattice::{Double, Int};
 
-use super::RangeContext;
-use super::error::Cause;
-use crate::buffer::Kind;
-use crate::{Double, Element, Int};
+use crate::base::{Element, Kind};
+use crate::work::{Cause, RangeContext};
 
 /// A buffer of rank `D` that a loop reads: what `&buffer` becomes in the body.
 pub trait Source<N: Double, const D: usize>: Copy + Sealed {
@@ -43,7 +43,6 @@ pub trait Target<N: Double>: Sealed {
     fn set(&mut self, value: impl Into<Self::Element>);
 }
 
-pub trait Sealed {}
 impl<T, const D: usize, C> Sealed for Reading<T, D, C> {}
 impl<T, C> Sealed for Writing<T, C> {}
 

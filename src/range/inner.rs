@@ -2,14 +2,13 @@
 
 use std::ops::Range;
 
+use latsum_lattice::primitives::Sealed;
 use latsum_lattice::reduce::{Plan, Reduction};
 use latsum_lattice::value::{self, Form, In, Value};
+use latsum_lattice::{Double, Int, Mask};
 
-use super::RangeContext;
-use super::error::Cause;
 use super::estimate::{Estimate, Estimator};
-use super::handles::Sealed;
-use crate::{Double, Int, Mask};
+use crate::work::{Cause, RangeContext};
 
 /// Listed in [`range_fn!`](crate::range_fn), it lets the body use [`inner_fold!`](crate::inner_fold)
 /// and [`inner_reduce!`](crate::inner_reduce).

@@ -5,16 +5,16 @@ use std::fmt::Display;
 use std::ops::Range;
 
 use latsum_lattice::reduce::{Plan, Reduction};
-use latsum_lattice::value;
+use latsum_lattice::{Double, Geometry, Int, value};
 
 use super::arguments::{Binding, integer};
-use super::call::RangeCall;
-use super::probe::Probe;
-use super::work::{Bounds, Signature};
-use super::{Argument, RangeContext, RangeError, RangeFn};
-use crate::cpu::{Arithmetic, Floats, IndexVector, Stack, Visit, with_default_float_mode};
-use crate::cuda::{RangeRecorder, Recorded};
-use crate::{Backend, Double, Geometry, Int};
+use super::{Argument, RangeFn};
+use crate::backend::Backend;
+use crate::base::{Stack, with_default_float_mode};
+use crate::call::{RangeCall, RangeProbe};
+use crate::cpu::{Arithmetic, Floats, IndexVector, Visit};
+use crate::gpu::{RangeRecorder, Recorded};
+use crate::work::{Bounds, RangeContext, RangeError, RangeSignature};
 
 /// Writes a loop over a range of indices, which runs on SIMD lanes and as a GPU kernel with the
 /// same bits. It is a `parallel_for`, a `parallel_reduce` or a `parallel_scan`.
@@ -153,7 +153,8 @@ pub fn bind<'a, const D: usize, B: Backend, A: Argument<'a, B, D>>(
     const { assert!(D <= Geometry::MAX_DIMENSIONS, "a range has rank 1 to 6") };
     let mut call = RangeCall::new(backend);
     let axes: Result<Vec<_>, _> = axes.into_iter().collect();
-    call.work.bounds = call.require(axes.and_then(|axes| Bounds::new(&axes)).map_err(Into::into));
+    call.work.bounds =
+        call.checks.require(axes.and_then(|axes| Bounds::new(&axes)).map_err(Into::into));
     Bound { bindings: arguments.bind(&mut call, ""), call }
 }
 
@@ -183,7 +184,7 @@ impl<'a, const D: usize, B: Backend, A: Binding + 'a> Bound<'a, D, B, A> {
         avx512: F3,
     ) -> RangeFn<'a, RP::Plan, D, B>
     where
-        P: for<'v> Fn([Int<f64>; D], A::Value<f64, &'v Probe>) -> RP + 'static,
+        P: for<'v> Fn([Int<f64>; D], A::Value<f64, &'v RangeProbe>) -> RP + 'static,
         F1: for<'v> Fn([Int<Floats<Portable>>; D], OnLanes<'v, A, Portable>) -> R1 + Sync + 'static,
         F2: for<'v> Fn([Int<Floats<Avx2>>; D], OnLanes<'v, A, Avx2>) -> R2 + Sync + 'static,
         F3: for<'v> Fn([Int<Floats<Avx512>>; D], OnLanes<'v, A, Avx512>) -> R3 + Sync + 'static,
@@ -193,11 +194,15 @@ impl<'a, const D: usize, B: Backend, A: Binding + 'a> Bound<'a, D, B, A> {
         R2: Reduction<Floats<Avx2>>,
         R3: Reduction<Floats<Avx512>>,
     {
-        let (Self { mut call, bindings }, findings) = (self, Probe::default());
+        let (Self { mut call, bindings }, findings) = (self, RangeProbe::default());
         let dry_run = || apply(&probe, bindings, &findings, [0.into(); D]);
-        let stack = Stack::for_body(call.work.largest_object(Signature::of::<RP::Plan>()));
-        call.require(stack.and_then(|stack| stack.run(|| with_default_float_mode(dry_run))));
-        findings.owned.take().into_iter().for_each(|k| call.work.buffers[k].is_owned = true);
+        let stack = Stack::for_body(call.work.largest_object(RangeSignature::of::<RP::Plan>()));
+        call.checks.require(stack.and_then(|stack| stack.run(|| with_default_float_mode(dry_run))));
+        findings
+            .pointwise
+            .take()
+            .into_iter()
+            .for_each(|k| call.work.buffers[k].is_pointwise = true);
         call.work.has_inner_reductions = findings.has_team.get();
         call.work.identity = TypeId::of::<P>();
 

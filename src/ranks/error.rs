@@ -1,3 +1,5 @@
+//! The errors of ranks.
+
 /// Why ranks could not work together.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]

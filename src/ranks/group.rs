@@ -8,15 +8,16 @@
 //! step. If only some have, those may have skipped calls, so no later result could be trusted.
 
 use std::hash::Hash;
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError, Weak};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, Weak};
 
 use super::RankError;
 use super::launcher::Launch;
 use super::transport::Transport;
-use crate::exact::WORDS;
+use crate::base::exact::WORDS;
+use crate::base::unpoisoned;
 
 /// The words that a roll call adds for its caller: the three sums of `inner_product_norm2`.
-pub(super) const PAYLOAD: usize = 3 * WORDS;
+pub(crate) const PAYLOAD: usize = 3 * WORDS;
 
 // The words before those.
 const FAILED: usize = 0;
@@ -66,7 +67,7 @@ impl Group {
     /// One group serves all callers, as ranks that wait in two would not see each other.
     pub(super) fn world() -> Result<Option<Arc<Self>>, RankError> {
         static WORLD: Mutex<Weak<Group>> = Mutex::new(Weak::new());
-        let mut world = WORLD.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut world = unpoisoned(WORLD.lock());
         if let Some(group) = world.upgrade() {
             return Ok(Some(group));
         }
@@ -79,17 +80,17 @@ impl Group {
     }
 
     pub(super) fn note(&self, cause: String) {
-        self.noted.lock().unwrap_or_else(PoisonError::into_inner).get_or_insert(cause);
+        unpoisoned(self.noted.lock()).get_or_insert(cause);
     }
 
     /// `cause` is that of this rank's own failure.
-    pub(super) fn meet(
+    pub(super) fn begin_collective(
         &self,
         fingerprint: u32,
         cause: Option<String>,
         payload: &mut [i64],
-    ) -> Result<Meeting<'_>, RankError> {
-        let meeting = Meeting(Some((&self.transport, self.transport.turn()?)));
+    ) -> Result<Collective<'_>, RankError> {
+        let collective = Collective(Some((&self.transport, self.transport.turn()?)));
         let mut words = [0; HEADER + PAYLOAD];
         (words[FAILED], words[FINGERPRINT]) = (cause.is_some().into(), fingerprint.into());
         words[HEADER..][..payload.len()].copy_from_slice(payload);
@@ -102,13 +103,13 @@ impl Group {
             return Err(RankError::OutOfStep);
         }
         payload.copy_from_slice(&words[HEADER..][..payload.len()]);
-        Ok(meeting)
+        Ok(collective)
     }
 
     /// Fails if the group is at its end.
     fn roll_call(&self, words: &mut [i64; HEADER + PAYLOAD]) -> Result<(), RankError> {
         if self.end.get().is_none() {
-            let noted = self.noted.lock().unwrap_or_else(PoisonError::into_inner).take();
+            let noted = unpoisoned(self.noted.lock()).take();
             words[NOTED] = noted.is_some().into();
             self.transport.add(words);
             let (left, ranks) = (words[LEFT] as usize, self.seat.size);
@@ -122,7 +123,7 @@ impl Group {
         self.end.get().cloned().map_or(Ok(()), Err)
     }
 
-    /// The first rank that has a text, and that text. All ranks must call it within one meeting.
+    /// The first rank that has a text, and that text. All ranks must call it within one collective.
     pub(super) fn first_text(&self, own: Option<&str>) -> Option<(usize, String)> {
         let mut first = [if own.is_some() { -(self.seat.rank as i64) } else { i64::MIN }];
         self.transport.greatest(&mut first);
@@ -146,16 +147,16 @@ impl Drop for Group {
 
 /// All ranks have answered a roll call. Until this is dropped they must make the same calls on it,
 /// and nothing may fail in between.
-pub(crate) struct Meeting<'a>(Option<(&'a Transport, MutexGuard<'a, ()>)>);
+pub(crate) struct Collective<'a>(Option<(&'a Transport, MutexGuard<'a, ()>)>);
 
-impl Meeting<'_> {
+impl Collective<'_> {
     pub(super) const ALONE: Self = Self(None);
 
-    pub(super) fn add(&self, words: &mut [i64]) {
+    pub(crate) fn add(&self, words: &mut [i64]) {
         self.0.iter().for_each(|(transport, _)| transport.add(words));
     }
 
-    pub(super) fn greatest(&self, words: &mut [i64]) {
+    pub(crate) fn greatest(&self, words: &mut [i64]) {
         self.0.iter().for_each(|(transport, _)| transport.greatest(words));
     }
 

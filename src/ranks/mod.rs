@@ -1,11 +1,8 @@
 //! The processes that share a lattice.
 
-mod demand;
 mod error;
-mod ghosts;
 mod group;
 mod launcher;
-mod merge;
 mod places;
 #[cfg_attr(feature = "mpi", path = "mpi.rs", allow(unsafe_code))]
 #[cfg_attr(not(feature = "mpi"), path = "no_mpi.rs")]
@@ -17,20 +14,20 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use latsum_lattice::part::Part;
+use latsum_lattice::{Geometry, ShapeError};
 
-pub(crate) use self::demand::Demand;
 pub use self::error::RankError;
-pub(crate) use self::ghosts::{Ghosts, Selection, exchange_halos};
 use self::group::Group;
-pub(crate) use self::group::Meeting;
+pub(crate) use self::group::{Collective, PAYLOAD};
 use self::places::Places;
-use crate::{Backend, Cpu, Cuda, Error, ExactSum, Geometry, Result, ShapeError};
+use crate::base::threads::{MAX_THREADS, cores};
+use crate::error::{Error, Result};
 
 pub(crate) static SINGLE: Ranks = Ranks::single();
 
 /// The processes that share each lattice: MPI ranks, or this process alone.
 ///
-/// A back end [with ranks](Backend::with_ranks) holds one box of each field, and its calls are
+/// A back end [with ranks](crate::Backend::with_ranks) holds one box of each field, and its calls are
 /// collective. The results have the same bits as on one rank.
 ///
 #[doc = include_str!("../../docs/ranks.md")]
@@ -113,19 +110,7 @@ impl Ranks {
     /// This rank's share of the cores that it may run on: at least one.
     pub fn cores(&self) -> usize {
         let sharers = self.group.as_ref().map_or(1, |group| group.seat.core_sharers);
-        (crate::cpu::cores() / sharers).clamp(1, Cpu::MAX_THREADS)
-    }
-
-    /// A CPU back end with these ranks. If there are several, it has a thread for each of its
-    /// [`cores`](Self::cores). This is not collective, nor is [`gpu`](Self::gpu).
-    pub fn cpu(&self) -> Result<Cpu> {
-        let cpu = Cpu::new().with_ranks(self);
-        if self.size() == 1 { Ok(cpu) } else { cpu.with_threads(self.cores()) }
-    }
-
-    /// A GPU back end with these ranks. The ranks of a node take its GPUs in turn.
-    pub fn gpu(&self) -> Result<Cuda> {
-        Ok(Cuda::new(self.node_rank() % Cuda::device_count()?.max(1))?.with_ranks(self))
+        (cores() / sharers).clamp(1, MAX_THREADS)
     }
 
     /// Makes a step of your own fail on all ranks if it has failed on any. Those that did not fail
@@ -138,7 +123,7 @@ impl Ranks {
     /// # Ok::<(), Error>(())
     /// ```
     pub fn agree<T, E: From<Error> + Display>(&self, outcome: Result<T, E>) -> Result<T, E> {
-        self.meet("agree", outcome, &mut []).map(|(value, _)| value)
+        self.begin_collective("agree", outcome, &mut []).map(|(value, _)| value)
     }
 
     /// Checks that all ranks have a value that prints alike, such as a parameter of the job. If not,
@@ -179,19 +164,15 @@ impl Ranks {
         let Some(group) = &self.group else { return Ok(None) };
         let own = i64::from(group::fingerprint(key));
         let mut first = [if self.rank() == 0 { own } else { 0 }];
-        let ((), _meeting) = self.meet(("alike", what), Ok::<_, Error>(()), &mut first)?;
+        let ((), _meeting) =
+            self.begin_collective(("alike", what), Ok::<_, Error>(()), &mut first)?;
         Ok(group.first_text((own != first[0]).then_some(label)).map(|(rank, other)| {
             (group.first_text(Some(label)).unwrap_or_default().1, rank, other)
         }))
     }
 
-    /// Adds the ranks' sums, element by element and exactly. Each rank must give as many.
-    pub fn sum(&self, sums: &[ExactSum]) -> Result<Vec<ExactSum>> {
-        merge::sums(self, sums)
-    }
-
     /// These ranks, or none of the others for a call that is local.
-    pub(crate) fn unless(&self, is_local: bool) -> &Self {
+    pub(crate) fn participants(&self, is_local: bool) -> &Self {
         if is_local { &SINGLE } else { self }
     }
 
@@ -218,21 +199,21 @@ impl Ranks {
 
     /// Starts a collective step, and adds a few words over the ranks. All ranks go on, or none.
     ///
-    /// `purpose` must tell all that the rest of the meeting depends on.
-    pub(crate) fn meet<T, E: From<Error> + Display>(
+    /// `purpose` must tell all that the rest of the collective depends on.
+    pub(crate) fn begin_collective<T, E: From<Error> + Display>(
         &self,
         purpose: impl Hash,
         outcome: Result<T, E>,
         words: &mut [i64],
-    ) -> Result<(T, Meeting<'_>), E> {
-        let Some(group) = &self.group else { return Ok((outcome?, Meeting::ALONE)) };
+    ) -> Result<(T, Collective<'_>), E> {
+        let Some(group) = &self.group else { return Ok((outcome?, Collective::ALONE)) };
         let cause = outcome.as_ref().err().map(|error| format!("{error:#}"));
-        let meeting = group.meet(group::fingerprint(purpose), cause, words);
-        Ok((outcome?, meeting.map_err(Error::from)?))
+        let collective = group.begin_collective(group::fingerprint(purpose), cause, words);
+        Ok((outcome?, collective.map_err(Error::from)?))
     }
 
     /// For a step with no roll call, which the next one has to tell of if it fails.
-    pub(crate) fn noting<T>(&self, outcome: Result<T>) -> Result<T> {
+    pub(crate) fn record_failure<T>(&self, outcome: Result<T>) -> Result<T> {
         outcome
             .inspect_err(|error| self.group.iter().for_each(|group| group.note(error.to_string())))
     }
@@ -244,8 +225,9 @@ impl Ranks {
         outcome: Result<Vec<T>>,
     ) -> Result<Vec<T>> {
         let len = outcome.as_ref().map_or(0, |items| size_of_val(&items[..]));
-        let (mut items, meeting) = self.meet(("unite", purpose, len), outcome, &mut [])?;
-        meeting.unite(bytemuck::cast_slice_mut(&mut items));
+        let (mut items, collective) =
+            self.begin_collective(("unite", purpose, len), outcome, &mut [])?;
+        collective.unite(bytemuck::cast_slice_mut(&mut items));
         Ok(items)
     }
 

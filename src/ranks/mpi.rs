@@ -2,7 +2,7 @@
 //! which by default ends the job.
 
 use std::ffi::c_int;
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Mutex, MutexGuard};
 
 use mpi::collective::SystemOperation;
 use mpi::environment::{self, Threading, Universe};
@@ -12,7 +12,9 @@ use mpi::traits::{Communicator, CommunicatorCollectives, Destination, Equivalenc
 use super::group::{Group, Seat, fingerprint};
 use super::launcher::Launch;
 use super::{Places, RankError, Ranks};
-use crate::Result;
+use crate::base::threads::on_all_cores;
+use crate::base::unpoisoned;
+use crate::error::Result;
 
 /// MPI counts in 32 bits, and an all-reduce needs a copy of what it sends.
 const BYTES_PER_MESSAGE: usize = 1 << 30;
@@ -114,8 +116,7 @@ impl Transport {
         let (_turn, all) = (self.turn(), self.communicator());
         let node = all.split_shared(all.rank());
         // Linux tells which cores a process is bound to. Elsewhere, all ranks share all.
-        let status =
-            crate::cpu::on_all_cores(|| std::fs::read_to_string("/proc/thread-self/status"));
+        let status = on_all_cores(|| std::fs::read_to_string("/proc/thread-self/status"));
         let status = status.unwrap_or_default();
         let own = fingerprint(status.lines().find(|line| line.starts_with("Cpus_allowed:")));
         let mut bindings = vec![0; node.size() as usize];
@@ -132,7 +133,7 @@ impl Transport {
     pub(super) fn turn(&self) -> Result<MutexGuard<'_, ()>, RankError> {
         let turn =
             if self.threading == Threading::Multiple { &self.own_turn } else { &SHARED_TURN };
-        let turn = turn.lock().unwrap_or_else(PoisonError::into_inner);
+        let turn = unpoisoned(turn.lock());
         // The turn before may have been the one that finalised it.
         if environment::is_finalized() {
             return Err(RankError::NotRunning);

@@ -3,8 +3,9 @@
 //! latsum numbers the boxes with x running fastest, and by default rank k holds box k. MPI's
 //! Cartesian communicators, and so Grid, have the last direction running fastest.
 
+use latsum_lattice::Geometry;
+
 use super::RankError;
-use crate::Geometry;
 
 #[derive(Debug, PartialEq, Eq)]
 pub(super) struct Places {

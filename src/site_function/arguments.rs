@@ -4,13 +4,14 @@ use std::hash::Hash;
 use std::marker::PhantomData;
 
 use latsum_lattice::terms::Sums;
+use latsum_lattice::{Complex, FixedSite, Matrix, Number, Real, Site, Vector};
+use num_complex::Complex64;
 
 use super::handles::{Handle, Here, Shifted};
-use super::{Context, SiteCall};
-use crate::{
-    Backend, Complex, Complex64, Deferred, FixedSite, Lattice, LatticeMut, Matrix, Number, Real,
-    Site, Vector,
-};
+use crate::backend::{Backend, Deferred};
+use crate::call::SiteCall;
+use crate::field::{Lattice, LatticeMut};
+use crate::work::Context;
 
 /// Lets a site function read a field at fixed offsets, through a [`Stencil`](super::Stencil).
 ///

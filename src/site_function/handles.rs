@@ -3,9 +3,10 @@
 use std::marker::PhantomData;
 
 use latsum_lattice::addressing::Shift;
+use latsum_lattice::primitives::Sealed;
+use latsum_lattice::{FixedSite, Number, Real, Sequence};
 
-use super::Context;
-use crate::{FixedSite, Number, Real, Sequence};
+use crate::work::Context;
 
 /// A field that a site function may read at fixed offsets: what [`Neighbours`](super::Neighbours)
 /// becomes in the body. `S` is the site object in the body's numbers.
@@ -55,7 +56,6 @@ pub trait Position<N: Number>: Copy + Sealed {
     fn is_odd(self) -> N::Mask;
 }
 
-pub trait Sealed {}
 impl<T, S, C, Where> Sealed for Handle<T, S, C, Where> {}
 impl<N, C> Sealed for Here<N, C> {}
 

@@ -7,14 +7,17 @@ use std::fmt;
 use std::marker::PhantomData;
 
 use latsum_lattice::terms::{Results, TermSink, Terms};
+use latsum_lattice::{Extremum, Geometry, Number};
 
+use super::Argument;
 use super::arguments::Binding;
-use super::probe::Probe;
-use super::{Argument, Context, Signature, SiteCall, SiteFunction};
-use crate::cpu::{Arithmetic, Floats, SiteVector, Stack, Step};
-use crate::cuda::{Recorded, Recorder};
-use crate::totals::{Pending, Totals};
-use crate::{Backend, Deferred, ExactSum, Extremum, Geometry, Number, Result, host_memory};
+use crate::backend::{Backend, Deferred, SiteFunction};
+use crate::base::{ExactSum, Stack, host_memory};
+use crate::call::{SiteCall, SiteProbe};
+use crate::cpu::{Arithmetic, Floats, SiteVector, Step};
+use crate::error::Result;
+use crate::gpu::{Recorded, Recorder};
+use crate::work::{Context, Pending, Returns, SiteSignature, Totals};
 
 /// Writes a function of one site, which runs on SIMD lanes and as a GPU kernel with the same bits.
 ///
@@ -142,7 +145,7 @@ macro_rules! __site_fn {
 pub struct SiteFn<'a, R, B: Backend> {
     call: SiteCall<'a, B>,
     start: Box<Start<'a, B>>,
-    output: fn(&mut Reader<'_>) -> R,
+    output: fn(&mut ResultCursor<'_>) -> R,
 }
 
 /// What the coordinates of an extremum take on the heap, at the most.
@@ -166,7 +169,7 @@ impl<R: 'static, B: Backend> SiteFn<'_, R, B> {
     pub fn defer(mut self) -> Result<Deferred<R, B>> {
         let (backend, sites) = self.call.check()?;
         let (sites, output) = (sites.clone(), self.output);
-        let finish = move |totals: &Totals| output(&mut Reader::new(totals, &sites));
+        let finish = move |totals: &Totals| output(&mut ResultCursor::new(totals, &sites));
         Ok(Deferred::new(backend, (self.start)(self.call)?, finish))
     }
 
@@ -177,11 +180,11 @@ impl<R: 'static, B: Backend> SiteFn<'_, R, B> {
         let (ranks, slices) = (call.merging_ranks(), sites.extents()[axis]);
         let totals = (self.start)(call)?.wait()?;
         let coordinates = totals.maxima.len() / slices.max(1) * EXTREMUM_BYTES;
-        let mut reader = Reader::new(&totals, sites);
+        let mut reader = ResultCursor::new(&totals, sites);
         let results = (0..slices).map(|_| (self.output)(&mut reader));
         let collected =
             Stack::for_object::<R>().run(|| host_memory::collect_rows(coordinates, results));
-        ranks.noting(collected.flatten())
+        ranks.record_failure(collected.flatten())
     }
 
     /// Runs it, and gives only its sums: unrounded, one for each real, in order.
@@ -191,20 +194,20 @@ impl<R: 'static, B: Backend> SiteFn<'_, R, B> {
 }
 
 /// Goes through rounded totals in order.
-struct Reader<'a> {
+struct ResultCursor<'a> {
     totals: &'a Totals,
     sites: &'a Geometry,
     sums_read: usize,
     maxima_read: usize,
 }
 
-impl<'a> Reader<'a> {
+impl<'a> ResultCursor<'a> {
     fn new(totals: &'a Totals, sites: &'a Geometry) -> Self {
         Self { totals, sites, sums_read: 0, maxima_read: 0 }
     }
 }
 
-impl Results for Reader<'_> {
+impl Results for ResultCursor<'_> {
     fn sum(&mut self) -> f64 {
         self.sums_read += 1;
         self.totals.double(self.sums_read - 1)
@@ -233,17 +236,6 @@ pub struct Bound<'a, T, B: Backend, A> {
     arithmetic: PhantomData<T>,
 }
 
-/// What a body may return in an arithmetic.
-#[diagnostic::on_unimplemented(
-    message = "a site function in `{Self}` arithmetic cannot return `{R}`",
-    note = "sums, minima and maxima take their site values in f64"
-)]
-pub trait Returns<R> {}
-impl<R> Returns<R> for f64 {}
-impl Returns<()> for f32 {}
-// With only one choice, the compiler would expect `()` and not give the message above.
-impl Returns<std::convert::Infallible> for f32 {}
-
 type OnLanes<'v, A, L> = <A as Binding>::Value<Floats<L>, SiteVector<'v, L>>;
 
 impl<'a, T: Arithmetic, B: Backend, A: Binding + 'a> Bound<'a, T, B, A> {
@@ -258,7 +250,7 @@ impl<'a, T: Arithmetic, B: Backend, A: Binding + 'a> Bound<'a, T, B, A> {
     ) -> SiteFn<'a, RP::Output, B>
     where
         T: Returns<RP>,
-        P: for<'v> Fn(A::Value<f64, Probe<'v>>) -> RP + 'static,
+        P: for<'v> Fn(A::Value<f64, SiteProbe<'v>>) -> RP + 'static,
         F1: for<'v> Fn(OnLanes<'v, A, T::Portable>) -> R1 + Sync + 'static,
         F2: for<'v> Fn(OnLanes<'v, A, T::Avx2>) -> R2 + Sync + 'static,
         F3: for<'v> Fn(OnLanes<'v, A, T::Avx512>) -> R3 + Sync + 'static,
@@ -286,7 +278,7 @@ impl<'a, T: Arithmetic, B: Backend, A: Binding + 'a> Bound<'a, T, B, A> {
             };
             let record = |site: Recorder<'_>| feed(site, &recorded(bindings.value(site)));
             let (identity, sums, maxima) = (TypeId::of::<P>(), RP::SUMS, RP::EXTREMA);
-            let signature = Signature { identity, sums, maxima };
+            let signature = SiteSignature { identity, sums, maxima };
             call.start_function(SiteFunction { signature, on_cpu, record })
         };
         SiteFn { call, start: Box::new(start), output: |reader| RP::output(reader) }

@@ -8,7 +8,7 @@ pub(crate) mod fields;
 pub(crate) mod gauge;
 pub(crate) mod generated;
 pub(crate) mod hosts;
-#[path = "../../benches/suite/lender.rs"]
+#[path = "../../src/bin/latsum/bench/suite/lender.rs"]
 mod lender;
 pub(crate) mod loops;
 pub(crate) mod norms;

@@ -1,5 +1,5 @@
 //! Where a rank keeps the sites of other ranks that a stencil reads: its *ghosts*.
-//! `kernels/halo.cuh` is the twin of this.
+//! `kernels/sites/halo.cuh` is the twin of this.
 //!
 //! Coordinates count from the box's origin, and wrap around the lattice. So along a direction come
 //! the box, the ghosts ahead of it, a gap that is not read, and the ghosts behind it. Without the
@@ -23,8 +23,9 @@ pub struct Read {
     pub components: Range<usize>,
 }
 
-/// One direction of a halo.
-#[derive(Clone, Copy, Debug)]
+/// One direction of a halo. A kernel takes it as it is.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, bytemuck::Pod, bytemuck::Zeroable)]
 pub struct Reach {
     /// The length of the direction on the lattice.
     pub extent: usize,

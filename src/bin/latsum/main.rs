@@ -9,11 +9,7 @@ mod measure;
 mod options;
 mod output;
 mod slices;
-#[path = "../../../benches/suite/mod.rs"]
-mod suite;
 mod sum;
-#[path = "../../../benches/timing.rs"]
-mod timing;
 
 use std::io::{self, Write};
 use std::process::ExitCode;

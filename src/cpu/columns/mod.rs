@@ -10,14 +10,14 @@ mod tile;
 
 use std::cell::Cell;
 
+use latsum_lattice::Real;
 pub(super) use tile::Tile;
 
 use self::single::Bins;
 use self::split::Splits;
 use super::simd::Isa;
-use crate::Real;
-use crate::exact::{Accumulators, Partials};
-use crate::reused::Reused;
+use crate::base::Reused;
+use crate::base::exact::{Accumulators, Partials};
 
 /// A cache line of f32, and a whole number of vectors in every tier.
 pub(super) const COLUMNS: usize = 16;
@@ -36,7 +36,7 @@ pub(super) struct ColumnSums(Reused<State>);
 #[derive(Default)]
 struct State {
     groups: Vec<Group>,
-    totals: Totals,
+    long: LongSums,
 }
 
 /// The state of [`COLUMNS`] neighbouring columns.
@@ -49,7 +49,7 @@ struct Group {
 
 /// Where everything ends up.
 #[derive(Default)]
-struct Totals {
+struct LongSums {
     exact: Accumulators,
     /// Empty until some f32 data needs them.
     bins: Vec<Bins>,
@@ -63,16 +63,16 @@ pub(super) trait Summand<const ROWS: usize>: Real {
 impl Summand<DOUBLE_ROWS> for f64 {
     #[inline(always)]
     fn add_tile<I: Isa>(sums: &mut ColumnSums, group: usize, tile: Tile<'_, f64, DOUBLE_ROWS>) {
-        let State { groups, totals } = &mut *sums.0;
-        groups[group].add_doubles::<I, DOUBLE_ROWS>(tile, &mut totals.exact);
+        let State { groups, long } = &mut *sums.0;
+        groups[group].add_doubles::<I, DOUBLE_ROWS>(tile, &mut long.exact);
     }
 }
 
 impl Summand<SINGLE_ROWS> for f32 {
     #[inline(always)]
     fn add_tile<I: Isa>(sums: &mut ColumnSums, group: usize, tile: Tile<'_, f32, SINGLE_ROWS>) {
-        let State { groups, totals } = &mut *sums.0;
-        groups[group].add_singles::<I>(tile, totals);
+        let State { groups, long } = &mut *sums.0;
+        groups[group].add_singles::<I>(tile, long);
     }
 }
 
@@ -86,12 +86,12 @@ impl ColumnSums {
         let group = |group| Group { splits: Splits::new(), sums: sums_of(group).map(|k| k as u32) };
         let mut state = Reused::take(&SPARE);
         state.groups.extend((0..groups).map(group));
-        state.totals.exact.start(sums);
+        state.long.exact.start(sums);
         Self(state)
     }
 
     pub(super) fn finish(mut self, to: &mut Partials) {
-        let State { groups, totals: Totals { exact, bins } } = &mut *self.0;
+        let State { groups, long: LongSums { exact, bins } } = &mut *self.0;
         groups.iter_mut().for_each(|group| group.flush(exact));
         groups.clear();
         bins.drain(..).enumerate().for_each(|(sum, mut bins)| bins.flush(exact.get_mut(sum)));

@@ -1,10 +1,11 @@
 //! Adds f32 values in plain f64, which is exact while their exponents lie close together.
 
+use latsum_lattice::Number;
 use latsum_lattice::primitives::Word;
 
-use super::{COLUMNS, Group, SINGLE_ROWS as ROWS, Tile, Totals};
+use super::{COLUMNS, Group, LongSums, SINGLE_ROWS as ROWS, Tile};
+use crate::base::ExactSum;
 use crate::cpu::simd::{Floats, Isa, MIN_WIDTH, Words};
-use crate::{ExactSum, Number};
 
 /// An f64 has this many more bits than an f32.
 const SPARE_BITS: u32 = f64::MANTISSA_DIGITS - f32::MANTISSA_DIGITS;
@@ -50,7 +51,7 @@ impl<I: Isa> Span<I> {
 impl Group {
     /// Reduces the tile to one row of f64. Infinities and NaN pass into it as they should.
     #[inline(always)]
-    pub(super) fn add_singles<I: Isa>(&mut self, tile: Tile<'_, f32, ROWS>, totals: &mut Totals) {
+    pub(super) fn add_singles<I: Isa>(&mut self, tile: Tile<'_, f32, ROWS>, long: &mut LongSums) {
         let vectors = COLUMNS / I::WIDTH;
         let mut sums = [Floats::<I>::constant(-0.0); COLUMNS / MIN_WIDTH];
         let mut spans = [Span::<I>::new(); COLUMNS / MIN_WIDTH / 2];
@@ -74,9 +75,9 @@ impl Group {
             any_fault = any_fault | span.excess();
         }
         if !any_fault.is_zero() {
-            self.bin_columns(tile, &faults, &mut row, totals);
+            self.bin_columns(tile, &faults, &mut row, long);
         }
-        self.add_doubles::<I, 1>(Tile::dense(&[row]), &mut totals.exact);
+        self.add_doubles::<I, 1>(Tile::dense(&[row]), &mut long.exact);
     }
 
     /// Takes the faulty columns out of `row`, and adds their values one by one.
@@ -87,12 +88,12 @@ impl Group {
         tile: Tile<'_, f32, ROWS>,
         faults: &[u32; COLUMNS],
         row: &mut [f64; COLUMNS],
-        totals: &mut Totals,
+        long: &mut LongSums,
     ) {
-        totals.bins.resize_with(totals.exact.len(), Bins::default);
+        long.bins.resize_with(long.exact.len(), Bins::default);
         for column in (0..COLUMNS).filter(|&column| faults[column] != 0) {
             let sum = self.sums[column] as usize;
-            totals.bins[sum].add(tile.column(column), totals.exact.get_mut(sum));
+            long.bins[sum].add(tile.column(column), long.exact.get_mut(sum));
             row[column] = 0.0;
         }
     }

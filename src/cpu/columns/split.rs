@@ -7,11 +7,11 @@
 //! which follows the data, because lanes hold distant regions of the lattice.
 
 use latsum_lattice::primitives::{Double, Word};
+use latsum_lattice::{Mask, Number};
 
 use super::{COLUMNS, DOUBLE_ROWS, Group, Tile};
+use crate::base::exact::{Accumulators, Terms};
 use crate::cpu::simd::{Floats, Isa, Words};
-use crate::exact::{Accumulators, Terms};
-use crate::{Mask, Number};
 
 /// The second anchor is this many binades below the first. A row loses at most half a unit of the
 /// first, so a tile moves the second by a quarter of its binade at most.

@@ -3,28 +3,29 @@
 //! A body leaves the terms of one tile in columns. Only that loop is compiled for each body, and
 //! only the passes over the columns for each plan.
 
+mod buffers;
 mod reduce;
 mod scan;
-mod staging;
 mod tree;
 mod vector;
 mod visit;
 
 use std::sync::OnceLock;
 
+use latsum_lattice::Geometry;
 use latsum_lattice::reduce::Plan;
 use latsum_lattice::strides::Strides;
 
-use self::staging::RawBuffer;
+use self::buffers::RawBuffer;
 use self::tree::Joins;
 pub(crate) use self::vector::IndexVector;
 pub(crate) use self::visit::Visit;
 use super::simd::{self, MAX_DOUBLES};
 use super::streams::are_long;
-use super::{Cpu, Simd, Stack};
-use crate::range::{self, Bounds, Fault, RangeWork, Signature};
-use crate::totals::Totals;
-use crate::{Geometry, Result};
+use super::{Cpu, Simd};
+use crate::base::Stack;
+use crate::error::Result;
+use crate::work::{Bounds, Fault, RangeSignature, RangeWork, Totals, finish_range};
 
 /// What a position costs at the least, in bytes.
 const LEAST_COST: usize = 8;
@@ -32,7 +33,7 @@ const LEAST_COST: usize = 8;
 /// Inner loops of at least this many vectors are worth merging the lanes for.
 const LEAST_SHARED_VECTORS: usize = 4;
 
-pub(super) type Body<'a> = dyn Fn(&Visit<'_>) + Sync + 'a;
+pub(crate) type Body<'a> = dyn Fn(&Visit<'_>) + Sync + 'a;
 
 /// A digit of a position on each lane, for each axis.
 type LaneDigits = [[usize; MAX_DOUBLES]; Geometry::MAX_DIMENSIONS];
@@ -44,7 +45,7 @@ struct Loop<'a> {
     bounds: &'a Bounds,
     arguments: &'a [u64],
     buffers: Vec<RawBuffer>,
-    signature: Signature,
+    signature: RangeSignature,
     joins: Joins,
     /// Whether all lanes of a vector serve one position, and share its inner reductions.
     has_teams: bool,
@@ -66,14 +67,14 @@ impl Loop<'_> {
     }
 }
 
-pub(super) fn run<P: Plan>(
+pub(crate) fn run<P: Plan>(
     cpu: &Cpu,
     body: &Body<'_>,
     work: &mut RangeWork<'_, Cpu>,
 ) -> Result<Totals> {
-    match sums_and_state(cpu, body, work, Signature::of::<P>(), Joins::of::<P>(cpu.simd))? {
-        Ok((sums, state)) => range::finish::<P>(&sums, &state),
-        Err(fault) => Signature::of::<P>().totals().map(|totals| totals.with_fault(fault)),
+    match sums_and_state(cpu, body, work, RangeSignature::of::<P>(), Joins::of::<P>(cpu.simd))? {
+        Ok((sums, state)) => finish_range::<P>(&sums, &state),
+        Err(fault) => RangeSignature::of::<P>().totals().map(|totals| totals.with_fault(fault)),
     }
 }
 
@@ -84,13 +85,13 @@ fn sums_and_state(
     cpu: &Cpu,
     body: &Body<'_>,
     work: &mut RangeWork<'_, Cpu>,
-    signature: Signature,
+    signature: RangeSignature,
     joins: Joins,
 ) -> Result<Outcome> {
     let buffers = work.buffers.iter_mut().map(|buffer| RawBuffer::new(buffer, &work.bounds));
     let (buffers, bounds, width): (Vec<_>, _, _) =
         (buffers.collect(), &work.bounds, simd::width(cpu.simd));
-    let streams = buffers.iter().filter(|buffer| buffer.is_owned);
+    let streams = buffers.iter().filter(|buffer| buffer.is_pointwise);
     let bytes = streams.clone().map(|buffer| bounds.len * buffer.kind.bytes()).min().unwrap_or(0);
     // The threads of a scan take short chunks in turn.
     let has_long_streams = work.scan.is_none()

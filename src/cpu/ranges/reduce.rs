@@ -5,13 +5,13 @@ use std::sync::OnceLock;
 
 use super::tree::{self, Column, Subtrees, TILE, TILE_HEIGHT};
 use super::{Loop, Visit};
+use crate::base::{Stack, with_default_float_mode};
+use crate::cpu::Cpu;
 use crate::cpu::columns::{COLUMNS, ColumnSums, DOUBLE_ROWS, Summand, Tile};
 use crate::cpu::simd::{self, Isa};
-use crate::cpu::workers::{Job, Results, Stretch};
-use crate::cpu::{Stack, with_default_float_mode};
-use crate::range::Signature;
-use crate::totals::Totals;
-use crate::{Cpu, Result};
+use crate::cpu::workers::{Job, Results, SegmentSteps};
+use crate::error::Result;
+use crate::work::{RangeSignature, Totals};
 
 /// A range is cut into at most this many subtrees, which the threads share.
 const MOST_STEPS: usize = 1 << 10;
@@ -112,13 +112,13 @@ impl Job for Reduction<'_> {
     }
 
     #[inline(always)]
-    fn work<I: Isa>(&self, _: usize, pieces: Stretch<'_, '_>, results: &mut Results) {
-        let (job, Signature { sums, state, is_ordered, .. }) = (self.job, self.job.signature);
+    fn work<I: Isa>(&self, _: usize, chunks: SegmentSteps<'_, '_>, results: &mut Results) {
+        let (job, RangeSignature { sums, state, is_ordered, .. }) = (self.job, self.job.signature);
         let mut exact = ColumnSums::new(sums, sums, |sum| [sum; COLUMNS]);
         let (mut visit, mut columns) = (Visit::new(job), tree::columns(sums + state));
         let places = tree::columns(if is_ordered { 0 } else { state });
         let mut joiner = Joiner { job, tiles: Subtrees::default(), places, places_in_use: 0 };
-        for step in pieces.flatten() {
+        for step in chunks.flatten() {
             let positions = self.positions(step);
             for first in positions.clone().step_by(TILE).take_while(|_| job.fault.get().is_none()) {
                 let len = TILE.min(positions.end - first);

@@ -2,21 +2,22 @@
 //!
 //! A thread builds the tree of a chunk in its cache, and leaves the root of the largest subtree
 //! that ends with it. The ones in the chunk's number tell which of those roots lie before it. Then
-//! it writes the chunk's results. `kernels/scan.cu` does the same.
+//! it writes the chunk's results. `kernels/loops/scan.cu` does the same.
 
 use std::ops::Range;
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 
-use super::staging::RawBuffer;
+use super::buffers::RawBuffer;
 use super::tree::{self, Column, TILE, TILE_HEIGHT};
 use super::vector::fetch_ahead;
 use super::{Loop, Visit};
-use crate::buffer::Kind;
+use crate::base::threads::on_this_thread;
+use crate::base::{Element, Kind, host_memory};
+use crate::cpu::Cpu;
 use crate::cpu::simd::{self, CACHE_LINE, Isa, Task};
-use crate::cpu::threads::on_this_thread;
-use crate::range::{Cause, Fault, Prefixes, Scan};
-use crate::{Cpu, Element, Result, host_memory};
+use crate::error::Result;
+use crate::work::{Cause, Fault, Prefixes, Scan};
 
 const CHUNK_HEIGHT: usize = 4;
 const CHUNK: usize = TILE << CHUNK_HEIGHT;

@@ -6,11 +6,12 @@
 use std::marker::PhantomData;
 use std::ops::Range;
 
+use latsum_lattice::Mask;
 use latsum_lattice::reduce::Plan;
 use latsum_lattice::value::{self, In, Value};
 
+use crate::cpu::Simd;
 use crate::cpu::simd::{self, Floats, Isa, MAX_DOUBLES, Task, Words};
-use crate::{Mask, Simd};
 
 pub(super) const TILE_HEIGHT: usize = 9;
 

@@ -5,14 +5,14 @@ use std::marker::PhantomData;
 use latsum_lattice::primitives::Word;
 use latsum_lattice::reduce::Plan;
 use latsum_lattice::value::{self, In, Value};
+use latsum_lattice::{Double, Int, Mask, Number};
 
 use super::Visit;
 use super::tree::Column;
 use super::visit::Own;
-use crate::buffer::Kind;
+use crate::base::{Element, ExactSum, Kind};
 use crate::cpu::simd::{Floats, Isa, MAX_DOUBLES, Words, prefetch};
-use crate::range::{Cause, Fault, RangeContext};
-use crate::{Double, Element, ExactSum, Int, Mask, Number};
+use crate::work::{Cause, Fault, RangeContext};
 
 /// How far ahead other elements than a position's own are prefetched, in bytes.
 const AHEAD: usize = 4 << 10;

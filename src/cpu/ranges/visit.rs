@@ -3,21 +3,22 @@
 use std::cell::Cell;
 
 use latsum_lattice::strides::Strides;
+use latsum_lattice::{Int, Mask};
 
 use super::tree::{Column, TILE};
 use super::{IndexVector, Loop};
+use crate::cpu::Simd;
 use crate::cpu::simd::{self, Arithmetic, Floats, Isa, MAX_DOUBLES, Words};
 use crate::cpu::streams::Ahead;
-use crate::{Int, Mask, Simd};
 
 /// Room for the own elements of a tile.
 #[derive(Clone)]
 #[repr(align(64))]
-struct Staging([u64; TILE]);
+struct TileCopy([u64; TILE]);
 
 #[derive(Clone, Copy)]
 pub(super) struct Own {
-    /// Whole vectors of the positions' elements: in the buffer, or in the staging.
+    /// Whole vectors of the positions' elements: in the buffer, or in the tile_copy.
     pub(super) elements: *mut u8,
     pub(super) ahead: Ahead,
 }
@@ -29,7 +30,7 @@ pub(crate) struct Visit<'a> {
     lanes: usize,
     /// For each buffer.
     own: Vec<Own>,
-    staging: Vec<Staging>,
+    tile_copy: Vec<TileCopy>,
     /// The first position's place in the first column. Each column has whole vectors from there.
     terms: *mut u64,
     columns: usize,
@@ -49,7 +50,7 @@ impl<'a> Visit<'a> {
                 Own { elements: std::ptr::null_mut(), ahead: Ahead::in_order(0) };
                 job.buffers.len()
             ],
-            staging: vec![Staging([0; _]); job.buffers.len()],
+            tile_copy: vec![TileCopy([0; _]); job.buffers.len()],
             terms: std::ptr::null_mut(),
             columns: 0,
             active: Cell::new([1; _]),
@@ -74,29 +75,30 @@ impl<'a> Visit<'a> {
         (self.first, self.lanes, self.terms) = (first, lanes, terms);
         let (job, room) = (self.job, lanes.next_multiple_of(simd::width(self.job.simd)));
         for (k, buffer) in job.buffers.iter().enumerate() {
-            let staging = self.staging[k].0.as_mut_ptr().cast();
-            self.own[k].elements = staging;
-            if !buffer.is_owned {
+            let tile_copy = self.tile_copy[k].0.as_mut_ptr().cast();
+            self.own[k].elements = tile_copy;
+            if !buffer.is_pointwise {
                 continue;
             }
             let (elements, run) = buffer.run_from(first, len);
             let ahead = if job.has_long_streams { Ahead::across_pages } else { Ahead::in_order };
             let ahead = ahead(elements.addr());
-            self.own[k] = Own { elements: if run == room { elements } else { staging }, ahead };
+            self.own[k] = Own { elements: if run == room { elements } else { tile_copy }, ahead };
             if run == room {
                 continue;
             }
-            // SAFETY: the staging holds a tile, and the positions are this thread's.
+            // SAFETY: the tile_copy holds a tile, and the positions are this thread's.
             unsafe {
-                buffer.transfer::<false>(first, len, staging);
+                buffer.transfer::<false>(first, len, tile_copy);
                 let bytes = buffer.kind.bytes();
-                (len..lanes).for_each(|lane| staging.add(lane * bytes).copy_from(staging, bytes));
+                (len..lanes)
+                    .for_each(|lane| tile_copy.add(lane * bytes).copy_from(tile_copy, bytes));
             }
         }
         (job.body)(self);
         for (k, buffer) in job.buffers.iter().enumerate() {
-            let is_staged = self.own[k].elements.addr() == (&raw const self.staging[k]).addr();
-            if buffer.is_written && buffer.is_owned && is_staged {
+            let is_staged = self.own[k].elements.addr() == (&raw const self.tile_copy[k]).addr();
+            if buffer.is_written && buffer.is_pointwise && is_staged {
                 // SAFETY: as above.
                 unsafe { buffer.transfer::<true>(first, len, self.own[k].elements) };
             }

@@ -20,8 +20,8 @@ use self::portable::Portable;
 use self::portable::{Portable as Avx2, Portable as Avx512};
 #[cfg(target_arch = "x86_64")]
 use self::x86::{Avx2, Avx512};
-use crate::Real;
-use crate::site_function::Returns;
+use crate::work::Returns;
+use latsum_lattice::Real;
 
 /// An instruction set that the CPU back end can run on. All give the same bits.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -4,10 +4,9 @@ use std::ops::{Add, BitAnd, BitOr, BitXor, Div, Mul, Neg, Not, Sub};
 
 use bytemuck::{Pod, Zeroable, bytes_of, cast, cast_slice, cast_slice_mut, pod_read_unaligned};
 use latsum_lattice::primitives::{Double, IntegerOperation, Sealed, Word};
-use latsum_lattice::{derive_number_operators, elementary};
+use latsum_lattice::{Mask, Number, Precision, Real, derive_number_operators, elementary};
 
 use super::{Isa, Lanewise, MAX_DOUBLES, MAX_WIDTH};
-use crate::{Mask, Number, Precision, Real};
 
 /// A number on each lane of a vector.
 #[derive(Clone, Copy)]

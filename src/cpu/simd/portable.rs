@@ -2,10 +2,10 @@
 
 use bytemuck::cast;
 use latsum_lattice::elementary::two_sum;
+use latsum_lattice::{Precision, Real};
 use wide::{f32x4, f32x8, f64x4, i64x4, u32x8, u64x4};
 
 use super::{Isa, Lanewise, instructions};
-use crate::{Precision, Real};
 
 macro_rules! lanewise {
     ($name:ident: $F:ident of $real:ident, converted from $Other:ty as [$other:ident; $width:literal]) => {

@@ -5,16 +5,17 @@ use std::cell::Cell;
 use latsum_lattice::addressing::{Addressing, Axis, Point, Shift};
 use latsum_lattice::halo::Halo;
 use latsum_lattice::order::Placement;
+use latsum_lattice::{Order, Precision};
 
 use super::interior::Interior;
-use super::route::Route;
-use super::staging::Staging;
+use super::transpose::Transposer;
+use super::traversal::Traversal;
+use crate::base::Reused;
 use crate::cpu::columns::COLUMNS;
 use crate::cpu::simd::{CACHE_LINE, MIN_WIDTH, opaque, prefetch, prefetch_far};
 use crate::cpu::streams::{across_pages, are_long, are_uncached};
-use crate::reused::Reused;
-use crate::site_function::{PerField, SiteWork};
-use crate::{Cpu, Order, Precision, Simd};
+use crate::cpu::{Cpu, Simd};
+use crate::work::{PerField, SiteWork};
 
 /// A short stream is prefetched about this far ahead.
 const PREFETCH_BYTES: usize = 8 << 10;
@@ -24,19 +25,19 @@ const MOST_CACHED_SITE_BYTES: usize = 4 << 10;
 
 thread_local! {
     static ALL: Cell<Vec<RawField>> = Cell::default();
-    static STAGED: Cell<Vec<(usize, Staging)>> = Cell::default();
+    static STAGED: Cell<Vec<(usize, Transposer)>> = Cell::default();
 }
 
 /// Must not outlive the work that it was made from.
 pub(super) struct Fields {
     pub(super) all: Reused<Vec<RawField>>,
     /// The numbers of those that have a staged copy of their own.
-    pub(super) staged: Reused<Vec<(usize, Staging)>>,
+    pub(super) staged: Reused<Vec<(usize, Transposer)>>,
     /// The size of all the copies.
     pub(super) staged_bytes: usize,
-    /// Those that are read along the route and are worth prefetching, with their bytes a site.
+    /// Those that are read along the traversal and are worth prefetching, with their bytes a site.
     streams: PerField<(*const u8, usize)>,
-    /// How many sites further along the route they are prefetched.
+    /// How many sites further along the traversal they are prefetched.
     pub(super) sites_ahead: usize,
     streams_are_long: bool,
     pub(super) are_large: bool,
@@ -74,9 +75,9 @@ impl Fields {
         staging: Option<Simd>,
         threads: usize,
         work: &mut SiteWork<'_, Cpu>,
-        route: &Route<'_>,
+        traversal: &Traversal<'_>,
     ) -> Self {
-        let (sites, geometry) = (&route.sites, work.layout.geometry());
+        let (sites, geometry) = (&traversal.sites, work.layout.geometry());
         let (mut all, mut staged) = (Reused::take(&ALL), Reused::take(&STAGED));
         all.clear();
         staged.clear();
@@ -107,21 +108,21 @@ impl Fields {
             }
         }));
         let staged_bytes =
-            staging.map_or(0, |simd| stage(simd, &mut all, &mut staged, &work.stencils, route));
+            staging.map_or(0, |simd| stage(simd, &mut all, &mut staged, &work.stencils, traversal));
         let is_stream = |&(k, field): &(usize, &RawField)| {
             let is_new = all[..k].iter().all(|earlier| earlier.data != field.data);
             let is_dense = field.placement.order != Order::ComponentMajor;
-            let follows_route = field.has_same_slots && is_dense && !work.stencils.contains(&k);
-            is_new && follows_route && field.site_bytes() <= MOST_CACHED_SITE_BYTES
+            let follows_traversal = field.has_same_slots && is_dense && !work.stencils.contains(&k);
+            is_new && follows_traversal && field.site_bytes() <= MOST_CACHED_SITE_BYTES
         };
         let streams: PerField<_> = (all.iter().enumerate())
-            .filter(|field| are_large && route.keeps_outer_sites() && is_stream(field))
+            .filter(|field| are_large && traversal.keeps_outer_sites() && is_stream(field))
             .map(|(_, field)| {
                 (field.data.cast_const(), field.site_bytes() * field.placement.copies)
             })
             .collect();
         let widest = streams.iter().map(|&(_, bytes)| bytes).fold(1, usize::max);
-        let run = route.unbroken_slots().min(geometry.volume() / threads) * widest;
+        let run = traversal.unbroken_slots().min(geometry.volume() / threads) * widest;
         let streams_are_long = are_long(streams.len(), bytes, run);
         let sites_ahead =
             if streams_are_long { 0 } else { (PREFETCH_BYTES / widest).next_multiple_of(COLUMNS) };
@@ -160,9 +161,9 @@ impl Fields {
 fn stage(
     simd: Simd,
     all: &mut [RawField],
-    staged: &mut Vec<(usize, Staging)>,
+    staged: &mut Vec<(usize, Transposer)>,
     stencils: &[usize],
-    route: &Route<'_>,
+    traversal: &Traversal<'_>,
 ) -> usize {
     let mut bytes = 0;
     for number in (0..all.len()).filter(|number| !stencils.contains(number)) {
@@ -174,9 +175,9 @@ fn stage(
         let twin =
             staged.iter().map(|(earlier, _)| &all[*earlier]).find(|earlier| earlier.is(field));
         let copy = twin.and_then(|twin| twin.copy).unwrap_or_else(|| {
-            let consecutive = if field.has_same_slots { route.consecutive } else { 1 };
+            let consecutive = if field.has_same_slots { traversal.consecutive } else { 1 };
             let reals = (field.placement, field.reals);
-            staged.push((number, Staging::new(simd, field.precision, reals, consecutive)));
+            staged.push((number, Transposer::new(simd, field.precision, reals, consecutive)));
             bytes += COLUMNS * field.site_bytes();
             bytes - COLUMNS * field.site_bytes()
         });

@@ -12,12 +12,13 @@ use std::ops::Range;
 use latsum_lattice::order::Placement;
 use latsum_lattice::primitives::Double;
 use latsum_lattice::site::{build, each_real};
+use latsum_lattice::{FixedSite, Number, Order, Real};
 
-use super::route::{Route, SITES_PER_STEP};
 use super::step::Step;
+use super::traversal::{SITES_PER_STEP, Traversal};
 use crate::cpu::simd::{self, Floats, Isa, Words};
-use crate::site_function::{LocalContext, SiteWork};
-use crate::{Cpu, FixedSite, Number, Order, Real, Simd};
+use crate::cpu::{Cpu, Simd};
+use crate::work::{LocalContext, SiteWork};
 
 /// Those of the largest update.
 const MOST_FIELDS: usize = 4;
@@ -36,7 +37,7 @@ enum Form {
 
 /// All that the loop needs, in few cache lines.
 #[derive(Clone, Copy)]
-pub(super) struct Plan {
+pub(super) struct InPlaceFields {
     /// It may be narrower than the back end's, to fit the fields' lanes.
     pub(super) simd: Simd,
     form: Form,
@@ -47,14 +48,14 @@ pub(super) struct Plan {
 }
 
 // SAFETY: as for `Fields`.
-unsafe impl Sync for Plan {}
+unsafe impl Sync for InPlaceFields {}
 
-impl Plan {
+impl InPlaceFields {
     /// `None` if the fields differ in layout, or no vector fits theirs.
     pub(super) fn new(
         widest: Simd,
         work: &mut SiteWork<'_, Cpu>,
-        route: &Route<'_>,
+        traversal: &Traversal<'_>,
     ) -> Option<Self> {
         let first = work.fields.first().filter(|_| work.is_local_operation)?;
         let (placement, reals, is_complex) = (first.placement, first.reals, first.unit_reals == 2);
@@ -66,11 +67,11 @@ impl Plan {
         }
         // How many sites in a row have their entries side by side, and how many lie equally far apart.
         let is_one_array = placement.outer_stride == placement.lanes * placement.lane_stride();
-        let adjacent = if is_one_array { route.consecutive } else { route.run };
+        let adjacent = if is_one_array { traversal.consecutive } else { traversal.run };
         let form = |simd| match simd::width(simd) {
             width if placement.order == Order::Packed && placement.lanes == 1 && is_complex => {
                 let form = if reals == 2 { Form::Pairs } else { Form::Strided };
-                (2 * route.consecutive >= width).then_some(form)
+                (2 * traversal.consecutive >= width).then_some(form)
             }
             width if placement.parts == 2 => (2 * adjacent >= width).then_some(Form::Pairs),
             width => (adjacent >= width).then_some(Form::Split),
@@ -99,7 +100,7 @@ impl Plan {
 /// As many sites as fill a vector of `I`.
 #[derive(Clone, Copy)]
 pub(crate) struct InPlace<'a, I> {
-    plan: &'a Plan,
+    plan: &'a InPlaceFields,
     /// Where the first site lies in each field, in reals, and the first of the second half.
     halves: [usize; 2],
     /// Where the sites' terms of the first sum go. Those of the next are a step's worth further on.
@@ -112,22 +113,30 @@ pub(crate) struct InPlace<'a, I> {
 impl Step<'_> {
     /// Applies a function to the step's sites, which must be whole vectors.
     #[inline(never)]
-    pub(super) fn visit_in_place<I: Isa>(&self, plan: &Plan, function: impl Fn(InPlace<'_, I>)) {
+    pub(super) fn visit_in_place<I: Isa>(
+        &self,
+        plan: &InPlaceFields,
+        function: impl Fn(InPlace<'_, I>),
+    ) {
         I::enter(
             #[inline(always)]
             // Each form gets a loop of its own, with no test in it.
             || match plan.form {
-                Form::Split => self.visit_in_form(&Plan { form: Form::Split, ..*plan }, &function),
-                Form::Pairs => self.visit_in_form(&Plan { form: Form::Pairs, ..*plan }, &function),
+                Form::Split => {
+                    self.visit_in_form(&InPlaceFields { form: Form::Split, ..*plan }, &function)
+                }
+                Form::Pairs => {
+                    self.visit_in_form(&InPlaceFields { form: Form::Pairs, ..*plan }, &function)
+                }
                 Form::Strided => {
-                    self.visit_in_form(&Plan { form: Form::Strided, ..*plan }, &function)
+                    self.visit_in_form(&InPlaceFields { form: Form::Strided, ..*plan }, &function)
                 }
             },
         );
     }
 
     #[inline(always)]
-    fn visit_in_form<I: Isa>(&self, plan: &Plan, function: &impl Fn(InPlace<'_, I>)) {
+    fn visit_in_form<I: Isa>(&self, plan: &InPlaceFields, function: &impl Fn(InPlace<'_, I>)) {
         let (sums, is_prefetched) = (self.sums(), self.job.fields.has_streams());
         let (slots, terms) = (self.slots(), self.terms().as_ptr().cast::<f64>().cast_mut());
         let mut first = 0;

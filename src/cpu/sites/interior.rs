@@ -1,8 +1,7 @@
 //! The short way to a neighbour that lies in the same virtual node, as most do.
 
+use latsum_lattice::Geometry;
 use latsum_lattice::addressing::{Addressing, Axis, Point, Shift};
-
-use crate::Geometry;
 
 const DIRECTIONS: usize = Geometry::MAX_DIMENSIONS;
 

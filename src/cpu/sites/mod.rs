@@ -5,27 +5,25 @@
 mod fields;
 mod in_place;
 mod interior;
-mod route;
-mod staging;
 mod step;
+mod transpose;
+mod traversal;
 mod vector;
 
 use std::ops::Range;
 
-pub(crate) use self::step::Step;
-pub(crate) use self::vector::SiteVector;
-
 use self::fields::Fields;
-use self::in_place::Plan;
-use self::route::Route;
+use self::in_place::InPlaceFields;
+pub(crate) use self::step::Step;
+use self::traversal::Traversal;
+pub(crate) use self::vector::SiteVector;
 use super::columns::{ColumnSums, Summand, Tile};
 use super::simd::Isa;
-use super::workers::{Job, Results, Stretch};
-use super::{Cpu, Simd, Stack};
-use crate::Result;
-use crate::backend::Operand;
-use crate::site_function::{Signature, SiteWork};
-use crate::totals::{Candidate, Totals};
+use super::workers::{Job, Results, SegmentSteps};
+use super::{Cpu, Simd};
+use crate::base::Stack;
+use crate::error::Result;
+use crate::work::{Candidate, Operand, SiteSignature, SiteWork, Totals};
 
 /// This keeps a thread's terms and long accumulators within its cache.
 const RESULTS_PER_SEGMENT: usize = 512;
@@ -36,9 +34,9 @@ const STENCIL_COST: usize = 4;
 
 type Function<'a> = dyn Fn(&Step<'_>) + Sync + 'a;
 
-pub(super) fn run(
+pub(crate) fn run(
     cpu: &Cpu,
-    signature: Signature,
+    signature: SiteSignature,
     function: &Function<'_>,
     mut work: SiteWork<'_, Cpu>,
     mut totals: Totals,
@@ -47,17 +45,22 @@ pub(super) fn run(
     let weight = if work.stencils.is_empty() { work.batches } else { STENCIL_COST };
     let volume = work.layout.geometry().volume();
     let cost = volume.saturating_mul(bytes.max(LEAST_SITE_COST)).saturating_mul(weight);
-    let route = Route::new(work.layout, work.axis);
+    let traversal = Traversal::new(work.layout, work.axis);
     let batches_per_segment =
         (RESULTS_PER_SEGMENT / (signature.sums + signature.maxima).max(1)).max(1);
-    let segments = route.legs * work.batches.div_ceil(batches_per_segment);
-    let team = cpu.team(cost, segments * route.steps_per_leg());
-    let in_place = Plan::new(cpu.simd, &mut work, &route);
-    let is_all_in_place = in_place.is_some_and(|plan| plan.fits(route.sites_per_leg));
+    let segments = traversal.slices * work.batches.div_ceil(batches_per_segment);
+    let team = cpu.team(cost, segments * traversal.steps_per_slice());
+    let in_place = InPlaceFields::new(cpu.simd, &mut work, &traversal);
+    let is_all_in_place = in_place.is_some_and(|plan| plan.fits(traversal.sites_per_slice));
     let job = SiteLoop {
         in_place,
-        fields: Fields::new((!is_all_in_place).then_some(cpu.simd), team.size, &mut work, &route),
-        route,
+        fields: Fields::new(
+            (!is_all_in_place).then_some(cpu.simd),
+            team.size,
+            &mut work,
+            &traversal,
+        ),
+        traversal,
         function,
         signature,
         simd: cpu.simd,
@@ -72,14 +75,14 @@ pub(super) fn run(
     Ok(totals)
 }
 
-/// A segment is some of the batches on one leg of the route.
+/// A segment is some of the batches on one slice of the traversal.
 struct SiteLoop<'a> {
     function: &'a Function<'a>,
-    signature: Signature,
+    signature: SiteSignature,
     simd: Simd,
-    route: Route<'a>,
+    traversal: Traversal<'a>,
     fields: Fields,
-    in_place: Option<Plan>,
+    in_place: Option<InPlaceFields>,
     arguments: &'a [u64],
     batches: usize,
     batches_per_segment: usize,
@@ -89,16 +92,16 @@ struct SiteLoop<'a> {
 }
 
 impl SiteLoop<'_> {
-    fn leg_and_batches(&self, segment: usize) -> (usize, Range<usize>) {
-        let first = segment / self.route.legs * self.batches_per_segment;
-        (segment % self.route.legs, first..self.batches.min(first + self.batches_per_segment))
+    fn slice_and_batches(&self, segment: usize) -> (usize, Range<usize>) {
+        let first = segment / self.traversal.slices * self.batches_per_segment;
+        (segment % self.traversal.slices, first..self.batches.min(first + self.batches_per_segment))
     }
 
     /// Lets the step's terms compete for each node's maximum.
     fn compete(&self, step: &Step<'_>, candidates: &[f64], leaders: &mut [Candidate]) {
-        let Route { sites, part, .. } = &self.route;
+        let Traversal { sites, part, .. } = &self.traversal;
         for (k, (&value, &slot)) in candidates.iter().zip(step.slots()).enumerate() {
-            let (leader, rank) = (&mut leaders[self.route.node(k)], Candidate::rank(value));
+            let (leader, rank) = (&mut leaders[self.traversal.node(k)], Candidate::rank(value));
             if rank >= leader.rank {
                 let priority = !(part.global_index(&sites.point(slot)) as u64);
                 *leader = Candidate { rank, priority }.max(*leader);
@@ -113,7 +116,7 @@ impl Job for SiteLoop<'_> {
     }
 
     fn steps_per_segment(&self) -> usize {
-        self.route.steps_per_leg()
+        self.traversal.steps_per_slice()
     }
 
     fn cost(&self) -> usize {
@@ -126,17 +129,17 @@ impl Job for SiteLoop<'_> {
 
     /// Its results are in the order `[batch][k][node]`.
     #[inline(always)]
-    fn work<I: Isa>(&self, segment: usize, pieces: Stretch<'_, '_>, results: &mut Results) {
-        let ((leg, batches), nodes) = (self.leg_and_batches(segment), self.route.nodes());
+    fn work<I: Isa>(&self, segment: usize, chunks: SegmentSteps<'_, '_>, results: &mut Results) {
+        let ((slice, batches), nodes) = (self.slice_and_batches(segment), self.traversal.nodes());
         let (sums, maxima) = (self.signature.sums, self.signature.maxima);
         let mut columns =
             ColumnSums::new(batches.len() * sums, batches.len() * sums * nodes, |sum| {
-                std::array::from_fn(|column| sum * nodes + self.route.node(column))
+                std::array::from_fn(|column| sum * nodes + self.traversal.node(column))
             });
         results.maxima.resize(batches.len() * maxima * nodes, Candidate::NONE);
         let mut step = Step::new(self, batches);
-        for number in pieces.flatten() {
-            step.move_to(leg, number);
+        for number in chunks.flatten() {
+            step.move_to(slice, number);
             (self.function)(&step);
             for sum in 0..step.sums() {
                 f64::add_tile::<I>(&mut columns, sum, Tile::dense(step.tile(sum)));
@@ -150,9 +153,9 @@ impl Job for SiteLoop<'_> {
     }
 
     fn deliver(&self, segment: usize, results: &Results, totals: &mut Totals) {
-        let ((leg, batches), nodes) = (self.leg_and_batches(segment), self.route.nodes());
+        let ((slice, batches), nodes) = (self.slice_and_batches(segment), self.traversal.nodes());
         let place = |k: usize, per_batch: usize| {
-            let slice = k % nodes * self.route.legs + leg;
+            let slice = k % nodes * self.traversal.slices + slice;
             (slice * self.batches + batches.start) * per_batch + k / nodes
         };
         for (k, sum) in results.sums.iter().enumerate() {

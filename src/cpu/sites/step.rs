@@ -4,15 +4,16 @@
 use std::cell::{Cell, RefCell, RefMut};
 use std::ops::Range;
 
+use latsum_lattice::Real;
 use latsum_lattice::addressing::{Point, Shift};
 
 use super::in_place::InPlace;
-use super::route::SITES_PER_STEP;
+use super::traversal::SITES_PER_STEP;
 use super::{SiteLoop, SiteVector};
+use crate::base::Reused;
+use crate::cpu::Simd;
 use crate::cpu::columns::{COLUMNS, DOUBLE_ROWS};
 use crate::cpu::simd::{Arithmetic, Isa, Lanewise, MAX_WIDTH};
-use crate::reused::Reused;
-use crate::{Real, Simd};
 
 #[derive(Clone, Copy, Default)]
 #[repr(align(64))]
@@ -109,12 +110,14 @@ impl<'a> Step<'a> {
     }
 
     #[inline(always)]
-    pub(super) fn move_to(&mut self, leg: usize, number: usize) {
-        let SiteLoop { route, fields, .. } = self.job;
-        self.len = route.fill(leg, number, &mut self.slots);
+    pub(super) fn move_to(&mut self, slice: usize, number: usize) {
+        let SiteLoop { traversal, fields, .. } = self.job;
+        self.len = traversal.fill(slice, number, &mut self.slots);
         if fields.has_streams() {
-            let (start, first) = (route.start(leg), number * SITES_PER_STEP + fields.sites_ahead);
-            self.ahead = std::array::from_fn(|row| start + route.distance(first + row * COLUMNS));
+            let (start, first) =
+                (traversal.start(slice), number * SITES_PER_STEP + fields.sites_ahead);
+            self.ahead =
+                std::array::from_fn(|row| start + traversal.distance(first + row * COLUMNS));
         }
     }
 
@@ -157,7 +160,7 @@ impl<'a> Step<'a> {
             Simd::Portable => self.visit_vectors(portable),
             Simd::Avx2 => self.visit_vectors(avx2),
             // Half a register is far faster than one that has to be gathered.
-            Simd::Avx512 if self.job.route.run == T::Avx2::WIDTH && !all_are_staged() => {
+            Simd::Avx512 if self.job.traversal.run == T::Avx2::WIDTH && !all_are_staged() => {
                 self.visit_vectors(avx2)
             }
             Simd::Avx512 => self.visit_vectors(avx512),
@@ -193,7 +196,7 @@ impl<'a> Step<'a> {
         L::Tier::enter(
             #[inline(always)]
             || {
-                let whole_until = if self.job.route.run >= L::WIDTH { self.len } else { 0 };
+                let whole_until = if self.job.traversal.run >= L::WIDTH { self.len } else { 0 };
                 let (mut first, stages) = (0, self.job.fields.staged_bytes > 0);
                 while first < self.len {
                     let (slot, live) = (self.slots[first], L::WIDTH.min(self.len - first));
@@ -235,7 +238,7 @@ impl<'a> Step<'a> {
                 let slots = &self.slots[first..][..live];
                 row.iter_mut().zip(slots).for_each(|(site, &slot)| *site = field.address(slot));
             } else {
-                let are_whole = live == COLUMNS && self.job.route.run == COLUMNS;
+                let are_whole = live == COLUMNS && self.job.traversal.run == COLUMNS;
                 let sites = Sites { first, live, slot: self.slots[first], are_whole };
                 self.for_each_point(sites, |lane, point| {
                     row[lane] = field.neighbour(point, &[0; _])
@@ -250,7 +253,7 @@ impl<'a> Step<'a> {
     #[inline]
     fn point_of_slot(&self, slot: usize) -> Point {
         if self.known_point.get().0 != slot {
-            self.known_point.set((slot, self.job.route.sites.point(slot)));
+            self.known_point.set((slot, self.job.traversal.sites.point(slot)));
         }
         self.known_point.get().1
     }
@@ -258,7 +261,7 @@ impl<'a> Step<'a> {
     /// Calls `take` with each live lane and its coordinates.
     #[inline]
     fn for_each_point(&self, sites: Sites, mut take: impl FnMut(usize, &Point)) {
-        let addressing = &self.job.route.sites;
+        let addressing = &self.job.traversal.sites;
         if !(sites.are_whole && addressing.is_regular()) {
             let slots = self.slots[sites.first..][..sites.live].iter().enumerate();
             return slots.for_each(|(lane, &slot)| take(lane, &addressing.point(slot)));
@@ -295,7 +298,7 @@ impl<'a> Step<'a> {
     ) -> Option<usize> {
         let (field, slot) = (&self.job.fields.all[number], sites.slot);
         if sites.are_whole && field.has_same_nodes {
-            let lane = slot & (self.job.route.sites.lanes - 1);
+            let lane = slot & (self.job.traversal.sites.lanes - 1);
             if self.outer_slot.get() != slot - lane {
                 self.enter_outer_site(slot - lane);
             }
@@ -309,7 +312,7 @@ impl<'a> Step<'a> {
     #[inline(never)]
     fn enter_outer_site(&self, slot: usize) {
         self.outer_slot.set(slot);
-        self.outer_point.set(self.job.route.sites.point(slot));
+        self.outer_point.set(self.job.traversal.sites.point(slot));
     }
 
     /// The offset of the shifted sites in a field, if they lie side by side there too. Otherwise

@@ -5,14 +5,14 @@ use std::ops::Range;
 
 use latsum_lattice::addressing::Shift;
 use latsum_lattice::primitives::Word;
+use latsum_lattice::{FixedSite, Geometry, Number, Precision, Real};
 
 use super::fields::RawField;
-use super::route::SITES_PER_STEP;
 use super::step::{Sites, Step};
+use super::traversal::SITES_PER_STEP;
 use crate::cpu::columns::COLUMNS;
 use crate::cpu::simd::{CACHE_LINE, Floats, Isa, Lanewise, MAX_WIDTH, Words, prefetch};
-use crate::site_function::{Context, LocalContext, WordContext};
-use crate::{FixedSite, Geometry, Number, Precision, Real};
+use crate::work::{Context, LocalContext, WordContext};
 
 /// As many sites as fill a vector of `L`.
 #[derive(Clone, Copy)]
@@ -189,7 +189,7 @@ impl<L: Lanewise> Context<Floats<L>> for SiteVector<'_, L> {
 
     #[inline(always)]
     fn dimensions(self) -> usize {
-        self.step.job.route.sites.axes().len()
+        self.step.job.traversal.sites.axes().len()
     }
 
     #[inline(always)]
@@ -240,15 +240,15 @@ impl<I: Isa> WordContext<Floats<I>> for SiteVector<'_, I> {
 
 fn coordinates(step: &Step<'_>, sites: Sites, direction: usize) -> [f64; MAX_WIDTH] {
     assert!(direction < Geometry::MAX_DIMENSIONS);
-    let origin = step.job.route.part.origin()[direction];
+    let origin = step.job.traversal.part.origin()[direction];
     step.of_points(sites, |point| (origin + point[direction]) as f64)
 }
 
 fn parities(step: &Step<'_>, sites: Sites) -> [f64; MAX_WIDTH] {
-    let (x, part) = (step.job.route.sites.x_direction, &step.job.route.part);
+    let (x, part) = (step.job.traversal.sites.x_direction, &step.job.traversal.part);
     step.of_points(sites, |point| (part.global(point)[x..].iter().sum::<usize>() % 2) as f64)
 }
 
 fn global_indices(step: &Step<'_>, sites: Sites) -> [usize; MAX_WIDTH] {
-    step.of_points(sites, |point| step.job.route.part.global_index(point))
+    step.of_points(sites, |point| step.job.traversal.part.global_index(point))
 }

@@ -2,6 +2,8 @@
 
 use std::fmt::Debug;
 
+use latsum_lattice::{FixedSite, Geometry, Parity, Precision, ShapeError, Spinor};
+
 use super::bad_header;
 use super::records::Record;
 use crate::io::checksum::Rule;
@@ -10,7 +12,6 @@ use crate::io::entries::{Entries, parse_count};
 use crate::io::gauge::{DIRECTIONS, LINK_REALS, SITE_REALS};
 use crate::io::payload::{ByteOrder, Payload};
 use crate::io::{FileError, Format, ReadOptions};
-use crate::{FixedSite, Geometry, Parity, Precision, ShapeError, Spinor};
 
 #[derive(Default)]
 pub(super) struct Description {

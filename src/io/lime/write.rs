@@ -1,12 +1,16 @@
 use std::path::Path;
 
+use latsum_lattice::{Geometry, Links, Precision, Real};
+
 use super::records::{self, BEGINS_MESSAGE, ENDS_MESSAGE};
 use super::{CHECKSUM, ILDG_DATA, ILDG_FORMAT, SCIDAC_FILE, SCIDAC_RECORD};
+use crate::backend::Backend;
+use crate::error::Result;
+use crate::field::Lattice;
 use crate::io::checksum::Rule;
 use crate::io::draft::Draft;
 use crate::io::gauge::{DIRECTIONS, LINK_REALS, SITE_REALS, check_finite};
 use crate::io::payload::ByteOrder;
-use crate::{Backend, Geometry, Lattice, Links, Precision, Real, Result};
 
 const DECLARATION: &str = r#"<?xml version="1.0" encoding="UTF-8"?>"#;
 

@@ -5,6 +5,8 @@ mod write;
 use std::fs::File;
 use std::io::{BufRead, BufReader, Read, Seek};
 
+use latsum_lattice::{Geometry, Precision, Real};
+
 pub use self::write::write_nersc;
 use super::checksum::{Rule, Stated};
 use super::contents::{Arrangement, Contents};
@@ -12,7 +14,6 @@ use super::entries::Entries;
 use super::gauge::{DIRECTIONS, ROW_REALS};
 use super::payload::{ByteOrder, Payload};
 use super::{FileError, Format, ReadOptions};
-use crate::{Geometry, Precision, Real};
 
 const MAX_HEADER_BYTES: usize = 1 << 20;
 

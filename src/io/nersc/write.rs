@@ -1,14 +1,19 @@
 use std::path::Path;
 
+use latsum_lattice::{Links, Real};
+
 use super::MAX_HEADER_BYTES;
-use crate::cpu::with_default_float_mode;
+use crate::backend::Backend;
+use crate::base::with_default_float_mode;
+use crate::error::Result;
+use crate::field::Lattice;
 use crate::io::FileError;
 use crate::io::checksum::Rule;
 use crate::io::draft::Draft;
 use crate::io::error::quoted;
 use crate::io::gauge::check_finite;
 use crate::io::payload::ByteOrder;
-use crate::{Backend, Lattice, Links, Real, Result, qcd};
+use crate::qcd;
 
 /// The keys that describe the data, without their numbers.
 const OWN_KEYS: [&str; 8] = [

@@ -6,6 +6,7 @@ mod write;
 use std::fs::File;
 use std::io::{Read, Seek};
 
+use latsum_lattice::Precision;
 use ndarray_npy::npy::header::Header;
 
 use self::shape::{Array, Reading};
@@ -14,7 +15,6 @@ use super::contents::Contents;
 use super::error::quoted;
 use super::payload::{ByteOrder, Payload};
 use super::{FileError, Format, ReadOptions};
-use crate::Precision;
 
 pub(super) const MAGIC: &[u8] = b"\x93NUMPY";
 

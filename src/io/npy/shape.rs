@@ -1,8 +1,8 @@
 //! From the axes of an array to a lattice and its site.
 
+use latsum_lattice::Geometry;
 use latsum_lattice::strides::{Digit, Strides};
 
-use crate::Geometry;
 use crate::io::axes::{Axes, Axis};
 use crate::io::contents::Arrangement;
 use crate::io::gauge::{DIRECTIONS, LINKS_SHAPE};

@@ -1,13 +1,15 @@
 use std::any::TypeId;
 use std::path::Path;
 
+use latsum_lattice::{Complex, FixedSite, Site};
 use ndarray_npy::npy::header::{Header, Layout};
 
+use crate::backend::Backend;
+use crate::error::Result;
+use crate::field::{Lattice, RealOf, UnitOf};
 use crate::io::FileError;
 use crate::io::draft::Draft;
 use crate::io::payload::ByteOrder;
-use crate::lattice::{RealOf, UnitOf};
-use crate::{Backend, Complex, FixedSite, Lattice, Result, Site};
 
 /// Writes a field on a whole lattice as a NumPy array, little-endian and in C order.
 ///

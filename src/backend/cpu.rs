@@ -1,0 +1,78 @@
+//! The CPU as a back end.
+
+use latsum_lattice::Layout;
+use latsum_lattice::reduce::Plan;
+
+use super::{Backend, Engine, SiteFunction};
+use crate::cpu::{Cpu, Step, Visit, ranges, sites, sum};
+use crate::error::Result;
+use crate::gpu::{RangeRecorder, Recorder};
+use crate::ranks::Ranks;
+use crate::work::{Operand, Pending, RangeWork, SiteWork, Totals};
+
+impl Ranks {
+    /// A CPU back end with these ranks. If there are several, it has a thread for each of its
+    /// [`cores`](Self::cores). This is not collective, nor is [`gpu`](Self::gpu).
+    pub fn cpu(&self) -> Result<Cpu> {
+        let cpu = Cpu::new().with_ranks(self);
+        if self.size() == 1 { Ok(cpu) } else { cpu.with_threads(self.cores()) }
+    }
+}
+
+impl Backend for Cpu {
+    fn name(&self) -> &'static str {
+        "cpu"
+    }
+
+    fn synchronize(&self) -> Result<()> {
+        Ok(())
+    }
+
+    fn with_ranks(mut self, ranks: &Ranks) -> Self {
+        self.ranks = ranks.clone();
+        self
+    }
+
+    fn ranks(&self) -> &Ranks {
+        &self.ranks
+    }
+}
+
+impl Engine for Cpu {
+    type RangeBody<'a> = Box<ranges::Body<'a>>;
+
+    const MAX_SLICED_NODES: usize = Layout::MAX_LANES;
+
+    fn sum(
+        &self,
+        field: &Operand<'_, Self>,
+        axis: Option<usize>,
+        totals: Totals,
+    ) -> Result<Pending<Self>> {
+        sum::run(self, field, axis, totals).map(Pending::from)
+    }
+
+    fn for_each_site(
+        &self,
+        function: &SiteFunction<impl Fn(&Step<'_>) + Sync, impl Fn(Recorder<'_>)>,
+        work: SiteWork<'_, Self>,
+        totals: Totals,
+    ) -> Result<Pending<Self>> {
+        sites::run(self, function.signature, &function.on_cpu, work, totals).map(Pending::from)
+    }
+
+    fn range_body<'a>(
+        on_cpu: impl Fn(&Visit<'_>) + Sync + 'a,
+        _: impl Fn(RangeRecorder<'_>) + 'a,
+    ) -> Self::RangeBody<'a> {
+        Box::new(on_cpu)
+    }
+
+    fn for_each_index<P: Plan>(
+        &self,
+        body: &Self::RangeBody<'_>,
+        work: &mut RangeWork<'_, Self>,
+    ) -> Result<Pending<Self>> {
+        ranges::run::<P>(self, body, work).map(Pending::from)
+    }
+}

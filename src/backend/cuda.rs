@@ -1,0 +1,76 @@
+//! A GPU as a back end.
+
+use latsum_lattice::reduce::Plan;
+
+use super::{Backend, Engine, SiteFunction};
+use crate::cpu::{Step, Visit};
+use crate::error::Result;
+use crate::gpu::launch::{ranges, sites, sum};
+use crate::gpu::{Cuda, RangeRecorder, Recorder, SUMS_PER_BLOCK};
+use crate::ranks::Ranks;
+use crate::work::{Operand, Pending, RangeWork, SiteWork, Totals};
+
+impl Ranks {
+    /// A GPU back end with these ranks. The ranks of a node take its GPUs in turn.
+    pub fn gpu(&self) -> Result<Cuda> {
+        Ok(Cuda::new(self.node_rank() % Cuda::device_count()?.max(1))?.with_ranks(self))
+    }
+}
+
+impl Backend for Cuda {
+    fn name(&self) -> &'static str {
+        "cuda"
+    }
+
+    fn synchronize(&self) -> Result<()> {
+        self.finish_work()
+    }
+
+    fn with_ranks(mut self, ranks: &Ranks) -> Self {
+        self.ranks = ranks.clone();
+        self
+    }
+
+    fn ranks(&self) -> &Ranks {
+        &self.ranks
+    }
+}
+
+impl Engine for Cuda {
+    type RangeBody<'a> = Box<ranges::Body<'a>>;
+
+    const MAX_SLICED_NODES: usize = SUMS_PER_BLOCK;
+
+    fn sum(
+        &self,
+        field: &Operand<'_, Self>,
+        axis: Option<usize>,
+        totals: Totals,
+    ) -> Result<Pending<Self>> {
+        sum::start(self, field, axis, totals.into())
+    }
+
+    fn for_each_site(
+        &self,
+        function: &SiteFunction<impl Fn(&Step<'_>) + Sync, impl Fn(Recorder<'_>)>,
+        work: SiteWork<'_, Self>,
+        totals: Totals,
+    ) -> Result<Pending<Self>> {
+        sites::start(self, function.signature, &function.record, &work, totals.into())
+    }
+
+    fn range_body<'a>(
+        _: impl Fn(&Visit<'_>) + Sync + 'a,
+        record: impl Fn(RangeRecorder<'_>) + 'a,
+    ) -> Self::RangeBody<'a> {
+        Box::new(record)
+    }
+
+    fn for_each_index<P: Plan>(
+        &self,
+        body: &Self::RangeBody<'_>,
+        work: &mut RangeWork<'_, Self>,
+    ) -> Result<Pending<Self>> {
+        ranges::start::<P>(self, body, work)
+    }
+}

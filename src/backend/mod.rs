@@ -1,0 +1,87 @@
+//! The one face of both back ends, which all later layers are written against.
+
+mod cpu;
+mod cuda;
+mod deferred;
+
+use std::fmt;
+
+use latsum_lattice::reduce::Plan;
+
+pub use self::deferred::Deferred;
+use crate::cpu::{Step, Visit};
+use crate::error::Result;
+use crate::gpu::{RangeRecorder, Recorder};
+use crate::ranks::Ranks;
+use crate::work::{Memory, Operand, Pending, RangeWork, SiteSignature, SiteWork, Totals};
+
+/// Where fields live and are reduced: [`Cpu`](crate::Cpu) or [`Cuda`](crate::Cuda).
+///
+/// A back end is a cheap handle, and can be shared between threads. Only latsum implements this.
+#[expect(private_bounds, reason = "this seals the trait and hides the skeletons")]
+pub trait Backend: Engine + Clone + fmt::Debug + Send + Sync + 'static {
+    /// `"cpu"` or `"cuda"`.
+    fn name(&self) -> &'static str;
+
+    /// Waits for all the work that is queued. Only a timer needs this, as work keeps its order.
+    fn synchronize(&self) -> Result<()>;
+
+    /// The same back end, on which new fields are shared by these ranks.
+    #[must_use]
+    fn with_ranks(self, ranks: &Ranks) -> Self;
+
+    /// The ranks that share its fields. At first, that is this process alone.
+    fn ranks(&self) -> &Ranks;
+}
+
+/// The half of a back end that computes. Each method is a *skeleton*: a parallel loop with a hole
+/// for an operation.
+pub(crate) trait Engine: Memory {
+    /// The form of a loop's body that it runs.
+    type RangeBody<'a>;
+
+    /// The most virtual nodes along the axis that [`sum`](Self::sum) can slice. Where `re` and `im`
+    /// lie side by side, it is half that.
+    const MAX_SLICED_NODES: usize;
+
+    /// Sums each component of a field that is not empty, into `[slice][component]`.
+    ///
+    /// Its order must be the packed one, or Grid's with complex entries.
+    /// To be sliced along an axis, the layout must have virtual nodes and must not halve that axis.
+    fn sum(
+        &self,
+        field: &Operand<'_, Self>,
+        axis: Option<usize>,
+        totals: Totals,
+    ) -> Result<Pending<Self>>;
+
+    /// Applies a function to every site of a lattice that is not empty. Its sums and its maxima
+    /// each go to `[slice][batch][k]`.
+    fn for_each_site(
+        &self,
+        function: &SiteFunction<impl Fn(&Step<'_>) + Sync, impl Fn(Recorder<'_>)>,
+        work: SiteWork<'_, Self>,
+        totals: Totals,
+    ) -> Result<Pending<Self>>;
+
+    /// Keeps one of the two, so that only its code is compiled.
+    fn range_body<'a>(
+        on_cpu: impl Fn(&Visit<'_>) + Sync + 'a,
+        record: impl Fn(RangeRecorder<'_>) + 'a,
+    ) -> Self::RangeBody<'a>;
+
+    /// Runs a body on each index of a range that is not empty, and reduces or scans its terms.
+    fn for_each_index<P: Plan>(
+        &self,
+        body: &Self::RangeBody<'_>,
+        work: &mut RangeWork<'_, Self>,
+    ) -> Result<Pending<Self>>;
+}
+
+/// A site function, ready for either back end. Only the code of the one that runs it is compiled.
+pub(crate) struct SiteFunction<OnCpu, Record> {
+    pub(crate) signature: SiteSignature,
+    /// Applies the function to the sites of a step.
+    pub(crate) on_cpu: OnCpu,
+    pub(crate) record: Record,
+}

@@ -1,0 +1,28 @@
+//! What all else stands on: exact sums, and the host's memory, threads and floating-point mode.
+
+pub(crate) mod element;
+pub(crate) mod exact;
+#[allow(unsafe_code)]
+mod float_mode;
+pub(crate) mod host_memory;
+pub(crate) mod parallel;
+pub(crate) mod replacement;
+mod reused;
+mod stack;
+#[allow(unsafe_code)]
+pub(crate) mod threads;
+
+use std::sync::{LockResult, PoisonError};
+
+pub use self::element::Element;
+pub(crate) use self::element::Kind;
+pub use self::exact::ExactSum;
+pub use self::float_mode::with_default_float_mode;
+pub(crate) use self::reused::{Reused, Spare};
+pub(crate) use self::stack::Stack;
+pub use self::threads::Threads;
+
+/// No lock here guards anything that a panic could leave half changed.
+pub(crate) fn unpoisoned<T>(locked: LockResult<T>) -> T {
+    locked.unwrap_or_else(PoisonError::into_inner)
+}

@@ -1,0 +1,83 @@
+//! The site functions of latsum's own operations.
+
+use std::any::TypeId;
+
+use latsum_lattice::{Double, FixedSite, Number};
+
+use crate::backend::SiteFunction;
+use crate::cpu::Step;
+use crate::gpu::{Recorded, Recorder};
+use crate::work::{LocalContext, SiteSignature, WordContext};
+
+/// A site function of latsum's own. Unlike a closure, it can be generic over the context.
+///
+/// Where the number of a component is not a constant, the GPU does not check it.
+pub(crate) trait Operation: Sized + 'static {
+    const SUMS: usize;
+    const MAXIMA: usize = 0;
+    /// Whether it is a [`LocalOperation`] on real or complex entries.
+    const IS_LOCAL: bool = false;
+
+    /// Must be `#[inline(always)]`, as must its closures: see [`Number::enter`].
+    fn apply<N: Double, C: WordContext<N>>(site: C);
+
+    /// Tells whether it has visited the step's sites.
+    #[inline(always)]
+    fn try_in_place(_: &Step<'_>) -> bool {
+        false
+    }
+
+    fn function() -> SiteFunction<impl Fn(&Step<'_>) + Sync, impl Fn(Recorder<'_>)> {
+        let (identity, sums, maxima) = (TypeId::of::<Self>(), Self::SUMS, Self::MAXIMA);
+        let on_cpu = |step: &Step<'_>| {
+            if Self::try_in_place(step) {
+                return;
+            }
+            step.visit::<f64>(
+                #[inline(always)]
+                |site| Self::apply(site),
+                #[inline(always)]
+                |site| Self::apply(site),
+                #[inline(always)]
+                |site| Self::apply(site),
+            );
+        };
+        let record = |site: Recorder<'_>| Self::apply::<Recorded<f64>, _>(site);
+        SiteFunction { signature: SiteSignature { identity, sums, maxima }, on_cpu, record }
+    }
+}
+
+/// An [`Operation`] that needs only the numbers on its site, and takes them a `Unit` at a time. The
+/// CPU can run it on any order of memory as that lies.
+pub(crate) trait LocalOperation: Sized + 'static {
+    type Unit: FixedSite;
+    const SUMS: usize;
+    const MAXIMA: usize = 0;
+
+    /// Must be `#[inline(always)]`, as must its closures.
+    fn apply<N: Number, C: LocalContext<N>>(site: C);
+}
+
+impl<O: LocalOperation> Operation for O {
+    const SUMS: usize = O::SUMS;
+    const MAXIMA: usize = O::MAXIMA;
+    const IS_LOCAL: bool = O::Unit::ENTRIES == 1;
+
+    #[inline(always)]
+    fn apply<N: Double, C: WordContext<N>>(site: C) {
+        O::apply(site);
+    }
+
+    #[inline(always)]
+    fn try_in_place(step: &Step<'_>) -> bool {
+        Self::IS_LOCAL
+            && step.try_in_place(
+                #[inline(always)]
+                |site| O::apply(site),
+                #[inline(always)]
+                |site| O::apply(site),
+                #[inline(always)]
+                |site| O::apply(site),
+            )
+    }
+}

@@ -1,0 +1,99 @@
+//! Gathers what a loop works on, checks that it fits together, and starts the work.
+
+use std::any::TypeId;
+
+use latsum_lattice::reduce::Plan;
+use latsum_lattice::value::{self, Value};
+
+use super::checks::Checks;
+use crate::backend::{Backend, Deferred};
+use crate::base::{Element, Stack, with_default_float_mode};
+use crate::error::Result;
+use crate::work::{
+    Access, Arguments, Bounds, BufferOperand, Cause, Fault, Label, RangeSignature, RangeWork,
+    Totals, finish_range,
+};
+
+/// A call in the making.
+pub struct RangeCall<'a, B: Backend> {
+    pub(crate) backend: &'a B,
+    pub(crate) work: RangeWork<'a, B>,
+    pub(crate) checks: Checks<'a, B>,
+}
+
+impl<'a, B: Backend> RangeCall<'a, B> {
+    pub(crate) fn new(backend: &'a B) -> Self {
+        let work = RangeWork {
+            identity: TypeId::of::<()>(),
+            bounds: Bounds::default(),
+            buffers: Vec::new(),
+            arguments: Arguments::default(),
+            start: 0,
+            has_inner_loops: false,
+            has_inner_reductions: false,
+            scan: None,
+        };
+        Self { backend, work, checks: Checks::new(Some(backend)) }
+    }
+
+    /// Gives the buffer's number.
+    pub(crate) fn add<T: Element>(
+        &mut self,
+        name: &'static str,
+        backend: &'a B,
+        access: Access<'a, B::Bytes>,
+        extents: &[usize],
+    ) -> usize {
+        self.checks.use_backend(backend);
+        let label = Label { name, extents: extents.into() };
+        self.work.buffers.push(BufferOperand { label, access, kind: T::KIND, is_pointwise: false });
+        self.work.buffers.len() - 1
+    }
+
+    fn labels(&self) -> Vec<Label> {
+        self.work.buffers.iter().map(|buffer| buffer.label.clone()).collect()
+    }
+
+    /// Finds what is wrong before anything is written, and then passes the starting value.
+    pub(crate) fn check<P: Plan>(&mut self, start: Option<P::Input>) -> Result<()> {
+        self.checks.outcome()?;
+        let RangeWork { bounds, buffers, .. } = &self.work;
+        for (buffer, operand) in buffers.iter().enumerate() {
+            if operand.is_pointwise
+                && bounds.len > 0
+                && let Some((axis, index)) = operand.find_overhang(bounds)
+            {
+                Fault::new(Cause::OutOfBounds { buffer, axis }, index).check(&self.labels())?;
+            }
+        }
+        let parts = with_default_float_mode(|| match start {
+            Some(start) => P::split::<f64>(start.splat()),
+            None => (P::Sums::BLANK, P::identity()).splat::<f64>(),
+        });
+        self.work.start = self.work.arguments.pass(value::to_words::<(P::Sums, P::State)>(parts));
+        Ok(())
+    }
+
+    /// Starts a call that has been checked.
+    pub(crate) fn start<P: Plan>(
+        &mut self,
+        body: &B::RangeBody<'a>,
+    ) -> Result<Deferred<P::Output, B>> {
+        let pending = if self.work.bounds.len == 0 {
+            let (sums, state) = self.work.starting_value(RangeSignature::of::<P>());
+            // A zero sum is +0.
+            let sums: Vec<_> =
+                sums.iter().map(|&sum| if sum << 1 == 0 { 0 } else { sum }).collect();
+            finish_range::<P>(&sums, state)?.into()
+        } else {
+            let stack = Stack::for_body(self.work.largest_object(RangeSignature::of::<P>()))?;
+            stack.run(|| self.backend.for_each_index::<P>(body, &mut self.work))??
+        };
+        let labels = self.labels();
+        pending.totals.fault.check(&labels)?;
+        Ok(Deferred::fallible(self.backend, pending, move |totals: &Totals| {
+            totals.fault.check(&labels)?;
+            Ok(Value::from_plain(value::read::<P::Output, f64>(|k| totals.words()[k])))
+        }))
+    }
+}

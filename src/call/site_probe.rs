@@ -1,0 +1,93 @@
+//! A dry run of a user's site function, which finds a wrong direction or parity before anything is
+//! written, and tells which halos to fetch. The code cannot depend on values, so one run on zeros shows all that it reads.
+
+use std::cell::{OnceCell, RefCell};
+use std::ops::Range;
+
+use latsum_lattice::addressing::Shift;
+use latsum_lattice::halo::Read;
+use latsum_lattice::{FixedSite, Geometry, Real, ShapeError};
+
+use crate::work::{Context, LocalContext};
+
+#[derive(Clone, Copy)]
+pub struct SiteProbe<'a> {
+    pub(crate) sites: &'a Geometry,
+    pub(crate) geometry_of: &'a dyn Fn(usize) -> &'a Geometry,
+    pub(crate) fault: &'a OnceCell<ShapeError>,
+    /// What is read of each field, or nothing if that is not wanted.
+    pub(crate) reads: &'a RefCell<Vec<Vec<Read>>>,
+}
+
+impl SiteProbe<'_> {
+    fn require<T>(self, outcome: Result<T, ShapeError>) {
+        if let Err(error) = outcome {
+            self.fault.get_or_init(|| error);
+        }
+    }
+}
+
+impl Context<f64> for SiteProbe<'_> {
+    fn note_direction(self, direction: usize) {
+        self.require(self.sites.extent(direction));
+    }
+
+    fn argument(self, _: usize) -> usize {
+        0
+    }
+
+    fn batch(self) -> usize {
+        0
+    }
+
+    fn dimensions(self) -> usize {
+        self.sites.extents().len()
+    }
+
+    fn coordinate(self, _: usize) -> f64 {
+        0.0
+    }
+
+    fn parity(self) -> f64 {
+        0.0
+    }
+
+    fn load_neighbour<T: Real, S: FixedSite<Scalar = f64>>(
+        self,
+        field: usize,
+        shift: &Shift,
+        first: usize,
+    ) -> S {
+        let own = (self.geometry_of)(field);
+        self.require(self.sites.check_shift(shift, own));
+        if let Some(reads) = self.reads.borrow_mut().get_mut(field) {
+            let dropped = self.sites.x_direction() - own.x_direction();
+            let shift = std::array::from_fn(|d| shift.get(d + dropped).copied().unwrap_or(0));
+            let read = Read { shift, components: first..first + S::REALS };
+            reads.extend((!reads.contains(&read)).then_some(read));
+        }
+        S::filled(0.0)
+    }
+}
+
+impl LocalContext<f64> for SiteProbe<'_> {
+    type Index = usize;
+    type Place = ();
+
+    fn scalar(self, _: usize) -> f64 {
+        0.0
+    }
+    fn reals(self, _: usize) -> usize {
+        0
+    }
+    fn place_like(self, _: usize, _: usize) {}
+    fn load<T: Real, S: FixedSite<Scalar = f64>>(self, (): (), _: usize) -> S {
+        S::filled(0.0)
+    }
+    fn store<T: Real, S>(self, (): (), _: usize, _: &S) {}
+    fn contribute(self, _: usize, _: f64) {}
+    fn compete(self, _: usize, _: f64) {}
+    fn fold<S>(self, _: Range<usize>, start: S, mut step: impl FnMut(usize, S) -> S) -> S {
+        step(0, start)
+    }
+}

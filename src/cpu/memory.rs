@@ -1,0 +1,94 @@
+//! The CPU's memory is the host's, so nothing is ever waited for.
+
+use std::convert::Infallible;
+use std::ops::Range;
+
+use super::{Cpu, columns, selections};
+use crate::base::host_memory::{HostBuffer, Scratch};
+use crate::error::Result;
+use crate::work::{Memory, PinnedBytes, Selection};
+
+impl Memory for Cpu {
+    type Bytes = [u8];
+    type Buffer = HostBuffer;
+    type Scratch = Scratch;
+    type Pinned = HostBuffer;
+    type Ticket = Infallible;
+
+    fn preferred_lanes(&self) -> usize {
+        columns::COLUMNS
+    }
+
+    fn check_shares_memory(&self, _: &Self) -> Result<()> {
+        Ok(())
+    }
+
+    fn on_host<R: Send>(&self, work: impl FnOnce() -> Result<R> + Send) -> Result<R> {
+        self.threads.install(work)
+    }
+
+    fn zeroed(&self, bytes: usize) -> Result<HostBuffer> {
+        self.on_host(|| HostBuffer::zeroed(bytes))
+    }
+
+    fn scratch(&self, bytes: usize) -> Result<Scratch> {
+        Scratch::new(bytes)
+    }
+
+    fn upload(&self, host: HostBuffer) -> Result<HostBuffer> {
+        Ok(host)
+    }
+
+    fn bytes(memory: &[u8]) -> usize {
+        memory.len()
+    }
+
+    fn inspect<R>(
+        &self,
+        memory: &[u8],
+        bytes: Range<usize>,
+        look: impl FnOnce(&[u8]) -> R,
+    ) -> Result<R> {
+        Ok(look(&memory[bytes]))
+    }
+
+    fn overwrite(&self, memory: &mut [u8], offset: usize, bytes: &[u8]) -> Result<()> {
+        memory[offset..][..bytes.len()].copy_from_slice(bytes);
+        Ok(())
+    }
+
+    fn gather(&self, memory: &[u8], selection: &Selection, to: &mut [u8]) -> Result<()> {
+        selections::gather(self, memory, selection, to)
+    }
+
+    fn scatter(&self, memory: &mut [u8], selection: &Selection, from: &[u8]) -> Result<()> {
+        selections::scatter(memory, selection, from);
+        Ok(())
+    }
+
+    fn copy(&self, to: &mut [u8], from: &[u8]) -> Result<()> {
+        self.overwrite(to, 0, from)
+    }
+
+    fn copy_from_pinned(&self, to: &mut [u8], from: &HostBuffer) -> Result<()> {
+        self.copy(to, from)
+    }
+
+    fn copy_to_pinned(&self, to: &mut HostBuffer, from: &[u8]) -> Result<()> {
+        self.copy(to, from)
+    }
+
+    fn pinned(&self, bytes: usize) -> Result<HostBuffer> {
+        self.zeroed(bytes)
+    }
+}
+
+impl PinnedBytes for HostBuffer {
+    fn settled(&self) -> Result<&[u8]> {
+        Ok(self)
+    }
+
+    fn settled_mut(&mut self) -> Result<&mut [u8]> {
+        Ok(self)
+    }
+}

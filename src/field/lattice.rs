@@ -1,0 +1,258 @@
+//! The traits that generic code is written against. Each method hands over to a file in `ops`.
+
+use latsum_lattice::{Complex, Extremum, FixedSite, Geometry, Layout, Parity, Real, Site};
+use num_complex::Complex64;
+
+use super::ops::{copy, extrema, inner_product, momenta, norm, sum};
+use super::{Field, Shape, View, deferred};
+use crate::backend::Backend;
+use crate::base::ExactSum;
+use crate::call::Stored;
+use crate::error::Result;
+use crate::work::Packing;
+
+/// A field that can be reduced, on any back end: a [`Field`], a [`View`], or a reference to one.
+/// Only latsum implements this.
+///
+/// Every sum over sites is exact and rounded once, to nearest with ties to even. So no result
+/// depends on the back end, threads, lanes, ranks or floating-point mode. A zero sum is +0, partial sums
+/// never overflow, subnormals count, infinities follow IEEE 754, and there is only one NaN.
+///
+/// ```
+/// use latsum::{Lattice, Result};
+///
+/// fn relative_residual<L: Lattice>(r: &L, b: &L) -> Result<f64> {
+///     Ok((r.norm2()? / b.norm2()?).sqrt())
+/// }
+/// ```
+#[expect(private_bounds, reason = "this seals the trait and hides the storage")]
+pub trait Lattice: Stored<<Self as Lattice>::Site, <Self as Lattice>::Backend> + Sized {
+    /// What each site holds.
+    type Site: Site;
+
+    /// Where the field lives.
+    type Backend: Backend;
+
+    /// The sum of each component over all sites, rounded once to `f64`.
+    ///
+    /// ```
+    /// # use latsum::*;
+    /// let terms = [1e16, 1.0, -1e16, 1.0];
+    /// let field = Field::from_sites(&Cpu::new(), &Geometry::new([4])?, &terms)?;
+    /// assert_eq!(field.sum_d()?, 2.0);
+    /// # Ok::<(), Error>(())
+    /// ```
+    fn sum_d(&self) -> Result<SiteIn<Self, f64>> {
+        deferred::sum_d(self)?.into_value()
+    }
+
+    /// The same true sums, rounded once to the field's own precision.
+    fn sum(&self) -> Result<Self::Site> {
+        let totals = sum::start(self, None, Some(RealOf::<Self>::PRECISION))?.wait()?;
+        self.record_failure(totals.site())
+    }
+
+    /// The same sums unrounded, one for each real in [storage order](Site).
+    fn exact_sum(&self) -> Result<Vec<ExactSum>> {
+        Ok(sum::start(self, None, None)?.wait()?.exact.into_inner())
+    }
+
+    /// The squared norm: the exact sum of the sites' squared norms, rounded once.
+    ///
+    /// A site's own norm is not exact. It is computed in `f64`, by one `mul_add` chain over the
+    /// real parts and one over the imaginary parts, which are then added. With `n` reals a site,
+    /// the result is within `(n + 2) · 2⁻⁵³` of the true norm, relatively, at any volume, unless a
+    /// site's squares overflow or underflow.
+    fn norm2(&self) -> Result<f64> {
+        deferred::norm2(self)?.into_value()
+    }
+
+    /// [`norm2`](Self::norm2), before the rounding of its sum over sites.
+    fn exact_norm2(&self) -> Result<ExactSum> {
+        norm::exact(self)
+    }
+
+    /// ⟨self, other⟩, the sum of `conj(self) * other`.
+    ///
+    /// The sum over sites is exact. A site's own value is computed in `f64` by four `mul_add`
+    /// chains, so the error is under `(n + 2) · 2⁻⁵³ · |self| · |other|` with `n` reals a site.
+    /// Barring overflow, ⟨a, a⟩ is `a.norm2()` exactly, and ⟨a, b⟩ is the conjugate of ⟨b, a⟩.
+    ///
+    /// ```
+    /// # use latsum::*;
+    /// # let (cpu, geometry) = (Cpu::new(), Geometry::new([4, 4, 4, 8])?);
+    /// let a = Field::<Spinor<f64>, _>::gaussian(&cpu, &geometry, 1)?;
+    /// let b = Field::<Spinor<f32>, _>::gaussian(&cpu, &geometry, 2)?;
+    /// assert_eq!(a.inner_product(&b)?, b.inner_product(&a)?.conj());
+    /// # Ok::<(), Error>(())
+    /// ```
+    fn inner_product(&self, other: &impl Like<Self>) -> Result<Complex64> {
+        deferred::inner_product(self, other)?.into_value()
+    }
+
+    /// The real part of [`inner_product`](Self::inner_product), for half the arithmetic.
+    fn inner_product_re(&self, other: &impl Like<Self>) -> Result<f64> {
+        deferred::inner_product_re(self, other)?.into_value()
+    }
+
+    /// [`inner_product`](Self::inner_product) and `self.norm2()`, in one pass.
+    fn inner_product_norm2(&self, other: &impl Like<Self>) -> Result<(Complex64, f64)> {
+        deferred::inner_product_norm2(self, other)?.into_value()
+    }
+
+    /// [`inner_product`](Self::inner_product), before the rounding of its sums over sites.
+    fn exact_inner_product(&self, other: &impl Like<Self>) -> Result<Complex<ExactSum>> {
+        inner_product::exact(self, other)
+    }
+
+    /// The least value of a real field, and its site. An empty lattice has none.
+    fn minimum(&self) -> Result<Option<Extremum>>
+    where
+        Self::Site: Real,
+    {
+        extrema::minimum(self)
+    }
+
+    /// The greatest value of a real field, and its site. An empty lattice has none.
+    fn maximum(&self) -> Result<Option<Extremum>>
+    where
+        Self::Site: Real,
+    {
+        extrema::maximum(self)
+    }
+
+    /// The greatest squared norm of a site, and that site. An empty lattice has none.
+    fn max_site_norm2(&self) -> Result<Option<Extremum>> {
+        extrema::max_site_norm2(self)
+    }
+
+    /// [`sum_d`](Self::sum_d) of each slice: one result for each coordinate along `axis`.
+    ///
+    /// ```
+    /// # use latsum::*;
+    /// let x = Field::from_fn(&Cpu::new(), Geometry::new([3, 2])?, |x| x[0] as f32)?;
+    /// assert_eq!(x.slice_sum(0)?, [0.0, 2.0, 4.0]);
+    /// assert_eq!(x.slice_sum(1)?, [3.0, 3.0]);
+    /// # Ok::<(), Error>(())
+    /// ```
+    fn slice_sum(&self, axis: usize) -> Result<Vec<SiteIn<Self, f64>>> {
+        sum::by_slice(self, axis)
+    }
+
+    /// [`exact_sum`](Self::exact_sum) of each slice.
+    fn exact_slice_sum(&self, axis: usize) -> Result<Vec<Vec<ExactSum>>> {
+        sum::exact_by_slice(self, axis)
+    }
+
+    /// [`norm2`](Self::norm2) of each slice.
+    fn slice_norm2(&self, axis: usize) -> Result<Vec<f64>> {
+        norm::by_slice(self, axis)
+    }
+
+    /// [`inner_product`](Self::inner_product) of each slice.
+    fn slice_inner_product(&self, other: &impl Like<Self>, axis: usize) -> Result<Vec<Complex64>> {
+        inner_product::by_slice(self, other, axis)
+    }
+
+    /// The sum of `exp(−i p·x) * self(x)` over each slice, for many momenta in one pass.
+    ///
+    /// A momentum is an integer `n` for each direction but `axis`, and stands for `p = 2πn / L`.
+    /// The result is indexed `[momentum][slice][entry]`, where the entries are the site's real and
+    /// complex numbers in storage order.
+    ///
+    /// ```
+    /// # use latsum::*;
+    /// let wave = [1.0, 0.0, -1.0, 0.0];
+    /// let field = Field::from_fn(&Cpu::new(), Geometry::new([4, 8])?, |x| wave[x[0]])?;
+    /// let sums = field.slice_momentum_sums(1, &[[0], [1]])?;
+    /// assert_eq!((sums[0][7][0].re, sums[1][7][0].re), (0.0, 2.0));
+    /// # Ok::<(), Error>(())
+    /// ```
+    fn slice_momentum_sums(
+        &self,
+        axis: usize,
+        momenta: &[impl AsRef<[i64]>],
+    ) -> Result<Vec<Vec<Vec<Complex64>>>> {
+        momenta::by_slice(self, axis, momenta)
+    }
+
+    /// A field of zeros with the same shape, on the same back end.
+    fn zeros_like(&self) -> Result<Field<Self::Site, Self::Backend>> {
+        Field::zeros(self.backend(), self.shape())
+    }
+
+    /// A copy that owns its memory, made on the same back end.
+    fn to_field(&self) -> Result<Field<Self::Site, Self::Backend>> {
+        copy::to_new(self, self.shape())
+    }
+
+    /// A copy in the precision `R`, made on the same back end. Narrowing rounds to nearest.
+    fn to_precision<R: Real>(&self) -> Result<Field<SiteIn<Self, R>, Self::Backend>> {
+        copy::to_new(self, self.shape())
+    }
+
+    /// A copy of the sites of one parity, as a field on [that half](Geometry::checkerboard).
+    fn pick_checkerboard(&self, parity: Parity) -> Result<Field<Self::Site, Self::Backend>> {
+        copy::pick_checkerboard(self, parity)
+    }
+
+    /// Borrows the field as a type that does not tell who owns the memory.
+    fn view(&self) -> View<'_, Self::Site, Self::Backend> {
+        View::of(self.parts())
+    }
+
+    /// A view whose reductions count only this rank's sites, and wait for no other rank. Slices and
+    /// locations are still those of the whole lattice, and a stencil still exchanges its halos.
+    ///
+    /// A call is local if any of its fields is. On a single rank, this changes nothing.
+    fn local(&self) -> View<'_, Self::Site, Self::Backend> {
+        self.view().with_packing(Packing { is_local: true, ..self.packing().clone() })
+    }
+
+    /// The lattice that the field lives on, with the sites of all ranks.
+    fn geometry(&self) -> &Geometry {
+        self.layout().part().lattice()
+    }
+
+    /// Where each of this rank's sites lies in memory.
+    fn layout(&self) -> &Layout {
+        &self.packing().layout
+    }
+
+    /// The shape for another field like this one.
+    fn shape(&self) -> Shape {
+        self.packing().shape()
+    }
+
+    /// How many reals each site holds.
+    fn reals_per_site(&self) -> usize {
+        self.packing().reals
+    }
+
+    /// The back end that holds the field.
+    fn backend(&self) -> &Self::Backend {
+        self.parts().0
+    }
+}
+
+/// A lattice that can meet `L` in one operation: it has the same kind of back end and the same site
+/// object, in either precision. Geometries and site lengths are compared at run time.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot meet `{L}` in one operation",
+    note = "both need the same back end and the same site object; only the precision may differ"
+)]
+pub trait Like<L: Lattice>: Lattice<Backend = L::Backend> {}
+
+impl<L: Lattice, Other> Like<L> for Other where
+    Other: Lattice<Backend = L::Backend, Site: Site<Form = <L::Site as Site>::Form>>
+{
+}
+
+/// A lattice's site object in the precision `R`.
+pub(crate) type SiteIn<L, R> = <<L as Lattice>::Site as Site>::With<R>;
+
+/// What a lattice stores its numbers as.
+pub(crate) type RealOf<L> = <<L as Lattice>::Site as Site>::Real;
+
+/// What an operation on a lattice loops over.
+pub(crate) type UnitOf<L> = <<<L as Lattice>::Site as Site>::Element as FixedSite>::Unit;

@@ -1,0 +1,215 @@
+//! Linear updates, alone or fused with the norm of what they store.
+
+use std::marker::PhantomData;
+
+use latsum_lattice::algebra::{Chains, Multiplier};
+use latsum_lattice::site::Entry;
+use latsum_lattice::{Algebra, FixedSite, Number, Precision, Real};
+
+use super::{factor, product_of, units};
+use crate::call::{LocalOperation, SiteCall};
+use crate::error::Result;
+use crate::field::{Factor, LatticeMut, Like, RealOf, UnitOf, deferred};
+use crate::work::{LocalContext, Pending};
+
+/// The update of conjugate gradients in one pass: `x += alpha * p` and `r -= alpha * q`. It gives
+/// the new `r.norm2()`.
+///
+/// The bits are those of `x.axpy(alpha, p)` and `r.axpy_norm2(-alpha, q)`.
+pub fn cg_update<L: LatticeMut>(
+    alpha: impl Factor<L::Backend>,
+    x: &mut L,
+    p: &impl Like<L>,
+    r: &mut (impl LatticeMut + Like<L>),
+    q: &impl Like<L>,
+) -> Result<f64> {
+    deferred::cg_update(alpha, x, p, r, q)?.into_value()
+}
+
+pub(crate) fn scale<Y: LatticeMut, A: Factor<Y::Backend>>(y: &mut Y, a: &A) -> Result<()> {
+    let mut call = SiteCall::new();
+    call.write(y);
+    factor::pass::<Y, A>(&mut call, a);
+    call.start::<Scale<UnitOf<Y>, RealOf<Y>, A::Kind>>().map(drop)
+}
+
+pub(crate) fn axpy<const NORM: bool, Y: LatticeMut, A: Factor<Y::Backend>, X: Like<Y>>(
+    y: &mut Y,
+    a: &A,
+    x: &X,
+    rounding: Option<Precision>,
+) -> Result<Pending<Y::Backend>> {
+    let mut call = SiteCall::new().rounded_to(rounding);
+    call.write(y);
+    call.read(x);
+    factor::pass::<Y, A>(&mut call, a);
+    call.start::<Axpby<UnitOf<Y>, RealOf<Y>, RealOf<X>, A::Kind, NoFactor, NORM>>()
+}
+
+pub(crate) fn axpby<const NORM: bool, Y, A, X, B>(
+    y: &mut Y,
+    a: &A,
+    x: &X,
+    b: &B,
+    rounding: Option<Precision>,
+) -> Result<Pending<Y::Backend>>
+where
+    Y: LatticeMut,
+    A: Factor<Y::Backend>,
+    X: Like<Y>,
+    B: Factor<Y::Backend>,
+{
+    let mut call = SiteCall::new().rounded_to(rounding);
+    call.write(y);
+    call.read(x);
+    factor::pass::<Y, A>(&mut call, a);
+    factor::pass::<Y, B>(&mut call, b);
+    call.start::<Axpby<UnitOf<Y>, RealOf<Y>, RealOf<X>, A::Kind, B::Kind, NORM>>()
+}
+
+pub(crate) fn assign_axpby<Z: LatticeMut, A: Factor<Z::Backend>, B: Factor<Z::Backend>, X, Y>(
+    z: &mut Z,
+    (a, x): (&A, &X),
+    (b, y): (&B, &Y),
+    rounding: Option<Precision>,
+) -> Result<Pending<Z::Backend>>
+where
+    X: Like<Z>,
+    Y: Like<Z>,
+{
+    let mut call = SiteCall::new().rounded_to(rounding);
+    call.write(z);
+    call.read(x);
+    call.read(y);
+    factor::pass::<Z, A>(&mut call, a);
+    factor::pass::<Z, B>(&mut call, b);
+    call.start::<AssignAxpby<UnitOf<Z>, RealOf<Z>, RealOf<X>, RealOf<Y>, A::Kind, B::Kind>>()
+}
+
+pub(crate) fn conjugate_gradient<A, X, P, R, Q>(
+    alpha: &A,
+    x: &mut X,
+    p: &P,
+    r: &mut R,
+    q: &Q,
+) -> Result<Pending<X::Backend>>
+where
+    A: Factor<X::Backend>,
+    X: LatticeMut,
+    P: Like<X>,
+    R: LatticeMut + Like<X>,
+    Q: Like<X>,
+{
+    let mut call = SiteCall::new();
+    call.write(x);
+    call.read(p);
+    call.write(r);
+    call.read(q);
+    factor::pass::<X, A>(&mut call, alpha);
+    call.start::<CgUpdate<UnitOf<X>, RealOf<X>, RealOf<P>, RealOf<R>, RealOf<Q>, A::Kind>>()
+}
+
+/// The kind of a factor that is left out.
+type NoFactor = [f64; 0];
+
+struct Scale<U, Y, A>(PhantomData<(U, Y, A)>);
+
+impl<U: FixedSite, Y: Real, A: FixedSite> LocalOperation for Scale<U, Y, A> {
+    type Unit = U;
+    const SUMS: usize = 0;
+
+    #[inline(always)]
+    fn apply<N: Number, C: LocalContext<N>>(site: C) {
+        let (a, place) = (factor::load::<A, N>(site, 0), site.place(0));
+        let site = if A::REALS == 1 { site.partwise() } else { site };
+        site.repeat(
+            units::<U, N, C>(site),
+            #[inline(always)]
+            |unit| {
+                let y: U::Map<N> = site.load::<Y, _>(place, unit * U::REALS);
+                site.store::<Y, _>(place, unit * U::REALS, &a.times(y));
+            },
+        );
+    }
+}
+
+struct Axpby<U, Y, X, A, B, const NORM: bool>(PhantomData<(U, Y, X, A, B)>);
+
+impl<U: FixedSite, Y: Real, X: Real, A: FixedSite, B: FixedSite, const NORM: bool> LocalOperation
+    for Axpby<U, Y, X, A, B, NORM>
+{
+    type Unit = U;
+    const SUMS: usize = NORM as usize;
+
+    #[inline(always)]
+    fn apply<N: Number, C: LocalContext<N>>(site: C) {
+        let a = factor::load::<A, N>(site, 0);
+        let b = if B::REALS > 0 { Some(factor::load::<B, N>(site, A::REALS)) } else { None };
+        let norm2 = update::<U, Y, X, Y, N, C>(site, [0, 1, 0], a, b);
+        if NORM {
+            site.contribute(0, norm2);
+        }
+    }
+}
+
+struct AssignAxpby<U, Z, X, Y, A, B>(PhantomData<(U, Z, X, Y, A, B)>);
+
+impl<U: FixedSite, Z: Real, X: Real, Y: Real, A: FixedSite, B: FixedSite> LocalOperation
+    for AssignAxpby<U, Z, X, Y, A, B>
+{
+    type Unit = U;
+    const SUMS: usize = 1;
+
+    #[inline(always)]
+    fn apply<N: Number, C: LocalContext<N>>(site: C) {
+        let (a, b) = (factor::load::<A, N>(site, 0), factor::load::<B, N>(site, A::REALS));
+        site.contribute(0, update::<U, Z, X, Y, N, C>(site, [0, 1, 2], a, Some(b)));
+    }
+}
+
+struct CgUpdate<U, X, P, R, Q, A>(PhantomData<(U, X, P, R, Q, A)>);
+
+impl<U: FixedSite, X: Real, P: Real, R: Real, Q: Real, A: FixedSite> LocalOperation
+    for CgUpdate<U, X, P, R, Q, A>
+{
+    type Unit = U;
+    const SUMS: usize = 1;
+
+    /// In one loop, a GPU could not load r ahead of the stores to x.
+    #[inline(always)]
+    fn apply<N: Number, C: LocalContext<N>>(site: C) {
+        let alpha = factor::load::<A, N>(site, 0);
+        update::<U, X, P, X, N, C>(site, [0, 1, 0], alpha, None);
+        site.contribute(0, update::<U, R, Q, R, N, C>(site, [2, 3, 2], alpha.negated(), None));
+    }
+}
+
+/// `z = a x + b y` for the fields with these numbers. The compilers drop the norm if it is not used.
+#[inline(always)]
+fn update<U: FixedSite, Z: Real, X: Real, Y: Real, N: Number, C: LocalContext<N>>(
+    site: C,
+    [z, x, y]: [usize; 3],
+    a: Multiplier<N>,
+    b: Option<Multiplier<N>>,
+) -> N {
+    let (z, x, y) = match (site.place(z), site.place(x)) {
+        (z_place, x_place) if y == z => (z_place, x_place, z_place),
+        (z_place, x_place) => (z_place, x_place, site.place(y)),
+    };
+    let is_real = a.0.im.is_none() && !matches!(b, Some(Multiplier(Entry { im: Some(_), .. })));
+    let site = if is_real { site.partwise() } else { site };
+    let chains = site.fold(
+        units::<U, N, C>(site),
+        Chains::zero(),
+        #[inline(always)]
+        |unit, chains| {
+            let first = unit * U::REALS;
+            let old: U::Map<N> = site.load::<Y, _>(y, first);
+            let term = if let Some(b) = b { b.times(old) } else { old };
+            let new = a.mul_add(site.load::<X, _>(x, first), term);
+            let stored = site.store_and_load::<Z, _>(z, first, &new);
+            chains.extended(stored, &stored)
+        },
+    );
+    product_of(site, chains).re
+}

@@ -1,0 +1,173 @@
+//! Turns a site function into CUDA, by running it once on numbers that record.
+
+mod index;
+mod place;
+pub(in crate::gpu) mod range;
+mod tape;
+mod values;
+
+use std::ops::Range;
+
+use latsum_lattice::addressing::Shift;
+use latsum_lattice::site::{build, each_real};
+use latsum_lattice::{FixedSite, Number, Real};
+
+use self::index::Index;
+use self::place::{Place, STAGED};
+pub(crate) use self::range::RangeRecorder;
+pub(super) use self::tape::Code;
+pub(crate) use self::values::Recorded;
+use self::values::{Assignable, Integer};
+use super::sites::SiteVariant;
+use crate::base::with_default_float_mode;
+use crate::work::{Context, LocalContext, WordContext};
+
+/// A loop is unrolled until it has about this many loads in flight.
+const LOADS_PER_LOOP: usize = 48;
+
+/// These divide the complex numbers in a spinor, in the links and in a propagator.
+const MOST_COPIES: usize = 12;
+const MOST_COPIES_OF_UNKNOWN_LOOP: usize = 6;
+
+/// The body of `site_function` in `kernels/sites/sites.cu`.
+pub(super) fn record(variant: &SiteVariant, function: &dyn Fn(Recorder<'_>)) -> Code {
+    let staged =
+        || (0..variant.fields.len()).filter(|&field| variant.fields[field].packet.is_some());
+    tape::fresh(|| {
+        staged().for_each(|field| Place::new(variant, field.into(), field, &[0; _]).stage());
+        // The function may work out its constants as it is recorded.
+        with_default_float_mode(|| function(Recorder(variant)));
+        for field in staged().filter(|&field| variant.fields[field].is_written) {
+            tape::write(format_args!("{STAGED}{field}.store();"));
+        }
+    })
+}
+
+/// The context that records.
+#[derive(Clone, Copy)]
+pub struct Recorder<'a>(&'a SiteVariant);
+
+impl<A: Real> LocalContext<Recorded<A>> for Recorder<'_> {
+    type Index = Index;
+    type Place = Place;
+
+    fn scalar(self, position: Index) -> Recorded<A> {
+        if position.constant().is_some_and(|position| self.0.resident.contains(&position)) {
+            Recorded::of(format_args!("site.resident({position})"))
+        } else {
+            Recorded::of(format_args!("from_bits(site.argument({position}))"))
+        }
+    }
+
+    fn reals(self, field: usize) -> Index {
+        LocalContext::<Recorded<A>>::place(self, field).reals()
+    }
+
+    fn place_like(self, field: Index, model: usize) -> Place {
+        Place::new(self.0, field, model, &[0; _])
+    }
+
+    fn load<T: Real, S: FixedSite<Scalar = Recorded<A>>>(self, place: Place, first: Index) -> S {
+        let (load, mut next) = (place.load_function(), place.components::<T, S>(first));
+        tape::count(|counts| counts.loads += S::REALS);
+        build(Recorded::constant(0.0), || Recorded::of(format_args!("{load}({})", next())))
+    }
+
+    fn store<T: Real, S: FixedSite<Scalar = Recorded<A>>>(
+        self,
+        place: Place,
+        first: Index,
+        value: &S,
+    ) {
+        assert!(place.field.is_written);
+        let mut next = place.components::<T, S>(first);
+        each_real(value, |real| {
+            let pointer = next();
+            for twin in 0..place.field.copies {
+                tape::write(format_args!("({pointer})[{twin}] = {real};"));
+            }
+        });
+    }
+
+    fn contribute(self, sum: usize, term: Recorded<A>) {
+        assert!(sum < self.0.signature.sums);
+        tape::write(format_args!("site.terms[{sum}] = {term};"));
+    }
+
+    fn compete(self, maximum: usize, candidate: Recorded<A>) {
+        assert!(maximum < self.0.signature.maxima);
+        tape::write(format_args!("site.candidates[{maximum}] = {candidate};"));
+    }
+
+    fn fold<S: FixedSite<Scalar = Recorded<A>>>(
+        self,
+        Range { start, end }: Range<Index>,
+        state: S,
+        mut step: impl FnMut(Index, S) -> S,
+    ) -> S {
+        let len = start.constant().zip(end.constant()).map(|(start, end)| end - start);
+        if len == Some(0) {
+            return state;
+        }
+        let (state, index) = (Assignable::new(state), Index::of(format_args!("{start}")));
+        let body = tape::nested(|| state.assign(step(index, state.0)));
+        write_loop(index, end, len, &body);
+        state.0
+    }
+}
+
+impl<A: Real> Context<Recorded<A>> for Recorder<'_> {
+    fn argument(self, position: Index) -> Index {
+        Index::of(format_args!("site.argument({position})"))
+    }
+
+    fn batch(self) -> Index {
+        Index::of(format_args!("site.batch"))
+    }
+
+    fn dimensions(self) -> usize {
+        self.0.dimensions
+    }
+
+    fn coordinate(self, direction: usize) -> Recorded<A> {
+        assert!(direction < self.0.dimensions);
+        Recorded::of(format_args!("site.global().coordinates[{direction}]"))
+    }
+
+    fn parity(self) -> Recorded<A> {
+        Recorded::of(format_args!("site.parity()"))
+    }
+
+    fn load_neighbour<T: Real, S: FixedSite<Scalar = Recorded<A>>>(
+        self,
+        field: usize,
+        shift: &Shift,
+        first: usize,
+    ) -> S {
+        self.load::<T, S>(Place::new(self.0, field.into(), field, shift), first.into())
+    }
+}
+
+fn write_loop(index: Index, end: Index, len: Option<usize>, body: &Code) {
+    // Registers cannot be indexed.
+    let all = len.filter(|_| body.counts.staged > 0);
+    tape::write(format_args!("#pragma unroll {}", all.unwrap_or(copies(len, body.counts.loads))));
+    tape::write(format_args!("for (; {index} < {end}; ++{index}) {{\n{body}}}"));
+}
+
+fn copies(len: Option<usize>, loads: usize) -> usize {
+    let most = LOADS_PER_LOOP.checked_div(loads).unwrap_or(1).clamp(1, MOST_COPIES);
+    let len = len.unwrap_or(MOST_COPIES_OF_UNKNOWN_LOOP);
+    let divisor = (1..=most).rfind(|&copies| len.is_multiple_of(copies));
+    divisor.filter(|&copies| 2 * copies > most.min(len)).unwrap_or(most)
+}
+
+impl WordContext<Recorded<f64>> for Recorder<'_> {
+    fn word(self, index: Index) -> Integer {
+        Integer::of(format_args!("{index}"))
+    }
+
+    fn site_index(self) -> Integer {
+        Integer::of(format_args!("site.index()"))
+    }
+}

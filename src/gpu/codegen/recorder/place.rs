@@ -1,0 +1,110 @@
+//! Where recorded code finds the reals of a site.
+
+use latsum_lattice::addressing::Shift;
+use latsum_lattice::{FixedSite, Real};
+
+use super::index::Index;
+use super::tape;
+use super::values::Integer;
+use crate::gpu::codegen::real_type;
+use crate::gpu::codegen::sites::{FieldVariant, SiteVariant};
+
+/// With a field's number, this names its `Staged` site. See `kernels/sites/staged.cuh`.
+pub(super) const STAGED: &str = "staged_";
+
+#[derive(Clone, Copy)]
+pub struct Place {
+    number: Index,
+    pub(super) field: FieldVariant,
+    slot: Integer,
+}
+
+impl Place {
+    /// The field has the type and the layout of `model`.
+    pub(super) fn new(variant: &SiteVariant, number: Index, model: usize, shift: &Shift) -> Self {
+        let (mut field, is_shifted) = (variant.fields[model], *shift != Shift::default());
+        field.halo = field.halo.filter(|_| is_shifted);
+        // A field that is chosen at run time is only read, so its memory is as good as its copy.
+        field.packet = field.packet.filter(|_| number.constant().is_some());
+        // The least integer has no literal in C++.
+        let steps =
+            shift.map(|steps| format!("(i64){steps:#x}ull"))[..variant.dimensions].join(", ");
+        let slot = match (field.halo, field.layout) {
+            (Some(halo), layout) => {
+                Integer::of(format_args!("site.slot_near({halo}, {layout}, {{{steps}}})"))
+            }
+            (None, 0) if !is_shifted => Integer::of(format_args!("site.slot")),
+            (None, layout) => Integer::of(format_args!("site.slot_in({layout}, {{{steps}}})")),
+        };
+        Self { number, field, slot }
+    }
+
+    pub(super) fn reals(self) -> Index {
+        let unknown = || Index::of(format_args!("site.reals({})", self.number));
+        self.field.reals.map_or_else(unknown, Index::from)
+    }
+
+    /// Declares the copy in registers, for a field that has one.
+    pub(super) fn stage(self) {
+        let (real, reals) = (real_type(self.field.precision), self.reals());
+        let (name, packet) = self.staged_name().zip(self.field.packet).expect("it is staged");
+        let stride =
+            if self.field.is_packed { 1.into() } else { self.entry_stride() / packet.into() };
+        let site = self.first();
+        tape::write(format_args!("Staged<{real}, {reals}, {packet}> {name}({site}, {stride});"));
+    }
+
+    fn staged_name(self) -> Option<String> {
+        self.field.packet.and(self.number.constant()).map(|number| format!("{STAGED}{number}"))
+    }
+
+    fn entry_stride(self) -> Index {
+        Index::of(format_args!("site.entry_stride({})", self.number))
+    }
+
+    /// The address of the first component.
+    fn first(self) -> String {
+        let (Self { number, field, slot }, real) = (self, real_type(self.field.precision));
+        format!(
+            "site.first<{real}, {}, {}>({number}, {slot})",
+            field.lanes,
+            field.parts * field.copies
+        )
+    }
+
+    /// What a launch does not write may be loaded ahead of its stores.
+    pub(super) fn load_function(self) -> &'static str {
+        if self.field.is_written || self.field.packet.is_some() { "load" } else { "__ldg" }
+    }
+
+    /// Names the address of each component of an `S` in turn, from `first` on.
+    pub(super) fn components<T: Real, S: FixedSite>(self, first: Index) -> impl FnMut() -> String {
+        assert_eq!(self.field.precision, T::PRECISION);
+        if let (Some(first), Some(reals)) = (first.constant(), self.field.reals) {
+            assert!(first + S::REALS <= reals);
+        }
+        let (address, mut components) = (self.addresses(first), 0..);
+        move || address(components.next().expect("the range has no end"))
+    }
+
+    fn addresses(self, first: Index) -> Box<dyn Fn(usize) -> String> {
+        let Self { number, field: FieldVariant { lanes, parts, halo, .. }, slot } = self;
+        if let Some(name) = self.staged_name() {
+            tape::count(|counts| counts.staged += 1);
+            return Box::new(move |k| format!("{name}.reals + {first} + {k}"));
+        }
+        if !self.field.is_packed {
+            let (site, stride) =
+                (tape::declare("auto", format_args!("{}", self.first())), self.entry_stride());
+            return Box::new(move |k| {
+                format!("{site} + ({first} + {k}) / {parts} * {stride} + ({first} + {k}) % {parts}")
+            });
+        }
+        let (real, reals) = (real_type(self.field.precision), self.reals());
+        let halo = halo.map_or(String::new(), |halo| format!("{halo}, "));
+        let address =
+            format_args!("site.address<{real}, {lanes}>({halo}{number}, {slot}, {reals}, {first})");
+        let pointer = tape::declare("auto", address);
+        Box::new(move |k| format!("{pointer} + {}", k * lanes))
+    }
+}

@@ -1,0 +1,203 @@
+//! All that the kernel of a site function depends on. The rest of a call is in its arguments.
+
+use latsum_lattice::Precision;
+use latsum_lattice::addressing::Addressing;
+
+use super::recorder::{self, Recorder};
+use super::teams::Teams;
+use super::{PACKET_BYTES, define, inline_words, library};
+use crate::gpu::Cuda;
+use crate::work::{Operand, SiteSignature, SiteWork};
+
+/// Lattices of fewer dimensions are padded to this many, and so share their kernels.
+const LEAST_DIMENSIONS: usize = 4;
+
+/// Powers of two, as teams must be. Small blocks waste fewer registers.
+const REDUCING_THREADS: usize = 256;
+const MAPPING_THREADS: usize = 128;
+
+const CACHE_LINE: usize = 128;
+
+/// A spinor of f64, which takes 48 registers.
+const MOST_STAGED_BYTES: usize = 192;
+
+#[derive(Hash)]
+pub(in crate::gpu) struct SiteVariant {
+    pub(in crate::gpu) signature: SiteSignature,
+    pub(in crate::gpu) fields: Vec<FieldVariant>,
+    pub(in crate::gpu) resident: Vec<usize>,
+    pub(in crate::gpu) dimensions: usize,
+    /// The room for the call's arguments among those of the launch, or 0.
+    inline_words: usize,
+    pub(in crate::gpu) teams: Teams,
+    /// Whether some field has a `packet`.
+    stages: bool,
+    is_sliced: bool,
+    has_wide_slots: bool,
+    layouts: usize,
+}
+
+#[derive(Clone, Copy, Hash)]
+pub(in crate::gpu) struct FieldVariant {
+    pub(in crate::gpu) precision: Precision,
+    pub(in crate::gpu) reals: Option<usize>,
+    pub(in crate::gpu) lanes: usize,
+    pub(in crate::gpu) is_packed: bool,
+    /// These two are as in `Placement`.
+    pub(in crate::gpu) parts: usize,
+    pub(in crate::gpu) copies: usize,
+    /// How many reals each load takes, if the site is staged in registers.
+    pub(in crate::gpu) packet: Option<usize>,
+    pub(in crate::gpu) is_written: bool,
+    /// Its place among the call's layouts. 0 is that of the visited sites.
+    pub(in crate::gpu) layout: usize,
+    /// Its place among the call's halos.
+    pub(in crate::gpu) halo: Option<usize>,
+}
+
+impl SiteVariant {
+    /// Also gives the distinct layouts of the call.
+    pub(in crate::gpu) fn of(
+        signature: SiteSignature,
+        work: &SiteWork<'_, Cuda>,
+    ) -> (Self, Vec<Addressing>) {
+        let (sites, mut layouts) = (work.layout.geometry(), vec![work.layout.addressing()]);
+        let mut halos = 0..;
+        let packet = |number| packet_reals(work, number);
+        // Registers cannot be indexed, so the loops over a staged site must have known lengths.
+        let stages = (0..work.fields.len()).any(|number| packet(number).is_some());
+        let fields = work.fields.iter().enumerate().map(|(number, field)| {
+            let addressing = field.addressing(sites);
+            let known = layouts.iter().position(|known| known.has_slots_of(&addressing));
+            let layout = known.unwrap_or(layouts.len());
+            layouts.extend(known.is_none().then_some(addressing));
+            FieldVariant {
+                precision: field.precision,
+                reals: (field.is_fixed || stages).then_some(field.reals),
+                lanes: field.layout.lanes(),
+                is_packed: field.placement.is_packed(),
+                parts: field.placement.parts,
+                copies: field.placement.copies,
+                packet: packet(number),
+                is_written: field.access.is_written(),
+                layout,
+                halo: field.ghosts.as_ref().and_then(|_| halos.next()),
+            }
+        });
+        let variant = Self {
+            signature,
+            fields: fields.collect(),
+            resident: work.arguments.resident.clone(),
+            dimensions: sites.extents().len().max(LEAST_DIMENSIONS),
+            inline_words: inline_words(work.arguments.words.len()),
+            teams: Teams::of(signature, work, &layouts[0], REDUCING_THREADS),
+            stages,
+            is_sliced: work.axis.is_some(),
+            has_wide_slots: work.fields.iter().any(|field| largest_index(field) >= 1 << 31),
+            layouts: layouts.len(),
+        };
+        (variant, layouts)
+    }
+
+    pub(in crate::gpu) fn reduces(&self) -> bool {
+        self.signature.sums + self.signature.maxima > 0
+    }
+
+    pub(in crate::gpu) fn threads(&self) -> usize {
+        if self.reduces() { REDUCING_THREADS } else { MAPPING_THREADS }
+    }
+
+    /// The arguments of `LAUNCH_BOUNDS`. With a least count of resident blocks, the compiler
+    /// spends the registers that this leaves on loads in flight, which pays where a site is much
+    /// work. The loads of a staged site share their cache lines, which are gone if they are spread.
+    fn bounds(&self) -> &'static str {
+        if !self.reduces() {
+            "THREADS, 3"
+        } else if self.stages || self.has_teams_of_batches() {
+            "THREADS, 2"
+        } else {
+            "THREADS"
+        }
+    }
+
+    fn has_teams_of_batches(&self) -> bool {
+        self.teams.count > 1 && !self.is_sliced
+    }
+
+    /// Loads of f64 keep memory busy by themselves, and a prefetch only slows them.
+    fn prefetches(&self) -> bool {
+        self.has_teams_of_batches()
+            && self.fields.iter().all(|field| field.precision == Precision::F32)
+    }
+
+    /// How many of the blocks that would fit to start. A site-major site of more than a cache line
+    /// is read piece by piece, and with fewer threads more of those lines stay in the cache.
+    pub(in crate::gpu) fn blocks_to_start(&self, resident: usize) -> usize {
+        let is_wide = |field: &FieldVariant| {
+            let bytes = field.reals.unwrap_or(0) * field.precision.bytes();
+            field.packet.is_some() && field.is_packed && bytes > CACHE_LINE
+        };
+        if self.fields.iter().any(is_wide) { resident.div_ceil(2) } else { resident }
+    }
+
+    pub(in crate::gpu) fn sums_per_block(&self) -> usize {
+        self.teams.count * self.signature.sums
+    }
+
+    pub(in crate::gpu) fn source(
+        &self,
+        warp_size: usize,
+        function: &dyn Fn(Recorder<'_>),
+    ) -> String {
+        let definitions = define(&[
+            ("Index", &if self.has_wide_slots { "u64" } else { "u32" }),
+            ("DIMENSIONS", &self.dimensions),
+            ("LAYOUTS", &self.layouts),
+            ("HALOS", &self.fields.iter().filter_map(|field| field.halo).count()),
+            ("FIELDS", &self.fields.len()),
+            ("INLINE_WORDS", &self.inline_words),
+            ("SUMS", &self.signature.sums),
+            ("MAXIMA", &self.signature.maxima),
+            ("SLICED", &u8::from(self.is_sliced)),
+            ("THREADS", &self.threads()),
+            ("TEAMS", &self.teams.count),
+            ("PREFETCHES", &u8::from(self.prefetches())),
+            ("CACHE_LINE", &CACHE_LINE),
+            ("BOUNDS", &self.bounds()),
+        ]);
+        let skeleton = concat!(
+            include_str!("../../../kernels/sites/addressing.cuh"),
+            include_str!("../../../kernels/sites/halo.cuh"),
+            include_str!("../../../kernels/sites/maxima.cuh"),
+            include_str!("../../../kernels/sites/staged.cuh"),
+            include_str!("../../../kernels/sites/sites.cu"),
+        );
+        let (library, body) =
+            (library(warp_size, self.sums_per_block()), recorder::record(self, function));
+        format!(
+            "{library}{definitions}{skeleton}\nDEVICE void site_function(Site& site) {{\n{body}}}\n"
+        )
+    }
+}
+
+/// The reals in the widest load that suits a field, if staging it is worthwhile. Batches would pick
+/// their reals at run time.
+fn packet_reals(work: &SiteWork<'_, Cuda>, number: usize) -> Option<usize> {
+    let field = &work.fields[number];
+    if work.batches > 1 || work.stencils.contains(&number) || field.site_bytes() > MOST_STAGED_BYTES
+    {
+        return None;
+    }
+    let is_site_major = field.placement.is_packed() && field.placement.lanes == 1;
+    let adjacent = if is_site_major { field.reals } else { field.placement.parts };
+    let (bytes, address) = (field.precision.bytes(), field.access.memory().address() as usize);
+    let packet = (1 << (PACKET_BYTES | address | (adjacent * bytes)).trailing_zeros()) / bytes;
+    (packet > 1).then_some(packet)
+}
+
+/// A bound on the slots and the coordinates of a field.
+fn largest_index(field: &Operand<'_, Cuda>) -> usize {
+    let slots = field.ghosts.as_ref().map_or(0, |ghosts| ghosts.halo.slots.end);
+    let extents = field.layout.part().lattice().extents().iter().copied();
+    extents.fold(slots.max(field.layout.geometry().whole().volume()), usize::max)
+}

@@ -1,0 +1,258 @@
+//! NVIDIA's driver, through cudarc.
+
+use std::ffi::c_void;
+use std::sync::atomic::{AtomicU32, Ordering};
+use std::sync::{Arc, LazyLock};
+use std::{process, ptr};
+
+use cudarc::driver::result::{self, event, module, occupancy, stream};
+use cudarc::driver::sys::{self, CUcontext, CUdevice_attribute, CUpointer_attribute, CUresult};
+use cudarc::driver::{CudaContext, DriverError};
+
+use super::compiler::Compiler;
+use super::nvrtc::{Nvrtc, Version};
+use super::{Command, Driver, Handle, Outcome, Properties, Resource};
+use crate::error::{Error, Result};
+
+struct CudaDriver {
+    /// The device's primary context, which the CUDA runtime uses too.
+    context: Arc<CudaContext>,
+    /// A reset keeps the context's handle, and changes this.
+    context_id: Option<u64>,
+    compiler: Compiler,
+}
+
+pub(in crate::gpu) fn has_compiler() -> Result<bool> {
+    Ok(Nvrtc::installed()?.next().is_some())
+}
+
+/// The GPU must be one of those that [`count`] counts.
+pub(in crate::gpu) fn open(ordinal: usize) -> Result<(Box<dyn Driver>, Properties)> {
+    use CUdevice_attribute::{
+        CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, CU_DEVICE_ATTRIBUTE_WARP_SIZE,
+    };
+    let failed = |error| Error::NoGpu {
+        reason: format!("GPU {ordinal} does not open: {}", describe(error)),
+    };
+    let context = CudaContext::new(ordinal).map_err(failed)?;
+    let count = |attribute| context.attribute(attribute).map(|n| n as usize).map_err(failed);
+    let (major, minor) = context.compute_capability().map_err(failed)?;
+    let compiler = Compiler::new(10 * major + minor, driver_version().map_err(failed)?)?;
+    let properties = Properties {
+        ordinal,
+        name: context.name().map_err(failed)?,
+        total_memory: context.total_mem().map_err(failed)?,
+        warp_size: count(CU_DEVICE_ATTRIBUTE_WARP_SIZE)?,
+        multiprocessors: count(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?,
+        compiler: compiler.identity(),
+    };
+    Ok((Box::new(CudaDriver { context_id: id_of(&context), context, compiler }), properties))
+}
+
+pub(in crate::gpu) fn count() -> Result<usize> {
+    let no_gpu = |reason: &str| Error::NoGpu { reason: reason.into() };
+    // cudarc panics at the first call into a library that is missing.
+    // SAFETY: loading NVIDIA's driver runs only its own initialisers.
+    if PROCESS.load(Ordering::Acquire) == 0 && !unsafe { sys::is_culib_present() } {
+        return Err(no_gpu("the NVIDIA driver's library (libcuda) was not found"));
+    }
+    check_process()?;
+    let count = CudaContext::device_count()
+        .map_err(|error| no_gpu(&format!("the NVIDIA driver says: {}", describe(error))))?;
+    if count == 0 {
+        return Err(no_gpu("the NVIDIA driver finds no device"));
+    }
+    Ok(count as usize)
+}
+
+/// The process that has started the driver, or 0.
+static PROCESS: AtomicU32 = AtomicU32::new(0);
+
+/// The driver does not work in a fork of that process, where latsum's locks may be held for ever too.
+fn check_process() -> Result<()> {
+    let process = process::id();
+    if PROCESS.load(Ordering::Acquire) == 0 {
+        _ = PROCESS.compare_exchange(0, process, Ordering::AcqRel, Ordering::Acquire);
+    }
+    if PROCESS.load(Ordering::Acquire) == process {
+        return Ok(());
+    }
+    let reason = "this process is a fork of one that has used CUDA: start it anew instead";
+    Err(Error::NoGpu { reason: reason.into() })
+}
+
+/// There is none after a reset, until the context is used again, nor with a driver before CUDA 12.
+fn id_of(context: &CudaContext) -> Option<u64> {
+    type GetId = unsafe extern "C" fn(CUcontext, &mut u64) -> CUresult;
+    // SAFETY: the driver is loaded, and stays so. This is the type in cuda.h.
+    static GET_ID: LazyLock<Option<GetId>> =
+        LazyLock::new(|| unsafe { sys::culib().get(b"cuCtxGetId").ok().map(|function| *function) });
+    let mut id = 0;
+    // SAFETY: the handle of a primary context stays valid for as long as it is retained.
+    unsafe { (*GET_ID)?(context.cu_ctx(), &mut id) }.result().ok().map(|()| id)
+}
+
+fn driver_version() -> Result<Version, DriverError> {
+    let mut version = 0;
+    // SAFETY: the call writes one integer.
+    unsafe { sys::cuDriverGetVersion(&raw mut version) }.result()?;
+    Ok(Version(version / 1000, version % 1000 / 10))
+}
+
+fn describe(error: DriverError) -> String {
+    let text = error.error_string().map_or("unknown error".into(), |text| text.to_string_lossy());
+    format!("{text} ({:?})", error.0)
+}
+
+fn handle<T>(made: Result<*mut T, DriverError>) -> Outcome<Handle> {
+    made.map(|pointer| Handle(pointer.expose_provenance())).map_err(describe)
+}
+
+fn raw<T>(Handle(address): Handle) -> *mut T {
+    ptr::with_exposed_provenance_mut(address)
+}
+
+#[expect(clippy::undocumented_unsafe_blocks, reason = "each is safe as its handles are valid")]
+impl Driver for CudaDriver {
+    fn check_alive(&self) -> Result<()> {
+        check_process()?;
+        if id_of(&self.context) != self.context_id {
+            let reason = "it was reset after this back end was made, so make a new one".into();
+            return Err(Error::Gpu { action: "queue work", reason });
+        }
+        Ok(())
+    }
+
+    fn make_current(&self) -> Outcome<()> {
+        self.context.bind_to_thread().map_err(describe)
+    }
+
+    fn compile(&self, source: &str) -> Outcome<Vec<u8>> {
+        self.compiler.compile(source)
+    }
+
+    fn load(&self, binary: &[u8]) -> Outcome<Handle> {
+        let loaded = unsafe { module::load_data(binary.as_ptr().cast()) };
+        handle(loaded.and_then(|loaded| unsafe { module::get_function(loaded, c"kernel".into()) }))
+    }
+
+    fn occupancy(&self, kernel: Handle, threads: usize) -> Outcome<usize> {
+        use occupancy::max_active_block_per_multiprocessor_with_flags as blocks;
+        Ok(unsafe { blocks(raw(kernel), threads as i32, 0, 0) }.map_err(describe)? as usize)
+    }
+
+    fn new_stream(&self) -> Outcome<Handle> {
+        handle(stream::create(stream::StreamKind::NonBlocking))
+    }
+
+    fn new_event(&self) -> Outcome<Handle> {
+        handle(event::create(sys::CUevent_flags::CU_EVENT_DISABLE_TIMING))
+    }
+
+    fn allocate(&self, stream: Handle, bytes: usize) -> Outcome<Option<u64>> {
+        let allocated = if self.context.has_async_alloc() {
+            unsafe { result::malloc_async(raw(stream), bytes) }
+        } else {
+            unsafe { result::malloc_sync(bytes) }
+        };
+        match allocated {
+            Err(DriverError(CUresult::CUDA_ERROR_OUT_OF_MEMORY)) => Ok(None),
+            _ => allocated.map(Some).map_err(describe),
+        }
+    }
+
+    fn allocate_pinned(&self, bytes: usize) -> Outcome<(*mut u8, u64)> {
+        let flags = sys::CU_MEMHOSTALLOC_PORTABLE | sys::CU_MEMHOSTALLOC_DEVICEMAP;
+        let (host, mut device) =
+            (unsafe { result::malloc_host(bytes, flags) }.map_err(describe)?, 0);
+        let mapped = unsafe { sys::cuMemHostGetDevicePointer_v2(&raw mut device, host, 0) };
+        mapped.result().map(|()| (host.cast(), device)).map_err(describe)
+    }
+
+    fn available_memory(&self) -> Outcome<usize> {
+        Ok(result::mem_get_info().map_err(describe)?.0)
+    }
+
+    fn owner(&self, address: usize) -> Outcome<Option<usize>> {
+        let mut asked = [
+            CUpointer_attribute::CU_POINTER_ATTRIBUTE_MEMORY_TYPE,
+            CUpointer_attribute::CU_POINTER_ATTRIBUTE_IS_MANAGED,
+            CUpointer_attribute::CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL,
+        ];
+        // Each takes 32 bits at most. An unknown address leaves them as they are, and is no error.
+        let mut values = [0_u32; 3];
+        let mut places = values.each_mut().map(|value| ptr::from_mut(value).cast());
+        unsafe {
+            sys::cuPointerGetAttributes(3, asked.as_mut_ptr(), places.as_mut_ptr(), address as u64)
+        }
+        .result()
+        .map_err(describe)?;
+        let [kind, is_managed, ordinal] = values;
+        let on_device =
+            (kind == sys::CUmemorytype::CU_MEMORYTYPE_DEVICE as u32).then_some(ordinal as usize);
+        Ok(if is_managed != 0 { Some(self.context.ordinal()) } else { on_device })
+    }
+
+    unsafe fn submit(&self, stream: Handle, command: Command<'_>) -> Outcome<()> {
+        let on = raw(stream);
+        let submitted = unsafe {
+            match command {
+                Command::Clear { address, bytes } => result::memset_d8_async(address, 0, bytes, on),
+                Command::Copy { to, from, bytes } => result::memcpy_dtod_async(to, from, bytes, on),
+                Command::Upload { to, from } => result::memcpy_htod_async(to, &*from, on),
+                Command::Download { to, from } => result::memcpy_dtoh_async(&mut *to, from, on),
+                Command::Launch { kernel, blocks, threads, arguments } => {
+                    let (grid, block) = ((blocks as u32, 1, 1), (threads as u32, 1, 1));
+                    let parameters = &mut [arguments.as_ptr() as *mut c_void];
+                    result::launch_kernel(raw(kernel), grid, block, 0, on, parameters)
+                }
+                Command::Free { address } if self.context.has_async_alloc() => {
+                    result::free_async(address, on)
+                }
+                Command::Free { address } => {
+                    stream::synchronize(on).and(result::free_sync(address))
+                }
+                Command::Record { event } => event::record(raw(event), on),
+                Command::Await { event } => stream::wait_event(
+                    on,
+                    raw(event),
+                    sys::CUevent_wait_flags::CU_EVENT_WAIT_DEFAULT,
+                ),
+            }
+        };
+        submitted.map_err(describe)
+    }
+
+    fn wait_for_stream(&self, stream: Handle) -> Outcome<()> {
+        unsafe { stream::synchronize(raw(stream)) }.map_err(describe)
+    }
+
+    fn wait_for_event(&self, event: Handle) -> Outcome<()> {
+        unsafe { event::synchronize(raw(event)) }.map_err(describe)
+    }
+
+    fn is_idle(&self, stream: Handle) -> Outcome<bool> {
+        match unsafe { sys::cuStreamQuery(raw(stream)) } {
+            CUresult::CUDA_ERROR_NOT_READY => Ok(false),
+            status => status.result().map(|()| true).map_err(describe),
+        }
+    }
+
+    fn is_captured(&self, stream: Handle) -> Outcome<bool> {
+        let none = sys::CUstreamCaptureStatus::CU_STREAM_CAPTURE_STATUS_NONE;
+        let mut capture = none;
+        match unsafe { sys::cuStreamIsCapturing(raw(stream), &raw mut capture) } {
+            CUresult::CUDA_ERROR_STREAM_CAPTURE_IMPLICIT => Ok(true),
+            status => status.result().map(|()| capture != none).map_err(describe),
+        }
+    }
+
+    unsafe fn release(&self, resource: Resource) -> Outcome<()> {
+        let released = match resource {
+            Resource::Stream(stream) => unsafe { stream::destroy(raw(stream)) },
+            Resource::Event(event) => unsafe { event::destroy(raw(event)) },
+            Resource::Pinned(host) => unsafe { result::free_host(host.cast()) },
+        };
+        released.map_err(describe)
+    }
+}

@@ -1,0 +1,124 @@
+//! All that latsum asks of a GPU's driver and of its compiler. Only this folder calls a vendor's
+//! libraries, so another vendor's GPUs need another [`Driver`] and nothing else.
+
+mod compiler;
+pub(super) mod cuda;
+mod nvrtc;
+
+use std::ffi::c_void;
+
+/// An error is the driver's own message.
+pub(super) type Outcome<T> = Result<T, String>;
+
+/// The driver's name for a stream, an event or a kernel. It is valid until it is released.
+#[derive(Clone, Copy)]
+pub(super) struct Handle(usize);
+
+impl Handle {
+    /// # Safety
+    /// It must be a stream of this driver's, which outlives every use of the handle.
+    pub(super) unsafe fn of_stream(stream: *mut c_void) -> Self {
+        Self(stream.expose_provenance())
+    }
+}
+
+pub(super) struct Properties {
+    pub(super) ordinal: usize,
+    pub(super) name: String,
+    pub(super) total_memory: usize,
+    pub(super) warp_size: usize,
+    pub(super) multiprocessors: usize,
+    /// All that a compiled kernel depends on, besides its source.
+    pub(super) compiler: String,
+}
+
+/// Work for a stream. It may be done long after it was submitted.
+pub(super) enum Command<'a> {
+    Clear {
+        address: u64,
+        bytes: usize,
+    },
+    Copy {
+        to: u64,
+        from: u64,
+        bytes: usize,
+    },
+    Upload {
+        to: u64,
+        from: *const [u8],
+    },
+    Download {
+        to: *mut [u8],
+        from: u64,
+    },
+    /// `arguments` are the kernel's one parameter, and are copied at once.
+    Launch {
+        kernel: Handle,
+        blocks: usize,
+        threads: usize,
+        arguments: &'a [u64],
+    },
+    Free {
+        address: u64,
+    },
+    Record {
+        event: Handle,
+    },
+    Await {
+        event: Handle,
+    },
+}
+
+pub(super) enum Resource {
+    Stream(Handle),
+    Event(Handle),
+    Pinned(*mut u8),
+}
+
+/// One open GPU. All methods but the first two need it to be the current one of their thread.
+pub(super) trait Driver: Send + Sync {
+    /// Checks that no fork or reset has made its handles and its memory void.
+    fn check_alive(&self) -> crate::error::Result<()>;
+
+    fn make_current(&self) -> Outcome<()>;
+
+    fn compile(&self, source: &str) -> Outcome<Vec<u8>>;
+
+    /// The function `kernel` of what `compile` has given. It is never unloaded.
+    fn load(&self, binary: &[u8]) -> Outcome<Handle>;
+
+    /// How many blocks of so many threads a multiprocessor holds at once.
+    fn occupancy(&self, kernel: Handle, threads: usize) -> Outcome<usize>;
+
+    fn new_stream(&self) -> Outcome<Handle>;
+
+    fn new_event(&self) -> Outcome<Handle>;
+
+    /// The address of memory that a stream may use from now on, or `None` if there is too little.
+    fn allocate(&self, stream: Handle, bytes: usize) -> Outcome<Option<u64>>;
+
+    /// Host memory that kernels can reach too: its address on the host, and on the device.
+    fn allocate_pinned(&self, bytes: usize) -> Outcome<(*mut u8, u64)>;
+
+    fn available_memory(&self) -> Outcome<usize>;
+
+    /// The GPU that has a byte, if any has. Managed memory counts as this one's.
+    fn owner(&self, address: usize) -> Outcome<Option<usize>>;
+
+    /// # Safety
+    /// The memory that the command names or reaches must be valid until the stream has done it.
+    unsafe fn submit(&self, stream: Handle, command: Command<'_>) -> Outcome<()>;
+
+    fn wait_for_stream(&self, stream: Handle) -> Outcome<()>;
+
+    fn wait_for_event(&self, event: Handle) -> Outcome<()>;
+
+    fn is_idle(&self, stream: Handle) -> Outcome<bool>;
+
+    /// Whether its work would go into a graph, or wait for a stream whose work does.
+    fn is_captured(&self, stream: Handle) -> Outcome<bool>;
+
+    /// # Safety
+    /// Nothing may use it afterwards, nor may work that is still queued use pinned memory.
+    unsafe fn release(&self, resource: Resource) -> Outcome<()>;
+}

@@ -1,0 +1,57 @@
+//! The host's half of each skeleton: it plans the blocks, and fills in the kernel's `Arguments`.
+//!
+//! Those are a `Destination`, the `Plan` of one launch, and the [`Operands`] that all launches of a call
+//! share. Each piece is a `#[repr(C)]` twin of the kernel's, and the kernel asserts the size of the whole.
+
+pub(crate) mod ranges;
+pub(super) mod selections;
+pub(crate) mod sites;
+pub(crate) mod sum;
+
+use std::sync::Arc;
+
+use bytemuck::Pod;
+
+use super::codegen::inline_words;
+use super::memory::DeviceBuffer;
+use super::queue::Destination;
+use super::stream::Stream;
+use crate::error::Result;
+
+/// Members whose number depends on the kernel.
+#[derive(Default)]
+struct Operands {
+    words: Vec<u64>,
+    /// Plain values that are too many for a launch.
+    table: Option<DeviceBuffer>,
+}
+
+impl Operands {
+    fn push(&mut self, member: impl Pod) {
+        self.words.extend_from_slice(words_of(&member));
+    }
+
+    fn extend(&mut self, members: impl IntoIterator<Item: Pod>) {
+        members.into_iter().for_each(|member| self.push(member));
+    }
+
+    /// The last member, `words`: the call's plain values, or their address.
+    fn push_values(&mut self, stream: &Arc<Stream>, values: &[u64]) -> Result<()> {
+        match inline_words(values.len()) {
+            0 => {
+                let table = DeviceBuffer::copy_of(stream, bytemuck::cast_slice(values))?;
+                self.words.push(self.table.insert(table).address());
+            }
+            room => self.extend(values.iter().copied().chain(std::iter::repeat(0)).take(room)),
+        }
+        Ok(())
+    }
+
+    fn argument_bytes<Plan>(&self) -> usize {
+        size_of::<Destination>() + size_of::<Plan>() + size_of_val(&self.words[..])
+    }
+}
+
+fn words_of(piece: &impl Pod) -> &[u64] {
+    bytemuck::must_cast_slice(std::slice::from_ref(piece))
+}

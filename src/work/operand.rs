@@ -1,0 +1,144 @@
+//! A field as a back end sees it: its memory, and where its sites lie in that.
+
+use latsum_lattice::addressing::Addressing;
+use latsum_lattice::halo::Halo;
+use latsum_lattice::order::Placement;
+use latsum_lattice::{FixedSite, Geometry, Layout, Precision, Real, Site};
+
+use super::Memory;
+
+/// A shape with nothing left open, whose size is known not to overflow.
+#[derive(Clone)]
+pub(crate) struct Packing {
+    pub(crate) layout: Layout,
+    /// Only a view has any but the packed one.
+    pub(crate) placement: Placement,
+    pub(crate) site_len: usize,
+    pub(crate) reals: usize,
+    /// Whether reductions count only this rank's sites.
+    pub(crate) is_local: bool,
+}
+
+impl Packing {
+    /// The reals in one outer site.
+    pub(crate) fn row_len(&self) -> usize {
+        self.reals * self.layout.lanes()
+    }
+
+    pub(crate) fn bytes<T: Real>(&self) -> usize {
+        self.layout.outer_sites() * self.row_len() * size_of::<T>()
+    }
+}
+
+/// A field's memory, with zeros in any padding. It is aligned only to a real.
+pub(crate) struct Operand<'a, B: Memory> {
+    pub(crate) access: Access<'a, B::Bytes>,
+    pub(crate) layout: &'a Layout,
+    pub(crate) placement: Placement,
+    pub(crate) precision: Precision,
+    pub(crate) reals: usize,
+    /// Whether the site's type fixes `reals`.
+    pub(crate) is_fixed: bool,
+    /// The reals that a built-in operation loads at a time: a number, or a struct.
+    pub(crate) unit_reals: usize,
+    /// Narrows the field down to one coordinate of its last direction.
+    pub(crate) time: Option<usize>,
+    /// The sites of other ranks that are read. The field is then not written.
+    pub(crate) ghosts: Option<Box<Ghosts<B>>>,
+}
+
+pub(crate) enum Access<'a, Bytes: ?Sized> {
+    Read(&'a Bytes),
+    Write(&'a mut Bytes),
+}
+
+impl<Bytes: ?Sized> Access<'_, Bytes> {
+    pub(crate) fn memory(&self) -> &Bytes {
+        match self {
+            Self::Read(memory) => memory,
+            Self::Write(memory) => memory,
+        }
+    }
+
+    pub(crate) fn is_written(&self) -> bool {
+        matches!(self, Self::Write(_))
+    }
+}
+
+impl Access<'_, [u8]> {
+    /// It may be written through only if the access is a write.
+    pub(crate) fn pointer(&mut self) -> *mut u8 {
+        match self {
+            Self::Read(memory) => memory.as_ptr().cast_mut(),
+            Self::Write(memory) => memory.as_mut_ptr(),
+        }
+    }
+}
+
+impl<'a, B: Memory> Operand<'a, B> {
+    pub(crate) fn new<S: Site>(access: Access<'a, B::Bytes>, packing: &'a Packing) -> Self {
+        let &Packing { ref layout, placement, reals, .. } = packing;
+        let (precision, is_fixed) = (S::Real::PRECISION, S::FIXED);
+        let (unit_reals, time, ghosts) = (<S::Element as FixedSite>::Unit::REALS, None, None);
+        let operand = Self {
+            access,
+            layout,
+            placement,
+            precision,
+            reals,
+            is_fixed,
+            unit_reals,
+            time,
+            ghosts,
+        };
+        // The skeletons index through raw pointers, and rely on this for their bounds.
+        let slots = layout.outer_sites() * layout.lanes();
+        assert_eq!(
+            B::bytes(operand.access.memory()),
+            slots * placement.copies * operand.site_bytes()
+        );
+        operand
+    }
+
+    /// Finds the field's slots from the coordinates of the visited sites.
+    pub(crate) fn addressing(&self, sites: &Geometry) -> Addressing {
+        let own = self.layout.addressing();
+        match self.time {
+            Some(time) => own.at_last(time),
+            None => own.seen_from(sites),
+        }
+    }
+
+    pub(crate) fn site_bytes(&self) -> usize {
+        self.reals * self.precision.bytes()
+    }
+}
+
+/// A field's ghosts, laid out as the field is. Only what is read has been set.
+pub(crate) struct Ghosts<B: Memory> {
+    /// It takes the coordinates of the visited sites.
+    pub(crate) halo: Halo,
+    pub(crate) buffer: B::Scratch,
+}
+
+/// Some components of some sites in packed memory. In a message they go site after site.
+pub(crate) struct Selection {
+    /// Where the first of each site lies, in reals.
+    pub(crate) offsets: Vec<usize>,
+    /// They lie `lanes` apart.
+    pub(crate) components: usize,
+    pub(crate) lanes: usize,
+    pub(crate) precision: Precision,
+}
+
+impl Selection {
+    pub(crate) fn bytes(&self) -> usize {
+        self.offsets.len() * self.components * self.precision.bytes()
+    }
+
+    /// Checks that it has some reals, and all of them in memory of this size.
+    pub(crate) fn assert_within(&self, bytes: usize) {
+        let last = self.offsets.iter().max().expect("it has sites");
+        assert!((last + (self.components - 1) * self.lanes) * self.precision.bytes() < bytes);
+    }
+}

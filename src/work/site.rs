@@ -1,0 +1,50 @@
+//! A call to a site function that has been checked, as a back end gets it.
+
+use std::any::TypeId;
+
+use latsum_lattice::Layout;
+use smallvec::SmallVec;
+
+use super::{Arguments, Memory, Operand};
+
+/// Has room for the fields of any update without allocating.
+pub(crate) type PerField<T> = SmallVec<[T; 4]>;
+
+pub(crate) struct SiteWork<'a, B: Memory> {
+    /// The sites that are visited.
+    pub(crate) layout: &'a Layout,
+    /// Each has the visited sites, or can be reached from them. One that is written has them all.
+    pub(crate) fields: PerField<Operand<'a, B>>,
+    /// The fields that may be on other sites than the visited ones.
+    pub(crate) stencils: Vec<usize>,
+    pub(crate) arguments: Arguments,
+    /// A function that writes has one.
+    pub(crate) batches: usize,
+    /// The direction along which each slice has results of its own.
+    pub(crate) axis: Option<usize>,
+    /// A bound on the reals in any object that the function takes or returns.
+    pub(crate) largest_object: usize,
+    /// Whether the function needs only a [`LocalContext`](super::LocalContext), and takes an entry at a time.
+    pub(crate) is_local_operation: bool,
+}
+
+#[derive(Clone, Copy, Hash)]
+pub(crate) struct SiteSignature {
+    /// Tells the function's code from that of all others.
+    pub(crate) identity: TypeId,
+    /// How many exact sums the function feeds.
+    pub(crate) sums: usize,
+    /// How many maxima it feeds.
+    pub(crate) maxima: usize,
+}
+
+/// What a body may return in an arithmetic.
+#[diagnostic::on_unimplemented(
+    message = "a site function in `{Self}` arithmetic cannot return `{R}`",
+    note = "sums, minima and maxima take their site values in f64"
+)]
+pub trait Returns<R> {}
+impl<R> Returns<R> for f64 {}
+impl Returns<()> for f32 {}
+// With only one choice, the compiler would expect `()` and not give the message above.
+impl Returns<std::convert::Infallible> for f32 {}

@@ -1,0 +1,149 @@
+//! What a back end gives a site function.
+//!
+//! A site function is written against a [`Context`]. The CPU runs it on SIMD lanes; the GPU runs it
+//! once on a recorder and compiles the record. Whatever varies between calls must reach it as an
+//! argument or be part of the call's key, or it would be baked into a cached kernel.
+
+use std::ops::{Add, Div, Mul, Range, Rem};
+
+use latsum_lattice::addressing::Shift;
+use latsum_lattice::primitives::Double;
+use latsum_lattice::{FixedSite, Number, Real};
+
+/// A site function's view of the numbers on its site. Fields are numbered in the order of the call.
+pub trait LocalContext<N: Number>: Copy {
+    /// An integer that is the same on every site, such as the number of a component.
+    type Index: Copy
+        + From<usize>
+        + Add<Output = Self::Index>
+        + Mul<usize, Output = Self::Index>
+        + Div<Output = Self::Index>
+        + Rem<Output = Self::Index>;
+
+    /// Where a field holds a site.
+    type Place: Copy;
+
+    /// One of the call's arguments, as a number.
+    fn scalar(self, position: Self::Index) -> N;
+
+    /// How many reals a field has on each site.
+    fn reals(self, field: usize) -> Self::Index;
+
+    /// This site in a field.
+    #[inline(always)]
+    fn place(self, field: usize) -> Self::Place {
+        self.place_like(field.into(), field)
+    }
+
+    /// This site in a field that is chosen at run time, and has the type and layout of `model`.
+    fn place_like(self, field: Self::Index, model: usize) -> Self::Place;
+
+    /// Reads the reals from `first` on.
+    fn load<T: Real, S: FixedSite<Scalar = N>>(self, place: Self::Place, first: Self::Index) -> S;
+
+    /// Rounds to `T`, and writes the reals from `first` on.
+    fn store<T: Real, S: FixedSite<Scalar = N>>(
+        self,
+        place: Self::Place,
+        first: Self::Index,
+        value: &S,
+    );
+
+    /// The same, and gives the value as it was stored.
+    #[inline(always)]
+    fn store_and_load<T: Real, S: FixedSite<Scalar = N>>(
+        self,
+        place: Self::Place,
+        first: Self::Index,
+        value: &S,
+    ) -> S {
+        self.store::<T, S>(place, first, value);
+        self.load::<T, S>(place, first)
+    }
+
+    /// For code that does the same to `re` and `im`, and so need not have them apart. What it loads may
+    /// be two vectors of pairs, and only the next two methods may mix the parts.
+    #[inline(always)]
+    fn partwise(self) -> Self {
+        self
+    }
+
+    /// Exchanges `re` and `im`.
+    #[inline(always)]
+    fn swap_parts(self, [re, im]: [N; 2]) -> [N; 2] {
+        [im, re]
+    }
+
+    /// Gives `re` and `im` apart.
+    #[inline(always)]
+    fn sort_parts(self, parts: [N; 2]) -> [N; 2] {
+        parts
+    }
+
+    /// Gives the site's term of a sum. Call it once for each sum.
+    fn contribute(self, sum: usize, term: N);
+
+    /// Gives the site's candidate for a maximum. Call it once for each maximum.
+    fn compete(self, maximum: usize, candidate: N);
+
+    /// A loop whose length may be known only at run time.
+    fn fold<S: FixedSite<Scalar = N>>(
+        self,
+        range: Range<Self::Index>,
+        start: S,
+        step: impl FnMut(Self::Index, S) -> S,
+    ) -> S;
+
+    /// The same with no state.
+    #[inline(always)]
+    fn repeat(self, range: Range<Self::Index>, mut step: impl FnMut(Self::Index)) {
+        self.fold::<[N; 0]>(
+            range,
+            [],
+            #[inline(always)]
+            |index, nothing| {
+                step(index);
+                nothing
+            },
+        );
+    }
+}
+
+/// The rest of its view: where the site is, its neighbours, and the batch.
+pub trait Context<N: Number>: LocalContext<N> {
+    /// One of the call's arguments, as an integer.
+    fn argument(self, position: Self::Index) -> Self::Index;
+
+    /// Which of the call's batches this is. The function runs on each site once for each.
+    fn batch(self) -> Self::Index;
+
+    /// At least the lattice's dimensions. Any further coordinates are 0.
+    fn dimensions(self) -> usize;
+
+    /// Tells the probe of a direction that the function uses.
+    #[inline(always)]
+    fn note_direction(self, _direction: usize) {}
+
+    /// The site's coordinate on the whole lattice.
+    fn coordinate(self, direction: usize) -> N;
+
+    /// 0 on even sites, and 1 on odd ones.
+    fn parity(self) -> N;
+
+    /// Reads them at another site.
+    fn load_neighbour<T: Real, S: FixedSite<Scalar = N>>(
+        self,
+        field: usize,
+        shift: &Shift,
+        first: usize,
+    ) -> S;
+}
+
+/// What a context has in double precision alone.
+pub(crate) trait WordContext<N: Double>: Context<N> {
+    /// The same integer on every site.
+    fn word(self, index: Self::Index) -> N::Word;
+
+    /// The site's index on the whole lattice.
+    fn site_index(self) -> N::Word;
+}
