@@ -22,6 +22,16 @@ pub(crate) use self::reused::{Reused, Spare};
 pub(crate) use self::stack::Stack;
 pub use self::threads::Threads;
 
+/// A closure that is always inlined. SIMD code needs that: in a function that lacks its instruction
+/// set, each instruction becomes a call.
+macro_rules! inlined {
+    ($closure:expr) => {
+        #[inline(always)]
+        $closure
+    };
+}
+pub(crate) use inlined;
+
 /// No lock here guards anything that a panic could leave half changed.
 pub(crate) fn unpoisoned<T>(locked: LockResult<T>) -> T {
     locked.unwrap_or_else(PoisonError::into_inner)

@@ -5,6 +5,7 @@ use std::any::TypeId;
 use latsum_lattice::{Double, FixedSite, Number};
 
 use crate::backend::SiteFunction;
+use crate::base::inlined;
 use crate::cpu::Step;
 use crate::gpu::{Recorded, Recorder};
 use crate::work::{LocalContext, SiteSignature, WordContext};
@@ -34,12 +35,9 @@ pub(crate) trait Operation: Sized + 'static {
                 return;
             }
             step.visit::<f64>(
-                #[inline(always)]
-                |site| Self::apply(site),
-                #[inline(always)]
-                |site| Self::apply(site),
-                #[inline(always)]
-                |site| Self::apply(site),
+                inlined!(|site| Self::apply(site)),
+                inlined!(|site| Self::apply(site)),
+                inlined!(|site| Self::apply(site)),
             );
         };
         let record = |site: Recorder<'_>| Self::apply::<Recorded<f64>, _>(site);
@@ -72,12 +70,9 @@ impl<O: LocalOperation> Operation for O {
     fn try_in_place(step: &Step<'_>) -> bool {
         Self::IS_LOCAL
             && step.try_in_place(
-                #[inline(always)]
-                |site| O::apply(site),
-                #[inline(always)]
-                |site| O::apply(site),
-                #[inline(always)]
-                |site| O::apply(site),
+                inlined!(|site| O::apply(site)),
+                inlined!(|site| O::apply(site)),
+                inlined!(|site| O::apply(site)),
             )
     }
 }

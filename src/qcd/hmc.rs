@@ -4,7 +4,7 @@ use latsum_lattice::{Links, Number, Real};
 
 use super::link_sizes::terms;
 use super::{Average, LinkSizes, average, gauge};
-use crate::base::{ExactSum, with_default_float_mode};
+use crate::base::{ExactSum, inlined, with_default_float_mode};
 use crate::error::Result;
 use crate::field::Lattice;
 use crate::site_fn;
@@ -55,13 +55,7 @@ pub fn force_sizes<T: Real, const COLOURS: usize>(
     force: &impl Lattice<Site = Links<T, COLOURS>>,
 ) -> Result<LinkSizes> {
     let force = &gauge(force)?;
-    let sizes = site_fn!(
-        [force],
-        terms(
-            #[inline(always)]
-            |mu| 2.0 * force[mu].norm2()
-        )
-    );
+    let sizes = site_fn!([force], terms(inlined!(|mu| 2.0 * force[mu].norm2())));
     Ok(LinkSizes::of(sizes.run()?, force.geometry()))
 }
 
@@ -75,13 +69,8 @@ where
     L: Lattice<Site = Links<T, COLOURS>>,
 {
     let (start, returned) = (&gauge(start)?, &returned.view().global());
-    let sizes = site_fn!(
-        [start, returned],
-        terms(
-            #[inline(always)]
-            |mu| (returned[mu] - start[mu]).norm2()
-        )
-    );
+    let sizes =
+        site_fn!([start, returned], terms(inlined!(|mu| (returned[mu] - start[mu]).norm2())));
     Ok(LinkSizes::of(sizes.run()?, start.geometry()))
 }
 

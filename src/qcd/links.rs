@@ -5,7 +5,7 @@ use latsum_lattice::{Algebra, ColourMatrix, Complex, Links, Number, Real, site_h
 use super::link_sizes::terms;
 use super::{DIRECTIONS, Gauge, LinkSizes, gauge, mean};
 use crate::backend::Backend;
-use crate::base::ExactSum;
+use crate::base::{ExactSum, inlined};
 use crate::error::Result;
 use crate::field::Lattice;
 use crate::site_fn;
@@ -29,13 +29,7 @@ pub fn unitarity_violation<T: Real, const COLOURS: usize>(
 fn violations<T: Real, const COLOURS: usize, B: Backend>(
     u: &Gauge<'_, T, COLOURS, B>,
 ) -> Result<LinkSizes> {
-    let sizes = site_fn!(
-        [u],
-        terms(
-            #[inline(always)]
-            |mu| squared_violation(&u[mu])
-        )
-    );
+    let sizes = site_fn!([u], terms(inlined!(|mu| squared_violation(&u[mu]))));
     Ok(LinkSizes::of(sizes.run()?, u.geometry()))
 }
 
@@ -55,13 +49,7 @@ pub(crate) fn determinant_violation<T: Real, B: Backend>(
     u: &Gauge<'_, T, 3, B>,
 ) -> Result<LinkSizes> {
     let u = &gauge(u)?;
-    let sizes = site_fn!(
-        [u],
-        terms(
-            #[inline(always)]
-            |mu| squared_distance_of_determinant(&u[mu])
-        )
-    );
+    let sizes = site_fn!([u], terms(inlined!(|mu| squared_distance_of_determinant(&u[mu]))));
     Ok(LinkSizes::of(sizes.run()?, u.geometry()))
 }
 
@@ -82,13 +70,7 @@ pub(crate) fn first_non_finite_link<T: Real, B: Backend>(
 ) -> Result<Option<(Vec<usize>, usize)>> {
     let u = &gauge(u)?;
     // Zero times a finite number is zero, and times any other is NaN.
-    let sizes = site_fn!(
-        [u],
-        terms(
-            #[inline(always)]
-            |mu| (u[mu] * 0.0).norm2()
-        )
-    );
+    let sizes = site_fn!([u], terms(inlined!(|mu| (u[mu] * 0.0).norm2())));
     let LinkSizes { largest, coordinates, direction, .. } =
         LinkSizes::of(sizes.run()?, u.geometry());
     Ok(largest.is_nan().then_some((coordinates, direction)))

@@ -12,7 +12,7 @@ use super::Inner;
 use super::handles::{Reading, Writing};
 use super::inner::Looping;
 use crate::backend::{Backend, Deferred};
-use crate::base::Element;
+use crate::base::{Element, inlined};
 use crate::buffer::Buffer;
 use crate::call::RangeCall;
 use crate::site_function::Key;
@@ -102,10 +102,7 @@ impl<V: Value> Binding for Uniform<V> {
 
     #[inline(always)]
     fn value<N: Double, C: RangeContext<N>>(self, context: C) -> In<V, N> {
-        value::read::<V, N>(
-            #[inline(always)]
-            |k| context.argument(self.0 + k),
-        )
+        value::read::<V, N>(inlined!(|k| context.argument(self.0 + k)))
     }
 }
 

@@ -6,7 +6,7 @@ use latsum_lattice::primitives::Sealed;
 use latsum_lattice::value::{self, In};
 use latsum_lattice::{Double, Int};
 
-use crate::base::{Element, Kind};
+use crate::base::{Element, Kind, inlined};
 use crate::work::{Cause, RangeContext};
 
 /// A buffer of rank `D` that a loop reads: what `&buffer` becomes in the body.
@@ -59,10 +59,7 @@ pub struct Reading<T, const D: usize, C> {
 
 #[inline(always)]
 fn element<T: Element, N: Double>(word: N::Word) -> In<T::Value, N> {
-    value::read::<T::Value, N>(
-        #[inline(always)]
-        |_| word,
-    )
+    value::read::<T::Value, N>(inlined!(|_| word))
 }
 
 impl<T: Element, const D: usize, C: Copy> Reading<T, D, C> {
@@ -100,11 +97,10 @@ impl<T: Element, const D: usize, N: Double, C: RangeContext<N>> Source<N, D> for
         }
         self.gather(
             indices,
-            #[inline(always)]
-            |axis, is_outside| {
+            inlined!(|axis, is_outside| {
                 let cause = Cause::OutOfBounds { buffer: self.buffer, axis };
                 self.context.fail_where(is_outside, cause, indices[axis].into());
-            },
+            }),
         )
     }
 
@@ -115,20 +111,14 @@ impl<T: Element, const D: usize, N: Double, C: RangeContext<N>> Source<N, D> for
         otherwise: impl Into<Self::Element>,
     ) -> Self::Element {
         let mut is_missing = <bool as value::Value>::splat::<N>(false);
-        let found = self.gather(
-            indices,
-            #[inline(always)]
-            |_, is_outside| is_missing = is_missing | is_outside,
-        );
+        let found =
+            self.gather(indices, inlined!(|_, is_outside| is_missing = is_missing | is_outside));
         value::select::<T::Value, N>(is_missing, otherwise.into(), found)
     }
 
     #[inline(always)]
     fn extents(self) -> [Int<N>; D] {
-        value::read::<[i64; D], N>(
-            #[inline(always)]
-            |axis| self.context.argument(self.extents + axis),
-        )
+        value::read::<[i64; D], N>(inlined!(|axis| self.context.argument(self.extents + axis)))
     }
 }
 
@@ -152,15 +142,14 @@ impl<T: Element, N: Double, C: RangeContext<N>> Target<N> for Writing<T, C> {
         let &mut Self { context, buffer, .. } = self;
         value::write::<T::Value, N>(
             value.into(),
-            #[inline(always)]
-            |_, word| {
+            inlined!(|_, word| {
                 if T::KIND == Kind::I32 {
                     let value = Int::<N>::from_word(word);
                     let fits = (value - i64::from(i32::MIN)).lies_below((1 << 32).into());
                     context.fail_where(!fits, Cause::Narrowing { buffer }, value);
                 }
                 context.store_own::<T>(buffer, word);
-            },
+            }),
         );
     }
 }

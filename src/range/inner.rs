@@ -8,6 +8,7 @@ use latsum_lattice::value::{self, Form, In, Value};
 use latsum_lattice::{Double, Int, Mask};
 
 use super::estimate::{Estimate, Estimator};
+use crate::base::inlined;
 use crate::work::{Cause, RangeContext};
 
 /// Listed in [`range_fn!`](crate::range_fn), it lets the body use [`inner_fold!`](crate::inner_fold)
@@ -142,8 +143,7 @@ impl<N: Double, C: RangeContext<N>> Loops<N> for Looping<C> {
         self.0.fold::<F::Value>(
             len(&range),
             start,
-            #[inline(always)]
-            |k, state| next(range.start + k, state),
+            inlined!(|k, state| next(range.start + k, state)),
         )
     }
 
@@ -154,14 +154,13 @@ impl<N: Double, C: RangeContext<N>> Loops<N> for Looping<C> {
         term: impl Fn(Int<N>) -> R,
     ) -> In<<R::Plan as Plan>::Output, N> {
         let (context, len) = (self.0, len(&range));
-        let parts = std::convert::identity(
-            #[inline(always)]
-            |k: Int<N>| R::Plan::split::<N>(term(range.start + k).input()),
-        );
-        let (sums, state) = context.in_team(
-            #[inline(always)]
-            |size, rank| Team { context, size, rank, len }.reduce::<R::Plan>(&parts),
-        );
+        let parts = std::convert::identity(inlined!(|k: Int<N>| R::Plan::split::<N>(
+            term(range.start + k).input()
+        )));
+        let (sums, state) =
+            context.in_team(inlined!(
+                |size, rank| Team { context, size, rank, len }.reduce::<R::Plan>(&parts)
+            ));
         let mut overflows = false.splat::<N>();
         let output = R::Plan::finish::<N>(sums, state, &mut overflows);
         context.fail_where(overflows, Cause::Overflow, 0.into());
@@ -197,11 +196,8 @@ impl<N: Double, C: RangeContext<N>> Team<N, C> {
     /// So both compute the same from them.
     #[inline(always)]
     fn pair<V: Value>(self, own: In<V, N>, bit: i64) -> (In<V, N>, In<V, N>) {
-        let other = value::map::<V, N>(
-            own,
-            #[inline(always)]
-            |_, word| self.context.exchange(word, bit as usize),
-        );
+        let other =
+            value::map::<V, N>(own, inlined!(|_, word| self.context.exchange(word, bit as usize)));
         value::select::<(V, V), N>((self.rank & bit).equals(0), (own, other), (other, own))
     }
 
@@ -213,12 +209,11 @@ impl<N: Double, C: RangeContext<N>> Team<N, C> {
         let (mut estimate, mut state) = self.context.fold::<(Estimate<P::Sums>, P::State)>(
             count,
             (<Estimate<P::Sums>>::BLANK, P::identity()).splat::<N>(),
-            #[inline(always)]
-            |k, (estimate, state)| {
+            inlined!(|k, (estimate, state)| {
                 let (sums, next) = parts((k << bits) + self.rank);
                 let state = if P::IS_ORDERED { state } else { P::join::<N>(state, next) };
                 (Estimator::<P::Sums, N>::add(estimate, sums), state)
-            },
+            }),
         );
         for bit in (0..bits).map(|level| 1 << level) {
             let (left, right) = self.pair::<Estimate<P::Sums>>(estimate, bit);
@@ -234,8 +229,7 @@ impl<N: Double, C: RangeContext<N>> Team<N, C> {
                 sums,
                 self.size,
                 count,
-                #[inline(always)]
-                |k| parts((k << bits) + self.rank).0,
+                inlined!(|k| parts((k << bits) + self.rank).0),
             );
         }
         (sums, state)
@@ -251,11 +245,9 @@ impl<N: Double, C: RangeContext<N>> Team<N, C> {
         }
         let share = last.min(i64::MAX - 1) + 1;
         let first = self.rank * share;
-        let mut state = self.context.pairwise::<P>(
-            (self.len - first).max(0).min(share),
-            #[inline(always)]
-            |k| parts(first + k).1,
-        );
+        let mut state = self
+            .context
+            .pairwise::<P>((self.len - first).max(0).min(share), inlined!(|k| parts(first + k).1));
         for bit in (0..bits).map(|level| 1 << level) {
             let (left, right) = self.pair::<P::State>(state, bit);
             let has_right = (((self.rank | bit) & -bit) * share).less_than(self.len);

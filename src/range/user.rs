@@ -10,7 +10,7 @@ use latsum_lattice::{Double, Geometry, Int, value};
 use super::arguments::{Binding, integer};
 use super::{Argument, RangeFn};
 use crate::backend::Backend;
-use crate::base::{Stack, with_default_float_mode};
+use crate::base::{Stack, inlined, with_default_float_mode};
 use crate::call::{RangeCall, RangeProbe};
 use crate::cpu::{Arithmetic, Floats, IndexVector, Visit};
 use crate::gpu::{RangeRecorder, Recorded};
@@ -210,12 +210,9 @@ impl<'a, const D: usize, B: Backend, A: Binding + 'a> Bound<'a, D, B, A> {
             let (portable, avx2, avx512) = (&portable, &avx2, &avx512);
             // With copies of the bindings, the compiler need not load them for each vector.
             visit.run(
-                #[inline(always)]
-                move |context, indices| apply(portable, bindings, context, indices),
-                #[inline(always)]
-                move |context, indices| apply(avx2, bindings, context, indices),
-                #[inline(always)]
-                move |context, indices| apply(avx512, bindings, context, indices),
+                inlined!(move |context, indices| apply(portable, bindings, context, indices)),
+                inlined!(move |context, indices| apply(avx2, bindings, context, indices)),
+                inlined!(move |context, indices| apply(avx512, bindings, context, indices)),
             );
         };
         let record = move |context: RangeRecorder<'_>| {
@@ -242,7 +239,6 @@ fn apply<N: Double, C: RangeContext<N>, A: Binding, R: Reduction<N>, const D: us
     let parts = R::Plan::split::<N>(body(indices, bindings.value(context)).input());
     value::write::<(<R::Plan as Plan>::Sums, <R::Plan as Plan>::State), N>(
         parts,
-        #[inline(always)]
-        |k, word| context.give(k, word),
+        inlined!(|k, word| context.give(k, word)),
     );
 }

@@ -6,6 +6,7 @@ use latsum_lattice::addressing::Shift;
 use latsum_lattice::primitives::Sealed;
 use latsum_lattice::{FixedSite, Number, Real, Sequence};
 
+use crate::base::inlined;
 use crate::work::Context;
 
 /// A field that a site function may read at fixed offsets: what [`Neighbours`](super::Neighbours)
@@ -94,10 +95,7 @@ impl<T: Real, N: Number, S: FixedSite<Scalar = N>, C: Context<N>> Stencil<S>
     #[inline(always)]
     fn get(self) -> S {
         let Shifted(field, shift) = &self.place;
-        N::enter(
-            #[inline(always)]
-            || self.site.load_neighbour::<T, S>(*field, shift, self.first),
-        )
+        N::enter(inlined!(|| self.site.load_neighbour::<T, S>(*field, shift, self.first)))
     }
 
     #[inline(always)]

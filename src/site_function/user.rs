@@ -12,7 +12,7 @@ use latsum_lattice::{Extremum, Geometry, Number};
 use super::Argument;
 use super::arguments::Binding;
 use crate::backend::{Backend, Deferred, SiteFunction};
-use crate::base::{ExactSum, Stack, host_memory};
+use crate::base::{ExactSum, Stack, host_memory, inlined};
 use crate::call::{SiteCall, SiteProbe};
 use crate::cpu::{Arithmetic, Floats, SiteVector, Step};
 use crate::error::Result;
@@ -268,12 +268,9 @@ impl<'a, T: Arithmetic, B: Backend, A: Binding + 'a> Bound<'a, T, B, A> {
             }
             let on_cpu = |step: &Step<'_>| {
                 step.visit::<T>(
-                    #[inline(always)]
-                    |site| feed(site, &portable(bindings.value(site))),
-                    #[inline(always)]
-                    |site| feed(site, &avx2(bindings.value(site))),
-                    #[inline(always)]
-                    |site| feed(site, &avx512(bindings.value(site))),
+                    inlined!(|site| feed(site, &portable(bindings.value(site)))),
+                    inlined!(|site| feed(site, &avx2(bindings.value(site)))),
+                    inlined!(|site| feed(site, &avx512(bindings.value(site)))),
                 );
             };
             let record = |site: Recorder<'_>| feed(site, &recorded(bindings.value(site)));

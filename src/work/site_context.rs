@@ -10,6 +10,8 @@ use latsum_lattice::addressing::Shift;
 use latsum_lattice::primitives::Double;
 use latsum_lattice::{FixedSite, Number, Real};
 
+use crate::base::inlined;
+
 /// A site function's view of the numbers on its site. Fields are numbered in the order of the call.
 pub trait LocalContext<N: Number>: Copy {
     /// An integer that is the same on every site, such as the number of a component.
@@ -100,11 +102,10 @@ pub trait LocalContext<N: Number>: Copy {
         self.fold::<[N; 0]>(
             range,
             [],
-            #[inline(always)]
-            |index, nothing| {
+            inlined!(|index, nothing| {
                 step(index);
                 nothing
-            },
+            }),
         );
     }
 }

@@ -11,6 +11,7 @@ use latsum_lattice::{Mask, Number};
 
 use super::{COLUMNS, DOUBLE_ROWS, Group, Tile};
 use crate::base::exact::{Accumulators, Terms};
+use crate::base::inlined;
 use crate::cpu::simd::{Floats, Isa, Words};
 
 /// The second anchor is this many binades below the first. A row loses at most half a unit of the
@@ -214,10 +215,7 @@ impl Group {
         tile: Tile<'_, f64, ROWS>,
         sums: &mut Accumulators,
     ) {
-        I::enter(
-            #[inline(always)]
-            || self.redo_faulty_columns::<I, ROWS>(tile, sums),
-        );
+        I::enter(inlined!(|| self.redo_faulty_columns::<I, ROWS>(tile, sums)));
     }
 
     /// Takes back their counts, and tries anchors that fit this tile, or else gives up on them.

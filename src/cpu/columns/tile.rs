@@ -1,6 +1,7 @@
 use std::marker::PhantomData;
 
 use super::COLUMNS;
+use crate::base::inlined;
 use crate::cpu::simd::{self, CACHE_LINE, opaque};
 
 /// How far ahead each row is prefetched, in bytes.
@@ -33,15 +34,12 @@ impl<'a, T: Copy + Default, const ROWS: usize> Tile<'a, T, ROWS> {
     #[inline(always)]
     pub(super) fn rows(self) -> impl Iterator<Item = &'a [T; COLUMNS]> {
         let mut next = self.first;
-        (0..ROWS).map(
-            #[inline(always)]
-            move |_| {
-                // SAFETY: the constructors saw to it that every row lies in the borrowed data.
-                let row = unsafe { &*next.cast() };
-                next = opaque(next.wrapping_add(self.stride));
-                row
-            },
-        )
+        (0..ROWS).map(inlined!(move |_| {
+            // SAFETY: the constructors saw to it that every row lies in the borrowed data.
+            let row = unsafe { &*next.cast() };
+            next = opaque(next.wrapping_add(self.stride));
+            row
+        }))
     }
 
     #[inline(always)]

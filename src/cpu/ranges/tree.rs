@@ -10,6 +10,7 @@ use latsum_lattice::Mask;
 use latsum_lattice::reduce::Plan;
 use latsum_lattice::value::{self, In, Value};
 
+use crate::base::inlined;
 use crate::cpu::Simd;
 use crate::cpu::simd::{self, Floats, Isa, MAX_DOUBLES, Task, Words};
 
@@ -174,10 +175,9 @@ fn shuffle<P: Plan, I: Isa>(
     half: usize,
     instruction: impl Fn(I::U, I::U) -> [I::U; 2],
 ) -> States<P, I> {
-    let mut pick = std::convert::identity(
-        #[inline(always)]
-        |a: Words<I>, b: Words<I>| Words(instruction(a.0, b.0)[half]),
-    );
+    let mut pick = std::convert::identity(inlined!(|a: Words<I>, b: Words<I>| Words(
+        instruction(a.0, b.0)[half]
+    )));
     P::State::zip::<Floats<I>>(a, b, &mut pick)
 }
 
@@ -185,12 +185,7 @@ fn shuffle<P: Plan, I: Isa>(
 #[inline(always)]
 fn of_pairs<P: Plan, I: Isa>(columns: &[Column], place: usize, side: usize) -> States<P, I> {
     let both = [load::<P, I>(columns, place), load::<P, I>(columns, place + I::WIDTH)];
-    shuffle::<P, I>(
-        both,
-        side,
-        #[inline(always)]
-        |a, b| I::unzip(a, b),
-    )
+    shuffle::<P, I>(both, side, inlined!(|a, b| I::unzip(a, b)))
 }
 
 impl<P: Plan> Task for OnVectors<'_, P> {
@@ -235,12 +230,8 @@ impl<P: Plan> Task for OnVectors<'_, P> {
                         let left = load::<P, I>(prefixes, above + k);
                         let right = P::join(left, load::<P, I>(lefts, above + k));
                         for half in 0..2 {
-                            let zipped = shuffle::<P, I>(
-                                [left, right],
-                                half,
-                                #[inline(always)]
-                                |a, b| I::zip(a, b),
-                            );
+                            let zipped =
+                                shuffle::<P, I>([left, right], half, inlined!(|a, b| I::zip(a, b)));
                             store::<P, I>(prefixes, below + 2 * k + half * I::WIDTH, zipped);
                         }
                     }
@@ -253,8 +244,7 @@ impl<P: Plan> Task for OnVectors<'_, P> {
                     let states = load::<P, I>(states, first + k);
                     value::write::<P::Output, Floats<I>>(
                         P::finish(P::Sums::BLANK.splat(), states, &mut lanes),
-                        #[inline(always)]
-                        |_, words| words.store(&mut results[k..][..I::WIDTH]),
+                        inlined!(|_, words| words.store(&mut results[k..][..I::WIDTH])),
                     );
                     if lanes.any() {
                         let lanes = lanes.select_int(1, 0).to_word().to_array();

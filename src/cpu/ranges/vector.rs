@@ -10,7 +10,7 @@ use latsum_lattice::{Double, Int, Mask, Number};
 use super::Visit;
 use super::tree::Column;
 use super::visit::Own;
-use crate::base::{Element, ExactSum, Kind};
+use crate::base::{Element, ExactSum, Kind, inlined};
 use crate::cpu::simd::{Floats, Isa, MAX_DOUBLES, Words, prefetch};
 use crate::work::{Cause, Fault, RangeContext};
 
@@ -102,10 +102,7 @@ unsafe fn read<T: Element, I: Isa>(from: *const T) -> Words<I> {
     unsafe {
         match T::KIND {
             Kind::F32 => Floats::<I>::read(from.cast::<f32>()).to_word(),
-            Kind::I32 => Words::from_fn(
-                #[inline(always)]
-                |lane| from.add(lane).read().widened(),
-            ),
+            Kind::I32 => Words::from_fn(inlined!(|lane| from.add(lane).read().widened())),
             Kind::F64 | Kind::I64 => Floats::<I>::read(from.cast::<f64>()).to_word(),
         }
     }
@@ -149,14 +146,11 @@ impl<I: Isa> RangeContext<Floats<I>> for IndexVector<'_, I> {
             // SAFETY: they lie in the buffer, which nothing writes.
             return unsafe { read(data.add(first)) };
         }
-        Words::from_fn(
-            #[inline(always)]
-            |lane| {
-                let offset = offsets[lane] as usize;
-                // SAFETY: likewise.
-                if offset < len { unsafe { data.add(offset).read() }.widened() } else { 0 }
-            },
-        )
+        Words::from_fn(inlined!(|lane| {
+            let offset = offsets[lane] as usize;
+            // SAFETY: likewise.
+            if offset < len { unsafe { data.add(offset).read() }.widened() } else { 0 }
+        }))
     }
 
     #[inline(always)]
@@ -187,8 +181,8 @@ impl<I: Isa> RangeContext<Floats<I>> for IndexVector<'_, I> {
     ) -> In<V, Floats<I>> {
         self.repeat(
             count,
-            #[inline(always)]
-            |k, lanes| state = value::select::<V, Floats<I>>(lanes, step(k.into(), state), state),
+            inlined!(|k, lanes| state =
+                value::select::<V, Floats<I>>(lanes, step(k.into(), state), state)),
         );
         state
     }
@@ -202,26 +196,22 @@ impl<I: Isa> RangeContext<Floats<I>> for IndexVector<'_, I> {
         /// Whole subtrees, each with the lanes that have any term in it.
         type Subtrees<S, I> = Vec<(In<S, Floats<I>>, LaneMask<I>)>;
         let mut subtrees = Vec::new();
-        let join_last_two = std::convert::identity(
-            #[inline(always)]
-            |subtrees: &mut Subtrees<P::State, I>| {
-                if let (Some((right, lanes)), Some((left, _))) =
-                    (subtrees.pop(), subtrees.last_mut())
-                {
-                    *left =
-                        value::select::<P::State, Floats<I>>(lanes, P::join(*left, right), *left);
-                }
-            },
-        );
+        let join_last_two = std::convert::identity(inlined!(|subtrees: &mut Subtrees<
+            P::State,
+            I,
+        >| {
+            if let (Some((right, lanes)), Some((left, _))) = (subtrees.pop(), subtrees.last_mut()) {
+                *left = value::select::<P::State, Floats<I>>(lanes, P::join(*left, right), *left);
+            }
+        }));
         self.repeat(
             count,
-            #[inline(always)]
-            |k, lanes| {
+            inlined!(|k, lanes| {
                 subtrees.push((state(k.into()), lanes));
                 for _ in 0..k.trailing_ones() {
                     join_last_two(&mut subtrees);
                 }
-            },
+            }),
         );
         while subtrees.len() > 1 {
             join_last_two(&mut subtrees);
@@ -254,8 +244,9 @@ impl<I: Isa> RangeContext<Floats<I>> for IndexVector<'_, I> {
         let mut lanes = false.splat::<Floats<I>>();
         value::write::<V, Floats<I>>(
             sums,
-            #[inline(always)]
-            |_, sum| lanes = lanes | !Floats::from_word(sum).equals(Floats::from_word(sum)),
+            inlined!(
+                |_, sum| lanes = lanes | !Floats::from_word(sum).equals(Floats::from_word(sum))
+            ),
         );
         if !lanes.any() {
             return sums;
@@ -264,19 +255,14 @@ impl<I: Isa> RangeContext<Floats<I>> for IndexVector<'_, I> {
         let mut exact = LaneSums::new(V::WORDS, I::WIDTH, team);
         self.repeat(
             lanes.select_int(count, 0),
-            #[inline(always)]
-            |k, lanes| {
+            inlined!(|k, lanes| {
                 value::write::<V, Floats<I>>(
                     value::select::<V, Floats<I>>(lanes, term(k.into()), V::BLANK.splat()),
-                    #[inline(always)]
-                    |sum, terms| exact.add(sum, terms.to_array()),
+                    inlined!(|sum, terms| exact.add(sum, terms.to_array())),
                 );
-            },
+            }),
         );
-        let redone = value::read::<V, Floats<I>>(
-            #[inline(always)]
-            |sum| Words::load(&exact.rounded(sum)),
-        );
+        let redone = value::read::<V, Floats<I>>(inlined!(|sum| Words::load(&exact.rounded(sum))));
         value::select::<V, Floats<I>>(lanes, redone, sums)
     }
 }

@@ -7,6 +7,7 @@ use latsum_lattice::{Int, Mask};
 
 use super::tree::{Column, TILE};
 use super::{IndexVector, Loop};
+use crate::base::inlined;
 use crate::cpu::Simd;
 use crate::cpu::simd::{self, Arithmetic, Floats, Isa, MAX_DOUBLES, Words};
 use crate::cpu::streams::Ahead;
@@ -122,27 +123,22 @@ impl<'a> Visit<'a> {
 
     #[inline(never)]
     fn run_vectors<I: Isa, const D: usize>(&self, body: impl Body<I, D>) {
-        I::enter(
-            #[inline(always)]
-            move || {
-                // The compiler drops the odometer from a body that needs only its own elements.
-                let (mut odometer, mut indices) = (Odometer::<I, D>::new(self), [0.into(); D]);
-                let (own, terms, columns, lanes) =
-                    (&*self.own, self.terms, self.columns, self.lanes);
-                let mut first = 0;
-                while first < lanes {
-                    for (axis, index) in indices.iter_mut().enumerate() {
-                        *index = odometer.lower[axis] + odometer.digits[axis];
-                    }
-                    // SAFETY: `apply` has made room for whole vectors.
-                    let vector =
-                        unsafe { IndexVector::new(self, own, terms, columns, first, lanes) };
-                    body(vector, indices);
-                    odometer.advance(odometer.stride);
-                    first += I::WIDTH;
+        I::enter(inlined!(move || {
+            // The compiler drops the odometer from a body that needs only its own elements.
+            let (mut odometer, mut indices) = (Odometer::<I, D>::new(self), [0.into(); D]);
+            let (own, terms, columns, lanes) = (&*self.own, self.terms, self.columns, self.lanes);
+            let mut first = 0;
+            while first < lanes {
+                for (axis, index) in indices.iter_mut().enumerate() {
+                    *index = odometer.lower[axis] + odometer.digits[axis];
                 }
-            },
-        );
+                // SAFETY: `apply` has made room for whole vectors.
+                let vector = unsafe { IndexVector::new(self, own, terms, columns, first, lanes) };
+                body(vector, indices);
+                odometer.advance(odometer.stride);
+                first += I::WIDTH;
+            }
+        }));
     }
 }
 

@@ -20,6 +20,7 @@ use self::portable::Portable;
 use self::portable::{Portable as Avx2, Portable as Avx512};
 #[cfg(target_arch = "x86_64")]
 use self::x86::{Avx2, Avx512};
+use crate::base::inlined;
 use crate::work::Returns;
 use latsum_lattice::Real;
 
@@ -74,10 +75,7 @@ pub(super) trait Task {
 /// Runs a task in a tier that the processor has.
 pub(super) fn dispatch<T: Task>(simd: Simd, task: T) -> T::Output {
     fn enter<I: Isa, T: Task>(task: T) -> T::Output {
-        I::enter(
-            #[inline(always)]
-            || task.run::<I>(),
-        )
+        I::enter(inlined!(|| task.run::<I>()))
     }
 
     assert!(simd.is_present());

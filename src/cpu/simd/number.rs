@@ -7,6 +7,7 @@ use latsum_lattice::primitives::{Double, IntegerOperation, Sealed, Word};
 use latsum_lattice::{Mask, Number, Precision, Real, derive_number_operators, elementary};
 
 use super::{Isa, Lanewise, MAX_DOUBLES, MAX_WIDTH};
+use crate::base::inlined;
 
 /// A number on each lane of a vector.
 #[derive(Clone, Copy)]
@@ -127,24 +128,21 @@ impl<L: Lanewise> Floats<L> {
         self,
         function: impl Fn(Floats<L::Tier>) -> [Floats<L::Tier>; K],
     ) -> [Self; K] {
-        Self::enter(
-            #[inline(always)]
-            || {
-                let (mut arguments, mut results) = ([0.0; MAX_WIDTH], [[0.0; MAX_WIDTH]; K]);
-                self.store(&mut arguments);
-                for first in (0..L::WIDTH).step_by(L::Tier::WIDTH) {
-                    let values = function(Floats::load(&arguments[first..]));
-                    for k in 0..K {
-                        values[k].store(&mut results[k][first..]);
-                    }
-                }
-                let mut rounded = [self; K];
+        Self::enter(inlined!(|| {
+            let (mut arguments, mut results) = ([0.0; MAX_WIDTH], [[0.0; MAX_WIDTH]; K]);
+            self.store(&mut arguments);
+            for first in (0..L::WIDTH).step_by(L::Tier::WIDTH) {
+                let values = function(Floats::load(&arguments[first..]));
                 for k in 0..K {
-                    rounded[k] = Self::load(&results[k]);
+                    values[k].store(&mut results[k][first..]);
                 }
-                rounded
-            },
-        )
+            }
+            let mut rounded = [self; K];
+            for k in 0..K {
+                rounded[k] = Self::load(&results[k]);
+            }
+            rounded
+        }))
     }
 }
 
@@ -281,10 +279,7 @@ impl<I: Isa> Word for Words<I> {
     #[inline(always)]
     fn signed(self, operation: IntegerOperation, other: Self) -> Self {
         let (a, b) = (self.to_array(), other.to_array());
-        Self::from_fn(
-            #[inline(always)]
-            |lane| operation.apply(a[lane], b[lane]),
-        )
+        Self::from_fn(inlined!(|lane| operation.apply(a[lane], b[lane])))
     }
 }
 
@@ -302,18 +297,12 @@ impl<I: Isa> Double for Floats<I> {
     #[inline(always)]
     fn to_integer(self) -> Words<I> {
         let lanes = self.bits().to_array();
-        Words::from_fn(
-            #[inline(always)]
-            |lane| f64::from_word(lanes[lane]).to_integer(),
-        )
+        Words::from_fn(inlined!(|lane| f64::from_word(lanes[lane]).to_integer()))
     }
     #[inline(always)]
     fn from_integer(word: Words<I>) -> Self {
         let lanes = word.to_array();
-        Self::from_word(Words::from_fn(
-            #[inline(always)]
-            |lane| f64::from_integer(lanes[lane]).to_word(),
-        ))
+        Self::from_word(Words::from_fn(inlined!(|lane| f64::from_integer(lanes[lane]).to_word())))
     }
     #[inline(always)]
     fn integer_less_than(a: Words<I>, b: Words<I>) -> LaneMask<I> {
@@ -374,24 +363,14 @@ impl<L: Lanewise> Number for Floats<L> {
     }
     #[inline(always)]
     fn exp(self) -> Self {
-        self.in_double(
-            #[inline(always)]
-            |x| [elementary::exp(x)],
-        )[0]
+        self.in_double(inlined!(|x| [elementary::exp(x)]))[0]
     }
     #[inline(always)]
     fn ln(self) -> Self {
-        self.in_double(
-            #[inline(always)]
-            |x| [elementary::ln(x)],
-        )[0]
+        self.in_double(inlined!(|x| [elementary::ln(x)]))[0]
     }
     #[inline(always)]
     fn sin_cos(self) -> (Self, Self) {
-        self.in_double(
-            #[inline(always)]
-            |x| elementary::sin_cos(x).into(),
-        )
-        .into()
+        self.in_double(inlined!(|x| elementary::sin_cos(x).into())).into()
     }
 }

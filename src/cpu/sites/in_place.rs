@@ -16,6 +16,7 @@ use latsum_lattice::{FixedSite, Number, Order, Real};
 
 use super::step::Step;
 use super::traversal::{SITES_PER_STEP, Traversal};
+use crate::base::inlined;
 use crate::cpu::simd::{self, Floats, Isa, Words};
 use crate::cpu::{Cpu, Simd};
 use crate::work::{LocalContext, SiteWork};
@@ -214,21 +215,13 @@ fn swap_in_pairs<I: Isa>(pairs: Floats<I>) -> Floats<I> {
 
 #[inline(always)]
 fn entry<I: Isa, S: FixedSite<Scalar = Floats<I>>>([mut next, after]: [Floats<I>; 2]) -> S {
-    build(
-        next,
-        #[inline(always)]
-        || std::mem::replace(&mut next, after),
-    )
+    build(next, inlined!(|| std::mem::replace(&mut next, after)))
 }
 
 #[inline(always)]
 fn parts<I: Isa, S: FixedSite<Scalar = Floats<I>>>(entry: &S) -> [Floats<I>; 2] {
     let (mut parts, mut k) = ([Floats::constant(0.0); 2], 0);
-    each_real(
-        entry,
-        #[inline(always)]
-        |real| (parts[k], k) = (real, k + 1),
-    );
+    each_real(entry, inlined!(|real| (parts[k], k) = (real, k + 1)));
     parts
 }
 

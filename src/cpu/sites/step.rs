@@ -10,7 +10,7 @@ use latsum_lattice::addressing::{Point, Shift};
 use super::in_place::InPlace;
 use super::traversal::SITES_PER_STEP;
 use super::{SiteLoop, SiteVector};
-use crate::base::Reused;
+use crate::base::{Reused, inlined};
 use crate::cpu::Simd;
 use crate::cpu::columns::{COLUMNS, DOUBLE_ROWS};
 use crate::cpu::simd::{Arithmetic, Isa, Lanewise, MAX_WIDTH};
@@ -193,29 +193,25 @@ impl<'a> Step<'a> {
 
     #[inline(never)]
     fn visit_vectors<L: Lanewise>(&self, function: impl Fn(SiteVector<'_, L>)) {
-        L::Tier::enter(
-            #[inline(always)]
-            || {
-                let whole_until = if self.job.traversal.run >= L::WIDTH { self.len } else { 0 };
-                let (mut first, stages) = (0, self.job.fields.staged_bytes > 0);
-                while first < self.len {
-                    let (slot, live) = (self.slots[first], L::WIDTH.min(self.len - first));
-                    let sites =
-                        Sites { first, live, slot, are_whole: first + L::WIDTH <= whole_until };
-                    self.prefetch(first, L::WIDTH);
-                    if stages && first % COLUMNS == 0 {
-                        self.stage_row(first, false);
-                    }
-                    for batch in 0..self.batches.len() {
-                        function(SiteVector::new(self, sites, batch));
-                    }
-                    first += L::WIDTH;
-                    if stages && (first % COLUMNS == 0 || first >= self.len) {
-                        self.stage_row((first - 1) / COLUMNS * COLUMNS, true);
-                    }
+        L::Tier::enter(inlined!(|| {
+            let whole_until = if self.job.traversal.run >= L::WIDTH { self.len } else { 0 };
+            let (mut first, stages) = (0, self.job.fields.staged_bytes > 0);
+            while first < self.len {
+                let (slot, live) = (self.slots[first], L::WIDTH.min(self.len - first));
+                let sites = Sites { first, live, slot, are_whole: first + L::WIDTH <= whole_until };
+                self.prefetch(first, L::WIDTH);
+                if stages && first % COLUMNS == 0 {
+                    self.stage_row(first, false);
                 }
-            },
-        );
+                for batch in 0..self.batches.len() {
+                    function(SiteVector::new(self, sites, batch));
+                }
+                first += L::WIDTH;
+                if stages && (first % COLUMNS == 0 || first >= self.len) {
+                    self.stage_row((first - 1) / COLUMNS * COLUMNS, true);
+                }
+            }
+        }));
     }
 
     #[inline(always)]

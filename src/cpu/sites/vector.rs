@@ -10,6 +10,7 @@ use latsum_lattice::{FixedSite, Geometry, Number, Precision, Real};
 use super::fields::RawField;
 use super::step::{Sites, Step};
 use super::traversal::SITES_PER_STEP;
+use crate::base::inlined;
 use crate::cpu::columns::COLUMNS;
 use crate::cpu::simd::{CACHE_LINE, Floats, Isa, Lanewise, MAX_WIDTH, Words, prefetch};
 use crate::work::{Context, LocalContext, WordContext};
@@ -115,13 +116,12 @@ impl<L: Lanewise> LocalContext<Floats<L>> for SiteVector<'_, L> {
         };
         latsum_lattice::site::build(
             Floats::constant(0.0),
-            #[inline(always)]
-            || {
+            inlined!(|| {
                 // SAFETY: each component has a whole vector there, in the field or in a copy.
                 let value = unsafe { Floats::read(from) };
                 from = from.wrapping_add(stride);
                 value
-            },
+            }),
         )
     }
 
@@ -142,12 +142,11 @@ impl<L: Lanewise> LocalContext<Floats<L>> for SiteVector<'_, L> {
         };
         latsum_lattice::site::each_real(
             value,
-            #[inline(always)]
-            |component: Floats<L>| {
+            inlined!(|component: Floats<L>| {
                 // SAFETY: as in `load`, and no other thread visits these sites.
                 unsafe { component.write(to) };
                 to = to.wrapping_add(stride);
-            },
+            }),
         );
         if place.first.is_null() {
             std::hint::cold_path();

@@ -11,7 +11,7 @@ use latsum_lattice::{Algebra, Complex, FixedSite, Precision, Real};
 use num_complex::Complex64;
 
 use super::units;
-use crate::base::{ExactSum, host_memory};
+use crate::base::{ExactSum, host_memory, inlined};
 use crate::call::{Operation, Request, SiteCall};
 use crate::error::Result;
 use crate::field::{Lattice, Like, RealOf, UnitOf};
@@ -180,8 +180,7 @@ impl<U: FixedSite, L: Real, R: Real> Operation for Tile<U, L, R> {
         let chains = site.fold(
             units::<U, N, C>(site),
             [[Chains::zero(); TILE_ROWS]; TILE_COLUMNS],
-            #[inline(always)]
-            |unit, mut chains| {
+            inlined!(|unit, mut chains| {
                 let mut x = [U::Map::<N>::zero(); TILE_ROWS];
                 for row in 0..TILE_ROWS {
                     x[row] = site.load::<L, _>(left[row], unit * U::REALS);
@@ -193,7 +192,7 @@ impl<U: FixedSite, L: Real, R: Real> Operation for Tile<U, L, R> {
                     }
                 }
                 chains
-            },
+            }),
         );
         for k in 0..TILE_ROWS * TILE_COLUMNS {
             let product = chains[k % TILE_COLUMNS][k / TILE_COLUMNS].value();

@@ -6,6 +6,7 @@ use latsum_lattice::primitives::Double;
 use latsum_lattice::{Lanes, Parity, Real, ShapeError, Site};
 
 use super::units;
+use crate::base::inlined;
 use crate::call::{Operation, SiteCall};
 use crate::error::Result;
 use crate::field::{Field, Lattice, LatticeMut, RealOf, Shape};
@@ -69,8 +70,7 @@ impl<To: Real, From: Real> Operation for Copying<To, From> {
         let (to, from) = (site.place(TO), site.place(FROM));
         site.repeat(
             units::<f64, N, C>(site),
-            #[inline(always)]
-            |real| site.store::<To, N>(to, real, &site.load::<From, N>(from, real)),
+            inlined!(|real| site.store::<To, N>(to, real, &site.load::<From, N>(from, real))),
         );
     }
 }

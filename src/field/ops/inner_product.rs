@@ -7,7 +7,7 @@ use latsum_lattice::{Algebra, Complex, FixedSite, Number, Real};
 use num_complex::Complex64;
 
 use super::{product_of, units};
-use crate::base::{ExactSum, host_memory};
+use crate::base::{ExactSum, host_memory, inlined};
 use crate::call::{LocalOperation, SiteCall};
 use crate::error::Result;
 use crate::field::{Lattice, Like, RealOf, UnitOf};
@@ -56,18 +56,13 @@ impl<U: FixedSite, X: Real, Y: Real, const SUMS: usize> LocalOperation
         let [product, norm] = site.fold(
             units::<U, N, C>(site),
             [Chains::zero(); 2],
-            #[inline(always)]
-            |unit, [product, norm]| {
+            inlined!(|unit, [product, norm]| {
                 let x: U::Map<N> = site.load::<X, _>(left, unit * U::REALS);
                 let y = site.load::<Y, _>(right, unit * U::REALS);
-                let product = product.extended_with(
-                    x,
-                    &y,
-                    #[inline(always)]
-                    |parts| site.swap_parts(parts),
-                );
+                let product =
+                    product.extended_with(x, &y, inlined!(|parts| site.swap_parts(parts)));
                 [product, norm.extended(x, &x)]
-            },
+            }),
         );
         let product = product_of(site, product);
         let terms = [product.re, product.im, product_of(site, norm).re];

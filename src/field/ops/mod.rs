@@ -19,6 +19,7 @@ use std::ops::Range;
 use latsum_lattice::algebra::Chains;
 use latsum_lattice::{Complex, FixedSite, Number};
 
+use crate::base::inlined;
 use crate::work::LocalContext;
 
 /// The numbers of the units `U` in a site of the first field.
@@ -30,9 +31,6 @@ fn units<U: FixedSite, N: Number, C: LocalContext<N>>(site: C) -> Range<C::Index
 /// The inner product that some chains have taken in, in a context that may be partwise.
 #[inline(always)]
 fn product_of<N: Number>(site: impl LocalContext<N>, chains: Chains<N>) -> Complex<N> {
-    let sorted = chains.map_parts(
-        #[inline(always)]
-        |parts| site.sort_parts(parts),
-    );
+    let sorted = chains.map_parts(inlined!(|parts| site.sort_parts(parts)));
     sorted.value()
 }

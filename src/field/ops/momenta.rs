@@ -10,7 +10,7 @@ use latsum_lattice::{Complex, FixedSite, Geometry, Real, ShapeError};
 use num_complex::Complex64;
 
 use crate::backend::Backend;
-use crate::base::host_memory;
+use crate::base::{host_memory, inlined};
 use crate::call::{Operation, SiteCall};
 use crate::error::Result;
 use crate::field::{Lattice, RealOf, UnitOf};
@@ -81,17 +81,14 @@ impl<U: FixedSite, T: Real, const UNITS: usize> Operation for Phased<U, T, UNITS
         let (units, mut sum) = (site.load::<T, [U::Map<N>; UNITS]>(site.place(0), first), 0);
         { units }.combine(
             &units,
-            &mut std::convert::identity(
-                #[inline(always)]
-                |entry: Entry<N>, _| {
-                    let is_real = entry.im.is_none();
-                    let term = if is_real { phase * entry.re } else { phase * entry.to_complex() };
-                    site.contribute(sum, term.re);
-                    site.contribute(sum + 1, term.im);
-                    sum += 2;
-                    entry
-                },
-            ),
+            &mut std::convert::identity(inlined!(|entry: Entry<N>, _| {
+                let is_real = entry.im.is_none();
+                let term = if is_real { phase * entry.re } else { phase * entry.to_complex() };
+                site.contribute(sum, term.re);
+                site.contribute(sum + 1, term.im);
+                sum += 2;
+                entry
+            })),
         );
     }
 }

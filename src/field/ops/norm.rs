@@ -6,7 +6,7 @@ use latsum_lattice::algebra::Chains;
 use latsum_lattice::{Algebra, FixedSite, Number, Real};
 
 use super::{product_of, units};
-use crate::base::{ExactSum, host_memory};
+use crate::base::{ExactSum, host_memory, inlined};
 use crate::call::{LocalOperation, SiteCall};
 use crate::error::Result;
 use crate::field::{Lattice, RealOf, UnitOf};
@@ -48,11 +48,10 @@ pub(super) fn site_norm2<U: FixedSite, T: Real, N: Number, C: LocalContext<N>>(s
     let chains = site.fold(
         units::<U, N, C>(site),
         Chains::zero(),
-        #[inline(always)]
-        |unit, chains| {
+        inlined!(|unit, chains| {
             let x: U::Map<N> = site.load::<T, _>(place, unit * U::REALS);
             chains.extended(x, &x)
-        },
+        }),
     );
     product_of(site, chains).re
 }

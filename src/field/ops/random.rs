@@ -8,6 +8,7 @@ use latsum_lattice::random::{Seed, block, field_key, gaussian_pair, uniform};
 use latsum_lattice::{Real, Site};
 
 use crate::backend::Backend;
+use crate::base::inlined;
 use crate::call::{Operation, SiteCall, StoredMut};
 use crate::error::Result;
 use crate::field::{Field, Lattice, Shape, ViewMut};
@@ -67,8 +68,7 @@ impl<T: Real, const GAUSSIAN: bool> Random<T, GAUSSIAN> {
         let place = site.place(0);
         site.repeat(
             pairs,
-            #[inline(always)]
-            |pair| {
+            inlined!(|pair| {
                 let words = block(key, site_index, site.word(pair));
                 let numbers: [N; 2] = if GAUSSIAN {
                     gaussian_pair(words)
@@ -78,7 +78,7 @@ impl<T: Real, const GAUSSIAN: bool> Random<T, GAUSSIAN> {
                 for (k, number) in numbers[..KEPT].iter().enumerate() {
                     site.store::<T, N>(place, pair * 2 + k.into(), number);
                 }
-            },
+            }),
         );
     }
 }

@@ -7,6 +7,7 @@ use latsum_lattice::site::Entry;
 use latsum_lattice::{Algebra, FixedSite, Number, Precision, Real};
 
 use super::{factor, product_of, units};
+use crate::base::inlined;
 use crate::call::{LocalOperation, SiteCall};
 use crate::error::Result;
 use crate::field::{Factor, LatticeMut, Like, RealOf, UnitOf, deferred};
@@ -124,11 +125,10 @@ impl<U: FixedSite, Y: Real, A: FixedSite> LocalOperation for Scale<U, Y, A> {
         let site = if A::REALS == 1 { site.partwise() } else { site };
         site.repeat(
             units::<U, N, C>(site),
-            #[inline(always)]
-            |unit| {
+            inlined!(|unit| {
                 let y: U::Map<N> = site.load::<Y, _>(place, unit * U::REALS);
                 site.store::<Y, _>(place, unit * U::REALS, &a.times(y));
-            },
+            }),
         );
     }
 }
@@ -201,15 +201,14 @@ fn update<U: FixedSite, Z: Real, X: Real, Y: Real, N: Number, C: LocalContext<N>
     let chains = site.fold(
         units::<U, N, C>(site),
         Chains::zero(),
-        #[inline(always)]
-        |unit, chains| {
+        inlined!(|unit, chains| {
             let first = unit * U::REALS;
             let old: U::Map<N> = site.load::<Y, _>(y, first);
             let term = if let Some(b) = b { b.times(old) } else { old };
             let new = a.mul_add(site.load::<X, _>(x, first), term);
             let stored = site.store_and_load::<Z, _>(z, first, &new);
             chains.extended(stored, &stored)
-        },
+        }),
     );
     product_of(site, chains).re
 }
