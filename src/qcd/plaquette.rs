@@ -8,7 +8,8 @@ use crate::base::ExactSum;
 use crate::error::Result;
 use crate::field::Lattice;
 use crate::site_function::{Neighbours, Stencil};
-use crate::{SiteFn, site_fn};
+use crate::site_fn;
+use crate::site_function::SiteFn;
 
 /// Means of Re tr P / N, where P = U_μ(x) U_ν(x + μ) U_μ(x + ν)† U_ν(x)†. Unit links give 1.
 #[derive(Clone, Copy, Debug, PartialEq)]

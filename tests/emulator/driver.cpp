@@ -12,7 +12,9 @@
 #include <cstring>
 #include <map>
 #include <mutex>
+#include <vector>
 
+#include "stream.h"
 #include "threads.h"
 
 namespace {
@@ -24,6 +26,7 @@ enum Status {
     INVALID_IMAGE = 200,
     INVALID_CONTEXT = 201,
     INVALID_HANDLE = 400,
+    NOT_READY = 600,
     ILLEGAL_ADDRESS = 700,
     LAUNCH_TIMEOUT = 702,
 };
@@ -33,17 +36,22 @@ enum MemoryType { DEVICE_MEMORY = 2 };
 
 constexpr size_t MEMORY_BYTES = size_t{1} << 31, PAGE = 4096;
 
-struct Stream {
-    Status status = SUCCESS;
-    bool is_captured = false;
-};
-
 // A reset ends the context, with its functions and memory, and the next has another id.
 unsigned long long context_id = 1;
 
 struct Function {
     void (*enter)(const void*);
+    size_t argument_bytes;
     unsigned long long context_id;
+};
+
+struct Event {
+    Stream* stream = nullptr;
+    size_t point = 0;
+
+    void wait() const {
+        if (stream) stream->run_to(point);
+    }
 };
 
 int setting(const char* name, int otherwise) {
@@ -52,9 +60,20 @@ int setting(const char* name, int otherwise) {
 }
 
 // The handles up to 2 name default streams.
-Status& status_of(Stream* stream) {
+Stream& named(Stream* stream) {
     static Stream standard;
-    return ((uintptr_t)stream > 2 ? *stream : standard).status;
+    return (uintptr_t)stream > 2 ? *stream : standard;
+}
+
+Status queue(Stream* stream, std::function<void()> work, bool is_kernel = false) {
+    // The real driver does inexact arithmetic too, which kills a caller that has left its traps on.
+    static volatile double third = 1;
+    third = 1 + third / 3;
+    const auto unless_reset = [id = context_id, work = std::move(work)] {
+        if (id == context_id) work();
+    };
+    named(stream).push(unless_reset, is_kernel);
+    return SUCCESS;
 }
 
 struct Allocation {
@@ -68,6 +87,14 @@ thread_local intptr_t context = 0;
 
 std::mutex allocations_lock;
 std::map<char*, Allocation> allocations;
+
+void release(char* address) {
+    const std::lock_guard<std::mutex> guard(allocations_lock);
+    if (!allocations.count(address)) abort();
+    const Allocation allocation = allocations.extract(address).mapped();
+    // The addresses are not used again, so that a late use of them crashes the test.
+    mmap(allocation.pages, allocation.mapped_bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
+}
 
 unsigned warp_size(intptr_t device) { return 32 << device; }
 
@@ -115,22 +142,34 @@ Status cuCtxGetId(intptr_t, unsigned long long* id) { return give(id, context_id
 Status cuCtxGetCurrent(intptr_t* current) { return give(current, context); }
 Status cuCtxSetCurrent(intptr_t current) { return give(&context, current); }
 
-// Work is done as it is queued, so a stream only keeps the first error.
 Status cuStreamCreate(Stream** stream, unsigned) { return give(stream, new Stream); }
-Status cuStreamQuery(Stream* stream) { return stream || context ? status_of(stream) : INVALID_CONTEXT; }
+Status cuStreamQuery(Stream* stream) {
+    if (!stream && !context) return INVALID_CONTEXT;
+    return named(stream).is_idle_after_a_kernel() ? (Status)named(stream).status.load() : NOT_READY;
+}
 Status cuStreamBeginCapture_v2(Stream* stream, int) { return give(&stream->is_captured, true); }
 Status cuStreamEndCapture(Stream* stream, void**) { return give(&stream->is_captured, false); }
-Status cuStreamIsCapturing(Stream* stream, int* status) { return give(status, stream && stream->is_captured); }
-Status cuStreamSynchronize(Stream* stream) { return status_of(stream); }
-Status cuStreamDestroy_v2(Stream* stream) {
-    delete stream;
+Status cuStreamIsCapturing(Stream* stream, int* status) { return give(status, named(stream).is_captured); }
+Status cuStreamSynchronize(Stream* stream) {
+    named(stream).run_to(named(stream).end());
+    return (Status)named(stream).status.load();
+}
+// Its work is still done, and its events may still be awaited.
+Status cuStreamDestroy_v2(Stream* stream) { return cuStreamSynchronize(stream); }
+
+Status cuEventCreate(Event** event, unsigned) { return give(event, new Event); }
+Status cuEventRecord(Event* event, Stream* stream) { return give(event, Event{&named(stream), named(stream).end()}); }
+Status cuStreamWaitEvent(Stream* stream, Event* event, unsigned) {
+    return queue(stream, [event = *event] { event.wait(); });
+}
+Status cuEventSynchronize(Event* event) {
+    event->wait();
     return SUCCESS;
 }
-Status cuEventCreate(intptr_t* event, unsigned) { return give(event, 1); }
-Status cuEventRecord(intptr_t, Stream*) { return SUCCESS; }
-Status cuStreamWaitEvent(Stream*, intptr_t, unsigned) { return SUCCESS; }
-Status cuEventSynchronize(intptr_t) { return SUCCESS; }
-Status cuEventDestroy_v2(intptr_t) { return SUCCESS; }
+Status cuEventDestroy_v2(Event* event) {
+    delete event;
+    return SUCCESS;
+}
 
 Status cuMemGetInfo_v2(size_t* available, size_t* total) {
     return give(available, *total = MEMORY_BYTES);
@@ -152,13 +191,8 @@ Status cuMemAllocAsync(char** address, size_t bytes, Stream*) {
     allocations[*address] = {pages, usable + PAGE, bytes, context - 1};
     return SUCCESS;
 }
-Status cuMemFreeAsync(char* address, Stream*) {
-    if (!context) return INVALID_CONTEXT;
-    const std::lock_guard<std::mutex> guard(allocations_lock);
-    if (!allocations.count(address)) abort();
-    const Allocation allocation = allocations.extract(address).mapped();
-    munmap(allocation.pages, allocation.mapped_bytes);
-    return SUCCESS;
+Status cuMemFreeAsync(char* address, Stream* stream) {
+    return context ? queue(stream, [=] { release(address); }) : INVALID_CONTEXT;
 }
 // What it does not know keeps its defaults.
 Status cuPointerGetAttributes(unsigned count, const int* attributes, unsigned** values, char* address) {
@@ -175,16 +209,18 @@ Status cuPointerGetAttributes(unsigned count, const int* attributes, unsigned** 
 Status cuMemHostAlloc(char** address, size_t bytes, unsigned) {
     return cuMemAllocAsync(address, bytes, nullptr);
 }
-Status cuMemFreeHost(char* address) { return cuMemFreeAsync(address, nullptr); }
-Status cuMemHostGetDevicePointer_v2(void** device, void* host, unsigned) { return give(device, host); }
-
-Status cuMemsetD8Async(void* to, unsigned char value, size_t bytes, Stream*) {
-    memset(to, value, bytes);
+Status cuMemFreeHost(char* address) {
+    if (!context) return INVALID_CONTEXT;
+    release(address);
     return SUCCESS;
 }
-Status cuMemcpyHtoDAsync_v2(void* to, const void* from, size_t bytes, Stream*) {
-    memcpy(to, from, bytes);
-    return SUCCESS;
+Status cuMemHostGetDevicePointer_v2(void** device, void* host, unsigned) { return give(device, host); }
+
+Status cuMemsetD8Async(void* to, unsigned char value, size_t bytes, Stream* stream) {
+    return queue(stream, [=] { memset(to, value, bytes); });
+}
+Status cuMemcpyHtoDAsync_v2(void* to, const void* from, size_t bytes, Stream* stream) {
+    return queue(stream, [=] { memcpy(to, from, bytes); });
 }
 Status cuMemcpyDtoHAsync_v2(void* to, const void* from, size_t bytes, Stream* stream) {
     return cuMemcpyHtoDAsync_v2(to, from, bytes, stream);
@@ -201,7 +237,8 @@ Status cuModuleLoadData(void** module, const char* path) {
 // Another thread may have queued a launch from the module, so latsum must never do this.
 Status cuModuleUnload(void*) { abort(); }
 Status cuModuleGetFunction(Function** function, void* module, const char*) {
-    return give(function, new Function{(void (*)(const void*))dlsym(module, "enter_kernel"), context_id});
+    const auto enter = (void (*)(const void*))dlsym(module, "enter_kernel");
+    return give(function, new Function{enter, *(size_t*)dlsym(module, "argument_bytes"), context_id});
 }
 Status cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int* blocks, void*, int, size_t, unsigned) {
     return give(blocks, 1);
@@ -212,13 +249,16 @@ Status cuLaunchKernel(const Function* function, unsigned blocks, unsigned, unsig
                       void** parameters, void**) {
     if (!context) return INVALID_CONTEXT;
     if (function->context_id != context_id) return INVALID_HANDLE;
-    const Launch launch = {function->enter, parameters[0], blocks, threads, warp_size(context - 1)};
-    if (blocks == 0 || threads == 0 || threads > 1024 || threads % launch.warp_size) return INVALID_VALUE;
-    if (getenv("EMULATOR_FAULT")) {
-        status_of(stream) = ILLEGAL_ADDRESS;
-    } else if (!run_grid(launch)) {
-        status_of(stream) = LAUNCH_TIMEOUT;
-    }
-    return SUCCESS;
+    const unsigned warp = warp_size(context - 1);
+    if (blocks == 0 || threads == 0 || threads > 1024 || threads % warp) return INVALID_VALUE;
+    const char* const given = (const char*)parameters[0];
+    const auto run = [=, arguments = std::vector<char>(given, given + function->argument_bytes)] {
+        if (getenv("EMULATOR_FAULT")) {
+            named(stream).status = ILLEGAL_ADDRESS;
+        } else if (!run_grid({function->enter, arguments.data(), blocks, threads, warp})) {
+            named(stream).status = LAUNCH_TIMEOUT;
+        }
+    };
+    return queue(stream, run, true);
 }
 }

@@ -9,8 +9,12 @@ use std::process::Command;
 use std::sync::LazyLock;
 use std::{fs, process};
 
-const SOURCES: [(&str, &str); 5] = [
+#[path = "../support/sources.rs"]
+mod sources;
+
+const SOURCES: [(&str, &str); 6] = [
     ("device.h", include_str!("device.h")),
+    ("stream.h", include_str!("stream.h")),
     ("threads.h", include_str!("threads.h")),
     ("threads.cpp", include_str!("threads.cpp")),
     ("driver.cpp", include_str!("driver.cpp")),
@@ -22,9 +26,8 @@ pub(crate) static FOLDER: LazyLock<PathBuf> = LazyLock::new(|| {
     let mut hasher = DefaultHasher::new();
     SOURCES.hash(&mut hasher);
     // A change to the kernels starts a new folder too, or `compilers` would check the old ones.
-    let mut packages = Path::new(env!("CARGO_MANIFEST_DIR")).ancestors();
-    for kernel in packages.find_map(|folder| fs::read_dir(folder.join("kernels")).ok()).unwrap() {
-        fs::read(kernel.unwrap().path()).unwrap().hash(&mut hasher);
+    for kernel in sources::files_in("kernels") {
+        fs::read(kernel).unwrap().hash(&mut hasher);
     }
     let name = format!("emulator-{:016x}", hasher.finish());
     let folder = std::env::current_exe().unwrap().with_file_name(name);

@@ -73,7 +73,8 @@ bool build(Program& program) {
 
     std::ofstream(draft + ".cpp")
         << "#include \"device.h\"\n" << source
-        << "extern \"C\" void enter_kernel(const Arguments* arguments) { kernel(*arguments); }\n";
+        << "extern \"C\" void enter_kernel(const Arguments* arguments) { kernel(*arguments); }\n"
+        << "unsigned long argument_bytes = sizeof(Arguments);\n";
     // Linking the standard library would take as long as compiling.
     const std::string command =
         "c++ -std=c++17 -Og -ffp-contract=off -fno-strict-aliasing -fno-gnu-unique -Wl,-Bsymbolic "
