@@ -24,7 +24,11 @@ pub use self::threads::Threads;
 
 /// A closure that is always inlined. SIMD code needs that: in a function that lacks its instruction
 /// set, each instruction becomes a call.
+/// Rust allows the attribute only on an argument, so anywhere else write `inlined!(alone |x| ...)`.
 macro_rules! inlined {
+    (alone $($closure:tt)*) => {
+        std::convert::identity(inlined!($($closure)*))
+    };
     ($closure:expr) => {
         #[inline(always)]
         $closure

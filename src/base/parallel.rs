@@ -2,6 +2,7 @@
 //!
 //! rayon's own iterators would be compiled anew for each site type, in each user's crate.
 
+use std::convert::Infallible;
 use std::sync::Mutex;
 
 use rayon::prelude::*;
@@ -30,10 +31,9 @@ pub(crate) fn for_each<Item>(
     items: impl ExactSizeIterator<Item = Item> + Send,
     work: impl Fn(Item) + Sync,
 ) {
-    let (tasks, rest) = (items.len(), Mutex::new(items));
-    repeat(tasks, &|| {
-        let next = unpoisoned(rest.lock()).next();
-        next.into_iter().for_each(&work);
+    let Ok(()) = try_for_each::<_, Infallible>(items, |item| {
+        work(item);
+        Ok(())
     });
 }
 

@@ -1,14 +1,15 @@
 //! Working memory that a thread keeps from call to call, so that a warm call allocates nothing.
 
 use std::cell::Cell;
-use std::ops::{Deref, DerefMut};
 use std::thread::{self, LocalKey};
 
 pub(crate) type Spare<T> = LocalKey<Cell<T>>;
 
 /// A value that becomes its thread's spare when it is dropped.
-#[derive(Default)]
+#[derive(Default, derive_more::Deref, derive_more::DerefMut)]
 pub(crate) struct Reused<T: Default + 'static> {
+    #[deref]
+    #[deref_mut]
     value: T,
     home: Option<&'static Spare<T>>,
 }
@@ -40,21 +41,5 @@ impl<T: Default> Drop for Reused<T> {
         if let Some(home) = self.home.filter(|_| !thread::panicking()) {
             _ = home.try_with(|spare| spare.set(std::mem::take(&mut self.value)));
         }
-    }
-}
-
-impl<T: Default> Deref for Reused<T> {
-    type Target = T;
-
-    #[inline(always)]
-    fn deref(&self) -> &T {
-        &self.value
-    }
-}
-
-impl<T: Default> DerefMut for Reused<T> {
-    #[inline(always)]
-    fn deref_mut(&mut self) -> &mut T {
-        &mut self.value
     }
 }

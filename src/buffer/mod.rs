@@ -85,10 +85,8 @@ impl<T: Element, const D: usize, B: Backend> Buffer<T, D, B> {
         };
         let host = backend.on_host(|| {
             let mut host = HostBuffer::zeroed(bytes)?;
-            parallel::for_each(
-                cast_slice_mut(&mut host).chunks_mut(ELEMENTS_PER_TASK).enumerate(),
-                fill,
-            );
+            let tasks = cast_slice_mut(&mut host).chunks_mut(ELEMENTS_PER_TASK);
+            parallel::for_each(tasks.enumerate(), fill);
             Ok(host)
         })?;
         Ok(Self::holding(backend, extents, backend.upload(host)?))

@@ -34,17 +34,9 @@ impl<'a> Request<'a> {
         sums: usize,
     ) -> Self {
         let (ranks, packing) = (field.parts().0.ranks(), field.packing());
-        let (part, is_local) = (packing.layout.part(), packing.is_local);
-        Self {
-            ranks,
-            part,
-            name,
-            is_local,
-            axis: None,
-            rounding: Some(Precision::F64),
-            sums,
-            maxima: 0,
-        }
+        let (part, is_local, rounding) =
+            (packing.layout.part(), packing.is_local, Some(Precision::F64));
+        Self { ranks, part, name, is_local, axis: None, rounding, sums, maxima: 0 }
     }
 
     /// The results of no sites.

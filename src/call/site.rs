@@ -45,6 +45,8 @@ pub struct SiteCall<'a, B: Backend> {
     name: &'static str,
     /// Whether the function names directions, which a dry run has to check.
     pub(crate) needs_probe: bool,
+    /// Those take no memory, so there can be too many to visit.
+    has_empty_sites: bool,
 }
 
 impl<'a, B: Backend> SiteCall<'a, B> {
@@ -68,12 +70,19 @@ impl<'a, B: Backend> SiteCall<'a, B> {
             rounding: Some(Precision::F64),
             name: "",
             needs_probe: false,
+            has_empty_sites: false,
         }
     }
 
     pub(crate) fn reading<S: Site>(field: &'a impl Stored<S, B>) -> Self {
         let mut call = Self::new();
         call.read(field);
+        call
+    }
+
+    pub(crate) fn writing<S: Site>(field: &'a mut impl StoredMut<S, B>) -> Self {
+        let mut call = Self::new();
+        call.write(field);
         call
     }
 
@@ -129,10 +138,6 @@ impl<'a, B: Backend> SiteCall<'a, B> {
     pub(crate) fn by_slice(mut self, axis: usize) -> Self {
         self.work.axis = Some(axis);
         self
-    }
-
-    pub(crate) fn unrounded(self) -> Self {
-        self.rounded_to(None)
     }
 
     pub(crate) fn rounded_to(self, rounding: Option<Precision>) -> Self {
@@ -232,7 +237,7 @@ impl<'a, B: Backend> SiteCall<'a, B> {
     ) -> Result<Pending<B>> {
         let (backend, sites) = self.check()?;
         let request = self.request(signature);
-        if sites.volume() == 0 || self.work.batches == 0 {
+        if sites.volume() == 0 || self.work.batches == 0 || self.has_empty_sites {
             return request.zeros().map(Pending::from);
         }
         let fifth_dimension = (sites.x_direction() > 0).then(|| sites.extents()[0]);
@@ -262,27 +267,17 @@ impl<'a, B: Backend> SiteCall<'a, B> {
     /// Starts an operation on fields whose sites are all of one size.
     pub(crate) fn start<O: Operation>(mut self) -> Result<Pending<B>> {
         self.work.is_local_operation = O::IS_LOCAL;
-        let function = O::function();
-        self.launch_operation(function.signature, &|backend, work, totals| {
-            backend.for_each_site(&function, work, totals)
-        })
+        self.check_site_lengths()?;
+        self.start_function(O::function())
     }
 
-    fn launch_operation(
-        mut self,
-        signature: SiteSignature,
-        skeleton: &Skeleton<'_, 'a, B>,
-    ) -> Result<Pending<B>> {
+    fn check_site_lengths(&mut self) -> Result<()> {
         self.check()?;
-        let reals = self.work.fields[0].reals;
+        let Operand { reals, unit_reals, .. } = self.work.fields[0];
         for field in &self.work.fields {
             ShapeError::check_length("reals a site", reals, field.reals)?;
         }
-        // Sites of no size take no memory, so there can be too many to visit.
-        if reals == 0 {
-            return self.request(signature).zeros().map(Pending::from);
-        }
-        self.work.largest_object = self.work.fields[0].unit_reals;
-        self.launch(signature, skeleton)
+        (self.work.largest_object, self.has_empty_sites) = (unit_reals, reals == 0);
+        Ok(())
     }
 }

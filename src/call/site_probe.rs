@@ -1,5 +1,6 @@
 //! A dry run of a user's site function, which finds a wrong direction or parity before anything is
-//! written, and tells which halos to fetch. The code cannot depend on values, so one run on zeros shows all that it reads.
+//! written, and tells which halos to fetch. The code cannot depend on values, so one run on zeros
+//! shows all that it reads.
 
 use std::cell::{OnceCell, RefCell};
 use std::ops::Range;

@@ -3,7 +3,8 @@
 use std::convert::Infallible;
 use std::ops::Range;
 
-use super::{Cpu, columns, selections};
+use super::selections::{gather, scatter};
+use super::{Cpu, columns};
 use crate::base::host_memory::{HostBuffer, Scratch};
 use crate::error::Result;
 use crate::work::{Memory, PinnedBytes, Selection};
@@ -58,11 +59,14 @@ impl Memory for Cpu {
     }
 
     fn gather(&self, memory: &[u8], selection: &Selection, to: &mut [u8]) -> Result<()> {
-        selections::gather(self, memory, selection, to)
+        let gather = if selection.precision.bytes() == 4 { gather::<u32> } else { gather::<u64> };
+        gather(self, memory, selection, to)
     }
 
     fn scatter(&self, memory: &mut [u8], selection: &Selection, from: &[u8]) -> Result<()> {
-        selections::scatter(memory, selection, from);
+        let scatter =
+            if selection.precision.bytes() == 4 { scatter::<u32> } else { scatter::<u64> };
+        scatter(memory, selection, from);
         Ok(())
     }
 

@@ -42,7 +42,7 @@ pub struct Cpu {
 }
 
 impl Cpu {
-    /// The most threads that [`with_threads`](Self::with_threads) starts.
+    /// The most threads that [`with_threads`](Self::with_threads) starts: 1024.
     pub const MAX_THREADS: usize = threads::MAX_THREADS;
 
     /// Uses the widest SIMD tier that the processor has, and the rayon pool of whoever calls. From

@@ -1,7 +1,6 @@
 //! Copies the sites of a message out of packed memory, and into it.
 
 use bytemuck::{Pod, cast_slice, cast_slice_mut};
-use latsum_lattice::Precision;
 use rayon::prelude::*;
 
 use super::Cpu;
@@ -12,28 +11,14 @@ use crate::work::{Memory, Selection};
 /// A smaller message is not worth waking threads for.
 const LEAST_SHARED_BYTES: usize = 512 << 10;
 
-pub(super) fn gather(cpu: &Cpu, memory: &[u8], selection: &Selection, to: &mut [u8]) -> Result<()> {
-    if selection.precision == Precision::F32 {
-        gather_words::<u32>(cpu, cast_slice(memory), selection, cast_slice_mut(to))
-    } else {
-        gather_words::<u64>(cpu, cast_slice(memory), selection, cast_slice_mut(to))
-    }
-}
-
-pub(super) fn scatter(memory: &mut [u8], selection: &Selection, from: &[u8]) {
-    if selection.precision == Precision::F32 {
-        scatter_words::<u32>(cast_slice_mut(memory), selection, cast_slice(from));
-    } else {
-        scatter_words::<u64>(cast_slice_mut(memory), selection, cast_slice(from));
-    }
-}
-
-fn gather_words<T: Pod + Send + Sync>(
+/// `T` has the size of a real.
+pub(super) fn gather<T: Pod + Send + Sync>(
     cpu: &Cpu,
-    memory: &[T],
+    memory: &[u8],
     selection: &Selection,
-    to: &mut [T],
+    to: &mut [u8],
 ) -> Result<()> {
+    let (memory, to): (&[T], &mut [T]) = (cast_slice(memory), cast_slice_mut(to));
     let Selection { offsets, components, lanes, .. } = selection;
     // The lanes of an outer site are far apart in a message. In memory order, it is read only once.
     let mut sites = host_memory::reserve(offsets.len())?;
@@ -52,7 +37,8 @@ fn gather_words<T: Pod + Send + Sync>(
     })
 }
 
-fn scatter_words<T: Pod>(memory: &mut [T], selection: &Selection, from: &[T]) {
+pub(super) fn scatter<T: Pod>(memory: &mut [u8], selection: &Selection, from: &[u8]) {
+    let (memory, from): (&mut [T], &[T]) = (cast_slice_mut(memory), cast_slice(from));
     let Selection { offsets, components, lanes, .. } = selection;
     for (site, offset) in from.chunks_exact(*components).zip(offsets) {
         site.iter().enumerate().for_each(|(k, &word)| memory[offset + k * lanes] = word);

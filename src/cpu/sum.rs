@@ -11,7 +11,8 @@ use latsum_lattice::addressing::{Axis, OuterSlices};
 use super::Cpu;
 use super::columns::{COLUMNS, ColumnSums, Summand, Tile};
 use super::simd::Isa;
-use super::workers::{Job, Results, SegmentSteps};
+use super::workers::{Job, Results, SegmentSteps, Size};
+use crate::base::Stack;
 use crate::error::Result;
 use crate::work::{Operand, Totals};
 
@@ -28,14 +29,12 @@ pub(crate) fn run(
     cpu: &Cpu,
     field: &Operand<'_, Cpu>,
     axis: Option<usize>,
-    mut totals: Totals,
+    totals: Totals,
 ) -> Result<Totals> {
-    if field.precision == Precision::F32 {
-        cpu.run(&ComponentSums::<f32, _>::new(field, axis), &mut totals)?;
-    } else {
-        cpu.run(&ComponentSums::<f64, _>::new(field, axis), &mut totals)?;
+    match field.precision {
+        Precision::F32 => ComponentSums::<f32, _>::new(field, axis).run(cpu, totals),
+        _ => ComponentSums::<f64, _>::new(field, axis).run(cpu, totals),
     }
-    Ok(totals)
 }
 
 /// All lengths are in reals.
@@ -97,6 +96,17 @@ impl<'a, T: Summand<ROWS>, const ROWS: usize> ComponentSums<'a, T, ROWS> {
             group_len,
             groups_per_segment,
         }
+    }
+
+    fn run(&self, cpu: &Cpu, mut totals: Totals) -> Result<Totals> {
+        let passes = self.components.div_ceil(COMPONENTS_PER_SEGMENT);
+        let size = Size {
+            segments: passes * self.axis.block.div_ceil(self.groups_per_segment),
+            steps_per_segment: self.matrices * self.strips_per_matrix(),
+            cost: size_of_val(self.data),
+            stack: Stack::default(),
+        };
+        cpu.run(&cpu.team(size), size, self, &mut totals).map(|()| totals)
     }
 
     fn strips_per_matrix(&self) -> usize {
@@ -186,19 +196,6 @@ fn padded_tile<T: Summand<ROWS>, const ROWS: usize>(
 }
 
 impl<T: Summand<ROWS>, const ROWS: usize> Job for ComponentSums<'_, T, ROWS> {
-    fn segments(&self) -> usize {
-        self.components.div_ceil(COMPONENTS_PER_SEGMENT)
-            * self.axis.block.div_ceil(self.groups_per_segment)
-    }
-
-    fn steps_per_segment(&self) -> usize {
-        self.matrices * self.strips_per_matrix()
-    }
-
-    fn cost(&self) -> usize {
-        size_of_val(self.data)
-    }
-
     #[inline(always)]
     fn work<I: Isa>(&self, segment: usize, chunks: SegmentSteps<'_, '_>, results: &mut Results) {
         let segment = self.segment(segment);

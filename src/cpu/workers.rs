@@ -20,21 +20,19 @@ use crate::work::{Candidate, Totals};
 /// many needs no second copy of them all, and the threads seldom wait for each other.
 const RESULTS_PER_DELIVERY: usize = 1 << 10;
 
-/// Work that comes in independent steps. They fall into segments of equal length, and each segment
-/// has results of its own.
-pub(super) trait Job: Sync {
-    fn segments(&self) -> usize;
-
-    fn steps_per_segment(&self) -> usize;
-
-    /// The cost of all steps, as the bytes that could be read in that time.
-    fn cost(&self) -> usize;
-
+/// A job comes in independent *steps*. They fall into *segments* of equal length, and each segment has
+/// results of its own.
+#[derive(Clone, Copy)]
+pub(super) struct Size {
+    pub(super) segments: usize,
+    pub(super) steps_per_segment: usize,
+    /// That of all steps, as the bytes that could be read in their time.
+    pub(super) cost: usize,
     /// What each thread needs.
-    fn stack(&self) -> Stack {
-        Stack::default()
-    }
+    pub(super) stack: Stack,
+}
 
+pub(super) trait Job: Sync {
     /// Does one thread's steps of a segment, and sets its sums and adds its maxima to `results`. Must
     /// be `#[inline(always)]`.
     fn work<I: Isa>(&self, segment: usize, chunks: SegmentSteps<'_, '_>, results: &mut Results);
@@ -158,6 +156,8 @@ thread_local!(static WORKSPACE: Cell<Workspace> = Cell::default());
 
 struct Worker<'a, 't, J> {
     job: &'a J,
+    /// In a segment.
+    steps: usize,
     chunks: Chunks<'a>,
     outbox: &'a mut Outbox,
     totals: &'a Mutex<&'t mut Totals>,
@@ -168,17 +168,13 @@ impl<J: Job> Task for Worker<'_, '_, J> {
 
     #[inline(always)]
     fn run<I: Isa>(self) {
-        let Self { job, mut chunks, outbox, totals } = self;
+        let Self { job, steps, mut chunks, outbox, totals } = self;
         // The last results in the outbox are of whole segments, which need no other thread's.
-        let (steps, mut first_whole, mut held) = (job.steps_per_segment(), outbox.len, 0);
+        let (mut first_whole, mut held) = (outbox.len, 0);
         while let Some(step) = chunks.peek() {
             let (segment, taken_before) = (step / steps, chunks.taken);
-            let in_segment = SegmentSteps {
-                chunks: &mut chunks,
-                segment: segment * steps..(segment + 1) * steps,
-            };
-            let results = outbox.push(segment);
-            job.work::<I>(segment, in_segment, results);
+            let (own, results) = (segment * steps..(segment + 1) * steps, outbox.push(segment));
+            job.work::<I>(segment, SegmentSteps { chunks: &mut chunks, segment: own }, results);
             if chunks.taken - taken_before < steps {
                 outbox.results.swap(first_whole, outbox.len - 1);
                 first_whole += 1;
@@ -208,21 +204,19 @@ impl Outbox {
 }
 
 impl Cpu {
-    pub(super) fn team(&self, cost: usize, steps: usize) -> Team<'_> {
-        self.threads.team(cost, steps)
+    pub(super) fn team(&self, size: Size) -> Team<'_> {
+        self.threads.team(size.cost, size.segments * size.steps_per_segment)
     }
 
-    pub(super) fn run(&self, job: &impl Job, totals: &mut Totals) -> Result<()> {
-        self.run_on(&self.team(job.cost(), job.segments() * job.steps_per_segment()), job, totals)
-    }
-
-    pub(super) fn run_on(
+    pub(super) fn run(
         &self,
         team: &Team<'_>,
+        size: Size,
         job: &impl Job,
         totals: &mut Totals,
     ) -> Result<()> {
-        let deal = Deal::new(job.segments() * job.steps_per_segment(), team.size, job.cost());
+        let Size { segments, steps_per_segment: steps, cost, stack } = size;
+        let deal = Deal::new(segments * steps, team.size, cost);
         let mut workspace = Reused::take(&WORKSPACE);
         let slots = workspace.slots.len().max(team.size);
         workspace.slots.resize_with(slots, Slot::default);
@@ -234,12 +228,12 @@ impl Cpu {
             let dealt = &mut deal.chunks(share, |share| &shared[share].claims);
             let outbox = &mut *unpoisoned(shared[share].outbox.lock());
             let chunks = Chunks { dealt, rest: 0..0, taken: 0 };
-            simd::dispatch(simd, Worker { job, chunks, outbox, totals: lock });
+            simd::dispatch(simd, Worker { job, steps, chunks, outbox, totals: lock });
         };
-        team.broadcast(job.stack(), work);
+        team.broadcast(stack, work);
         simd::prefetch_all(&shared[..team.size]);
         let mut left_out = (0..team.size).filter(|&share| !deal.is_finished(&shared[share].claims));
-        if let Err(error) = left_out.try_for_each(|k| on_this_thread(job.stack(), &work, k)) {
+        if let Err(error) = left_out.try_for_each(|k| on_this_thread(stack, &work, k)) {
             workspace.slots.clear();
             return Err(error);
         }

@@ -20,6 +20,7 @@
 use latsum_lattice::Precision;
 use num_complex::Complex64;
 
+use super::ops::factor::One;
 use super::ops::inner_product::{self, BOTH_PARTS, REAL_PART, WITH_NORM};
 use super::ops::{norm, sum, update};
 use super::{Factor, Lattice, LatticeMut, Like, SiteIn};
@@ -68,7 +69,7 @@ pub fn axpy_norm2<L: LatticeMut>(
     a: impl Factor<L::Backend>,
     x: &impl Like<L>,
 ) -> Result<Deferred<f64, L::Backend>> {
-    let pending = update::axpy::<true, _, _, _>(y, &a, x, Some(Precision::F64))?;
+    let pending = update::axpby::<true, _, _, _, _>(y, (&a, x, &One), Some(Precision::F64))?;
     Ok(Deferred::new(x.backend(), pending, first))
 }
 
@@ -79,11 +80,8 @@ pub fn axpby_norm2<L: LatticeMut>(
     x: &impl Like<L>,
     b: impl Factor<L::Backend>,
 ) -> Result<Deferred<f64, L::Backend>> {
-    Ok(Deferred::new(
-        x.backend(),
-        update::axpby::<true, _, _, _, _>(y, &a, x, &b, Some(Precision::F64))?,
-        first,
-    ))
+    let pending = update::axpby::<true, _, _, _, _>(y, (&a, x, &b), Some(Precision::F64))?;
+    Ok(Deferred::new(x.backend(), pending, first))
 }
 
 /// Starts [`cg_update`](crate::cg_update).
@@ -94,7 +92,7 @@ pub fn cg_update<L: LatticeMut>(
     r: &mut (impl LatticeMut + Like<L>),
     q: &impl Like<L>,
 ) -> Result<Deferred<f64, L::Backend>> {
-    Ok(Deferred::new(p.backend(), update::conjugate_gradient(&alpha, x, p, r, q)?, first))
+    Ok(Deferred::new(p.backend(), update::conjugate_gradient(&alpha, (x, p), (r, q))?, first))
 }
 
 fn first(totals: &Totals) -> f64 {

@@ -3,6 +3,7 @@
 
 use latsum_lattice::Precision;
 
+use super::ops::factor::One;
 use super::ops::inner_product::{BOTH_PARTS, WITH_NORM};
 use super::ops::{self, update};
 use super::{Factor, Lattice, LatticeMut, Like};
@@ -76,7 +77,7 @@ impl Flat {
         a: impl Factor<L::Backend>,
         x: &impl Like<L>,
     ) -> Result<Sums> {
-        sums(update::axpy::<true, _, _, _>(y, &a, x, self.rounding()))
+        sums(update::axpby::<true, _, _, _, _>(y, (&a, x, &One), self.rounding()))
     }
 
     /// With no `y`, it is `z` itself.
@@ -87,8 +88,8 @@ impl Flat {
         (b, y): (F, Option<&X>),
     ) -> Result<Sums> {
         sums(match y {
-            Some(y) => update::assign_axpby(z, (&a, x), (&b, y), self.rounding()),
-            None => update::axpby::<true, _, _, _, _>(z, &a, x, &b, self.rounding()),
+            Some(y) => update::assign_axpby(z, (&a, x, &b, y), self.rounding()),
+            None => update::axpby::<true, _, _, _, _>(z, (&a, x, &b), self.rounding()),
         })
     }
 }

@@ -40,11 +40,8 @@ impl<S: Site, B: Backend> Field<S, B> {
     pub fn from_sites(backend: &B, shape: impl Into<Shape>, sites: &[S]) -> Result<Self> {
         let site_len = sites.first().map_or(0, |site| site.elements().len());
         Self::packed_on_host(backend, shape.into().or_site_len(site_len), |packing, packed| {
-            ShapeError::check_length(
-                "sites",
-                packing.layout.part().lattice().volume(),
-                sites.len(),
-            )?;
+            let volume = packing.layout.part().lattice().volume();
+            ShapeError::check_length("sites", volume, sites.len())?;
             pack(packing, packed, &|index, lane| Ok(lane.set(&sites[index])?))
         })
     }

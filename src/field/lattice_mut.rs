@@ -2,6 +2,7 @@
 
 use latsum_lattice::Precision;
 
+use super::ops::factor::One;
 use super::ops::{copy, update};
 use super::{Factor, Lattice, Like, ViewMut, deferred};
 use crate::base::ExactSum;
@@ -40,7 +41,7 @@ pub trait LatticeMut:
 
     /// `self = a.mul_add(x, self)`.
     fn axpy(&mut self, a: impl Factor<Self::Backend>, x: &impl Like<Self>) -> Result<()> {
-        update::axpy::<false, _, _, _>(self, &a, x, None).map(drop)
+        update::axpby::<false, _, _, _, _>(self, (&a, x, &One), None).map(drop)
     }
 
     /// `self = a.mul_add(x, b * self)`.
@@ -50,7 +51,7 @@ pub trait LatticeMut:
         x: &impl Like<Self>,
         b: impl Factor<Self::Backend>,
     ) -> Result<()> {
-        update::axpby::<false, _, _, _, _>(self, &a, x, &b, None).map(drop)
+        update::axpby::<false, _, _, _, _>(self, (&a, x, &b), None).map(drop)
     }
 
     /// [`axpy`](Self::axpy), and the new [`norm2`](Lattice::norm2) from the same pass.
@@ -64,7 +65,8 @@ pub trait LatticeMut:
         a: impl Factor<Self::Backend>,
         x: &impl Like<Self>,
     ) -> Result<ExactSum> {
-        Ok(update::axpy::<true, _, _, _>(self, &a, x, None)?.wait()?.exact.remove(0))
+        let pending = update::axpby::<true, _, _, _, _>(self, (&a, x, &One), None)?;
+        Ok(pending.wait()?.exact.remove(0))
     }
 
     /// [`axpby`](Self::axpby), and the new [`norm2`](Lattice::norm2) from the same pass.
@@ -85,7 +87,7 @@ pub trait LatticeMut:
         b: impl Factor<Self::Backend>,
         y: &impl Like<Self>,
     ) -> Result<f64> {
-        Ok(update::assign_axpby(self, (&a, x), (&b, y), Some(Precision::F64))?.wait()?.double(0))
+        Ok(update::assign_axpby(self, (&a, x, &b, y), Some(Precision::F64))?.wait()?.double(0))
     }
 
     /// Takes the sites that `half` has, and keeps those of the other parity.

@@ -29,12 +29,8 @@ impl<S: Site, B: Backend> Field<S, B> {
     /// The outer site and the lane of a site of the lattice, if this rank has it.
     fn find(&self, coordinates: &[usize]) -> Result<Option<(usize, usize)>> {
         self.geometry().index(coordinates)?;
-        Ok(self
-            .layout()
-            .part()
-            .own(coordinates)
-            .map(|own| self.layout().locate(own))
-            .transpose()?)
+        let own = self.layout().part().own(coordinates);
+        Ok(own.map(|own| self.layout().locate(own)).transpose()?)
     }
 
     /// The site in one lane of an outer site of this rank: Grid's `extractLane`.

@@ -43,10 +43,6 @@ pub struct ViewMut<'a, S: Site, B: Backend> {
 }
 
 impl<'a, S: Site, B: Backend> View<'a, S, B> {
-    pub(crate) fn of((backend, packing, memory): (&'a B, &'a Arc<Packing>, &'a B::Bytes)) -> Self {
-        Self { backend, packing: Cow::Borrowed(packing), memory, site: PhantomData }
-    }
-
     pub(crate) fn with_packing(self, packing: Packing) -> Self {
         Self { packing: Cow::Owned(packing.into()), ..self }
     }
@@ -64,39 +60,6 @@ impl<'a, S: Site, B: Backend> View<'a, S, B> {
     pub(crate) fn detached(self, backend: &'a B) -> Self {
         let packing = Packing { layout: self.layout().detached(), ..self.packing().clone() };
         Self { backend, ..self.with_packing(packing) }
-    }
-}
-
-impl<'a, S: Site, B: Backend> ViewMut<'a, S, B> {
-    pub(crate) fn of(
-        (backend, packing, memory): (&'a B, &'a Arc<Packing>, &'a mut B::Bytes),
-    ) -> Self {
-        Self { backend, packing: Cow::Borrowed(packing), memory, site: PhantomData }
-    }
-}
-
-impl<'a, S: Site, B: Backend> View<'a, S, B> {
-    /// An error in `memory` is that of all ranks.
-    pub(crate) fn borrowing(
-        backend: &'a B,
-        shape: Shape,
-        order: Order,
-        memory: Result<&'a B::Bytes>,
-    ) -> Result<Self> {
-        let (packing, memory) = settle::<S, B, _>(backend, shape, order, memory)?;
-        Ok(Self { backend, packing: Cow::Owned(packing), memory, site: PhantomData })
-    }
-}
-
-impl<'a, S: Site, B: Backend> ViewMut<'a, S, B> {
-    pub(crate) fn borrowing(
-        backend: &'a B,
-        shape: Shape,
-        order: Order,
-        memory: Result<&'a mut B::Bytes>,
-    ) -> Result<Self> {
-        let (packing, memory) = settle::<S, B, _>(backend, shape, order, memory)?;
-        Ok(Self { backend, packing: Cow::Owned(packing), memory, site: PhantomData })
     }
 }
 
@@ -148,7 +111,19 @@ impl<S: Site, B: Backend> Clone for View<'_, S, B> {
 }
 
 macro_rules! impl_lattice {
-    ($($view:ident),*) => {$(
+    ($($view:ident of $Memory:ty),*) => {$(
+        impl<'a, S: Site, B: Backend> $view<'a, S, B> {
+            pub(crate) fn of((backend, packing, memory): (&'a B, &'a Arc<Packing>, $Memory)) -> Self {
+                Self { backend, packing: Cow::Borrowed(packing), memory, site: PhantomData }
+            }
+
+            /// An error in `memory` is that of all ranks.
+            pub(crate) fn borrowing(backend: &'a B, shape: Shape, order: Order, memory: Result<$Memory>) -> Result<Self> {
+                let (packing, memory) = settle::<S, B, _>(backend, shape, order, memory)?;
+                Ok(Self { backend, packing: Cow::Owned(packing), memory, site: PhantomData })
+            }
+        }
+
         impl<S: Site, B: Backend> Stored<S, B> for $view<'_, S, B> {
             fn parts(&self) -> (&B, &Arc<Packing>, &B::Bytes) {
                 (self.backend, &self.packing, self.memory)
@@ -168,7 +143,7 @@ macro_rules! impl_lattice {
     )*};
 }
 
-impl_lattice!(View, ViewMut);
+impl_lattice!(View of &'a B::Bytes, ViewMut of &'a mut B::Bytes);
 
 impl<S: Site, B: Backend> StoredMut<S, B> for ViewMut<'_, S, B> {
     fn parts_mut(&mut self) -> (&B, &Arc<Packing>, &mut B::Bytes) {

@@ -33,12 +33,10 @@ impl Entry {
 
     /// The file appears whole or not at all, as other processes may be reading.
     pub(super) fn write(&self, binary: &[u8]) {
-        if let Some(folder) =
-            self.folder.as_ref().filter(|folder| fs::create_dir_all(folder).is_ok())
-        {
-            let sealed = [&hash(&self.name, binary), binary].concat();
-            _ = replace_file(&folder.join(&self.name), &sealed);
-        }
+        let Some(folder) = &self.folder else { return };
+        let (path, sealed) =
+            (folder.join(&self.name), [&hash(&self.name, binary), binary].concat());
+        _ = fs::create_dir_all(folder).and_then(|()| replace_file(&path, &sealed));
     }
 }
 

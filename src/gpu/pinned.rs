@@ -77,19 +77,13 @@ impl PinnedBuffer {
     }
 
     pub(super) fn copy_to(&self, stream: &Stream, to: &mut DeviceBytes) -> Result<()> {
-        self.queue_copy(
-            stream,
-            to,
-            Command::Upload { to: to.address(), from: self.memory.host.as_ptr() },
-        )
+        let copy = Command::Upload { to: to.address(), from: self.memory.host.as_ptr() };
+        self.queue_copy(stream, to, copy)
     }
 
     pub(super) fn copy_from(&mut self, stream: &Stream, from: &DeviceBytes) -> Result<()> {
-        self.queue_copy(
-            stream,
-            from,
-            Command::Download { to: self.memory.host.as_ptr(), from: from.address() },
-        )
+        let copy = Command::Download { to: self.memory.host.as_ptr(), from: from.address() };
+        self.queue_copy(stream, from, copy)
     }
 
     /// The copy comes after the last one, which may be on another stream.

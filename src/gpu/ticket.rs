@@ -14,19 +14,10 @@ use crate::work::{Candidate, Fault, Ticket, Totals};
 
 /// A mailbox has the sums first, and then the other values.
 pub(super) enum Results {
-    None,
     /// Sum `k` of the launch is sum `first + places.map(k)` of its call. Each maximum is two values.
-    Totals {
-        sums: usize,
-        first: usize,
-        places: Strides,
-        maxima: Range<usize>,
-    },
+    Totals { sums: usize, first: usize, places: Strides, maxima: Range<usize> },
     /// A loop makes the words of its result of its sums. Then come the code and the value of its fault.
-    Loop {
-        sums: usize,
-        words: usize,
-    },
+    Loop { sums: usize, words: usize },
 }
 
 impl Results {
@@ -36,15 +27,12 @@ impl Results {
     }
 
     pub(super) fn sums(&self) -> usize {
-        match *self {
-            Self::None => 0,
-            Self::Totals { sums, .. } | Self::Loop { sums, .. } => sums,
-        }
+        let (Self::Totals { sums, .. } | Self::Loop { sums, .. }) = *self;
+        sums
     }
 
     pub(super) fn other_values(&self) -> usize {
         match self {
-            Self::None => 0,
             Self::Totals { maxima, .. } => 2 * maxima.len(),
             Self::Loop { words, .. } => words + 2,
         }
@@ -88,7 +76,6 @@ impl Ticket for LaunchTicket {
         let first_other = self.results.first_other(totals.rounding());
         let other = |k| mailbox.value(first_other + k);
         match &self.results {
-            Results::None => {}
             Results::Totals { sums, first, places, maxima } => {
                 read_sums(mailbox, (0..*sums).map(|sum| first + places.map(sum)), totals)?;
                 for (k, place) in maxima.clone().enumerate() {

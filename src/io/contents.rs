@@ -71,13 +71,8 @@ impl Contents {
 
     /// The same with other sites than links, of which only the size is known.
     pub(super) fn of_other_field(self, reals: usize, is_complex: bool) -> Self {
-        let site_shape = Some(reals >> u32::from(is_complex)).filter(|&entries| entries != 1);
-        Self {
-            reals,
-            site_shape: site_shape.into_iter().collect(),
-            is_complex,
-            is_gauge: false,
-            ..self
-        }
+        let entries = reals >> u32::from(is_complex);
+        let site_shape = if entries == 1 { vec![] } else { vec![entries] };
+        Self { reals, site_shape, is_complex, is_gauge: false, ..self }
     }
 }

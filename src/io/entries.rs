@@ -16,11 +16,8 @@ pub(super) struct Entries {
 impl Entries {
     /// `part` names the part of the header, if it has several.
     pub(super) fn new(format: &'static str, part: &str, pairs: Vec<(String, String)>) -> Self {
-        Self {
-            format,
-            prefix: if part.is_empty() { part.into() } else { format!("{part}: ") },
-            pairs,
-        }
+        let prefix = if part.is_empty() { part.into() } else { format!("{part}: ") };
+        Self { format, prefix, pairs }
     }
 
     /// Takes lines of `key = value`.

@@ -150,12 +150,8 @@ impl Reader {
         backend: &B,
     ) -> Result<(Field<S, B>, Checksum)> {
         let Self { path, contents, options, .. } = self;
-        identity::check_same(
-            backend.ranks(),
-            (path, &self.file),
-            contents,
-            !options.is_unverified,
-        )?;
+        let (ranks, is_verified) = (backend.ranks(), !options.is_unverified);
+        identity::check_same(ranks, (path, &self.file), contents, is_verified)?;
         let site_len =
             backend.ranks().agree(site_len::<S>(contents.reals).map_err(|cause| cause.at(path)))?;
         let shape = Shape::from(&contents.geometry).with_lanes(options.lanes.clone());

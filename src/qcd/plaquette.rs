@@ -7,9 +7,8 @@ use crate::backend::Backend;
 use crate::base::ExactSum;
 use crate::error::Result;
 use crate::field::Lattice;
-use crate::site_function::{Neighbours, Stencil};
 use crate::site_fn;
-use crate::site_function::SiteFn;
+use crate::site_function::{Neighbours, SiteFn, Stencil};
 
 /// Means of Re tr P / N, where P = U_μ(x) U_ν(x + μ) U_μ(x + ν)† U_ν(x)†. Unit links give 1.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -59,11 +58,8 @@ pub fn exact_wilson_action<T: Real, const COLOURS: usize>(
 impl Plaquette {
     fn of([spatial, temporal]: [f64; 2], rows: usize) -> Self {
         let all = (ExactSum::from(spatial) + temporal).to_f64();
-        Self {
-            all: mean(all, 6 * rows),
-            spatial: mean(spatial, 3 * rows),
-            temporal: mean(temporal, 3 * rows),
-        }
+        let [spatial, temporal] = [spatial, temporal].map(|sum| mean(sum, 3 * rows));
+        Self { all: mean(all, 6 * rows), spatial, temporal }
     }
 }
 

@@ -9,6 +9,8 @@ use latsum_lattice::elementary::two_sum;
 use latsum_lattice::value::{In, Value};
 use latsum_lattice::{Double, Mask};
 
+use crate::base::inlined;
+
 /// More than the rounding of `low ± margin` can lose, relative to `low`.
 const GUARD: f64 = 1.0 / (1_u64 << 50) as f64;
 
@@ -18,21 +20,18 @@ pub(super) type Estimate<V> = (V, V, V);
 /// Arithmetic on each of the numbers in `V`.
 pub(super) struct Estimator<V, N>(PhantomData<(V, N)>);
 
-/// `$body` for each set of counterparts in some `V`.
+/// Applies `$body` number by number to two `V`s, which go by the names of its parameters.
 macro_rules! each {
     (|$a:ident, $b:ident| $body:expr) => {
-        each!(|$a = $a, $b = $b| $body)
-    };
-    (|$a:ident = $left:ident, $b:ident = $right:ident| $body:expr) => {
         V::zip::<N>(
-            $left,
-            $right,
-            &mut std::convert::identity(
-                #[inline(always)]
-                |$a, $b| {
+            $a,
+            $b,
+            &mut inlined!(
+                alone | $a,
+                $b | {
                     let ($a, $b) = (N::from_word($a), N::from_word($b));
                     N::to_word($body)
-                },
+                }
             ),
         )
     };

@@ -198,11 +198,9 @@ impl<'a, const D: usize, B: Backend, A: Binding + 'a> Bound<'a, D, B, A> {
         let dry_run = || apply(&probe, bindings, &findings, [0.into(); D]);
         let stack = Stack::for_body(call.work.largest_object(RangeSignature::of::<RP::Plan>()));
         call.checks.require(stack.and_then(|stack| stack.run(|| with_default_float_mode(dry_run))));
-        findings
-            .pointwise
-            .take()
-            .into_iter()
-            .for_each(|k| call.work.buffers[k].is_pointwise = true);
+        for buffer in findings.pointwise.take() {
+            call.work.buffers[buffer].is_pointwise = true;
+        }
         call.work.has_inner_reductions = findings.has_team.get();
         call.work.identity = TypeId::of::<P>();
 
@@ -237,8 +235,6 @@ fn apply<N: Double, C: RangeContext<N>, A: Binding, R: Reduction<N>, const D: us
         }
     }
     let parts = R::Plan::split::<N>(body(indices, bindings.value(context)).input());
-    value::write::<(<R::Plan as Plan>::Sums, <R::Plan as Plan>::State), N>(
-        parts,
-        inlined!(|k, word| context.give(k, word)),
-    );
+    let give = inlined!(alone | k, word | context.give(k, word));
+    value::write::<(<R::Plan as Plan>::Sums, <R::Plan as Plan>::State), N>(parts, give);
 }

@@ -56,12 +56,8 @@ pub(super) fn fingerprint(purpose: impl Hash) -> u32 {
 
 impl Group {
     pub(super) fn new(transport: Transport) -> Arc<Self> {
-        Arc::new(Self {
-            seat: transport.seat(),
-            transport,
-            noted: Mutex::new(None),
-            end: OnceLock::new(),
-        })
+        let (seat, noted, end) = (transport.seat(), Mutex::new(None), OnceLock::new());
+        Arc::new(Self { transport, seat, noted, end })
     }
 
     /// One group serves all callers, as ranks that wait in two would not see each other.

@@ -164,7 +164,7 @@ impl Ranks {
         let Some(group) = &self.group else { return Ok(None) };
         let own = i64::from(group::fingerprint(key));
         let mut first = [if self.rank() == 0 { own } else { 0 }];
-        let ((), _meeting) =
+        let ((), _collective) =
             self.begin_collective(("alike", what), Ok::<_, Error>(()), &mut first)?;
         Ok(group.first_text((own != first[0]).then_some(label)).map(|(rank, other)| {
             (group.first_text(Some(label)).unwrap_or_default().1, rank, other)

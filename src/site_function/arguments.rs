@@ -191,10 +191,12 @@ impl<T: Sums> Binding for Uniform<T> {
     #[inline(always)]
     fn value<N: Number, C: Context<N>>(self, site: C) -> T::Value<N> {
         let mut position = self.0;
-        T::value(&mut std::convert::identity(inlined!(|| {
-            position += 1;
-            site.scalar((position - 1).into())
-        })))
+        T::value(&mut inlined!(
+            alone || {
+                position += 1;
+                site.scalar((position - 1).into())
+            }
+        ))
     }
 }
 

@@ -189,7 +189,7 @@ impl<R: 'static, B: Backend> SiteFn<'_, R, B> {
 
     /// Runs it, and gives only its sums: unrounded, one for each real, in order.
     pub fn run_exact(self) -> Result<Vec<ExactSum>> {
-        Ok((self.start)(self.call.unrounded())?.wait()?.exact.into_inner())
+        Ok((self.start)(self.call.rounded_to(None))?.wait()?.exact.into_inner())
     }
 }
 

@@ -78,26 +78,19 @@ impl Access<'_, [u8]> {
 impl<'a, B: Memory> Operand<'a, B> {
     pub(crate) fn new<S: Site>(access: Access<'a, B::Bytes>, packing: &'a Packing) -> Self {
         let &Packing { ref layout, placement, reals, .. } = packing;
-        let (precision, is_fixed) = (S::Real::PRECISION, S::FIXED);
-        let (unit_reals, time, ghosts) = (<S::Element as FixedSite>::Unit::REALS, None, None);
-        let operand = Self {
+        // The skeletons index through raw pointers, and rely on this for their bounds.
+        assert_eq!(B::bytes(access.memory()), packing.bytes::<S::Real>() * placement.copies);
+        Self {
             access,
             layout,
             placement,
-            precision,
+            precision: S::Real::PRECISION,
             reals,
-            is_fixed,
-            unit_reals,
-            time,
-            ghosts,
-        };
-        // The skeletons index through raw pointers, and rely on this for their bounds.
-        let slots = layout.outer_sites() * layout.lanes();
-        assert_eq!(
-            B::bytes(operand.access.memory()),
-            slots * placement.copies * operand.site_bytes()
-        );
-        operand
+            is_fixed: S::FIXED,
+            unit_reals: <S::Element as FixedSite>::Unit::REALS,
+            time: None,
+            ghosts: None,
+        }
     }
 
     /// Finds the field's slots from the coordinates of the visited sites.

@@ -72,10 +72,8 @@ impl<B: Memory> BufferOperand<'_, B> {
         let dense = Strides::dense(self.label.extents.iter().copied());
         let digits: Vec<_> =
             dense.zip(&bounds.extents).map(|(digit, &count)| Digit { count, ..digit }).collect();
-        (
-            digits.iter().zip(&bounds.lower).map(|(digit, &k)| digit.stride * k as usize).sum(),
-            digits,
-        )
+        let offsets = digits.iter().zip(&bounds.lower).map(|(digit, &k)| digit.stride * k as usize);
+        (offsets.sum(), digits)
     }
 }
 

@@ -138,7 +138,10 @@ pub(crate) fn compare<E: FixedSite<Scalar: Real>, B: Lender>(
     }
     let norm2 = view_y.exact_axpy_norm2(0.3, &view_x).unwrap();
     assert_exact([&norm2], &y.inner_product(&y, is_complex)[..1]);
-    assert_same_bits(&B::reals(&lent_y).unwrap(), &loan.memory::<E::Scalar>(&y, parts), loan);
+    let expected = loan.memory::<E::Scalar>(&y, parts);
+    let line = Geometry::new([expected.len()]).unwrap().into();
+    let all = backend.lend::<E::Scalar>(&mut lent_y, 0, line, Order::SiteMajor).unwrap();
+    assert_same_bits(&all.to_field().unwrap().to_reals().unwrap(), &expected, loan);
 }
 
 fn lattice() -> Geometry {

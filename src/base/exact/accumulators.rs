@@ -151,17 +151,11 @@ impl Partials {
 }
 
 /// One sum, in either form.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, derive_more::From)]
 pub(crate) enum Partial<'a> {
     /// With the position of its unit.
     Count(i128, usize),
     Long(Window<'a>),
-}
-
-impl<'a> From<Window<'a>> for Partial<'a> {
-    fn from(window: Window<'a>) -> Self {
-        Self::Long(window)
-    }
 }
 
 impl Partial<'_> {

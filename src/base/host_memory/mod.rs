@@ -21,6 +21,9 @@ const HUGE_PAGE: usize = 2 << 20;
 const BLOCK_OVERHEAD: usize = 32;
 
 /// Page-aligned bytes.
+#[derive(derive_more::Deref, derive_more::DerefMut)]
+#[deref(forward)]
+#[deref_mut(forward)]
 pub(crate) struct HostBuffer(MmapMut);
 
 impl HostBuffer {
@@ -45,20 +48,6 @@ impl HostBuffer {
             _ = map.advise(memmap2::Advice::HugePage);
         }
         Ok(Self(map))
-    }
-}
-
-impl Deref for HostBuffer {
-    type Target = [u8];
-
-    fn deref(&self) -> &[u8] {
-        &self.0
-    }
-}
-
-impl DerefMut for HostBuffer {
-    fn deref_mut(&mut self) -> &mut [u8] {
-        &mut self.0
     }
 }
 

@@ -77,16 +77,14 @@ mod linux {
     }
 
     fn places(runtime: &Library) -> Option<Vec<CpuSet>> {
+        type Count = unsafe extern "C" fn() -> c_int;
+        type Size = unsafe extern "C" fn(c_int) -> c_int;
+        type List = unsafe extern "C" fn(c_int, *mut c_int);
         // SAFETY: these are the types in omp.h, and each list has the room that the runtime asks for.
         unsafe {
-            let count =
-                runtime.get::<unsafe extern "C" fn() -> c_int>("omp_get_num_places").ok()?;
-            let size = runtime
-                .get::<unsafe extern "C" fn(c_int) -> c_int>("omp_get_place_num_procs")
-                .ok()?;
-            let list = runtime
-                .get::<unsafe extern "C" fn(c_int, *mut c_int)>("omp_get_place_proc_ids")
-                .ok()?;
+            let count = runtime.get::<Count>("omp_get_num_places").ok()?;
+            let size = runtime.get::<Size>("omp_get_place_num_procs").ok()?;
+            let list = runtime.get::<List>("omp_get_place_proc_ids").ok()?;
             let place = |place| {
                 let (mut cpus, mut set) = (vec![0; size(place).max(0) as usize], CpuSet::new());
                 list(place, cpus.as_mut_ptr());

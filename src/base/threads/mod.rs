@@ -8,7 +8,6 @@ mod pools;
 mod spinning;
 
 use std::any::Any;
-use std::fmt;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::{Arc, Mutex};
 
@@ -63,12 +62,12 @@ const BYTES_PER_SPINNING_THREAD: usize = 8 << 10;
 type Work<'a> = dyn Fn(usize) + Sync + 'a;
 
 /// Where a back end gets its threads.
-#[derive(Clone)]
+#[derive(Clone, derive_more::Debug)]
 pub(crate) enum ThreadSource {
     /// The rayon pool of whoever calls, or else as many threads as the global one has.
     Callers,
-    Own(usize, Arc<Pools>),
-    Host(Arc<dyn Threads>),
+    Own(usize, #[debug(skip)] Arc<Pools>),
+    Host(#[debug(skip)] Arc<dyn Threads>),
 }
 
 impl ThreadSource {
@@ -139,16 +138,6 @@ impl ThreadSource {
             _ => self
                 .rayon()
                 .map_or(alone, |pool| Team { size: woken, members: Members::Rayon(pool) }),
-        }
-    }
-}
-
-impl fmt::Debug for ThreadSource {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Callers => f.write_str("the caller's"),
-            Self::Own(count, _) => write!(f, "{count} of its own"),
-            Self::Host(_) => f.write_str("the host's"),
         }
     }
 }

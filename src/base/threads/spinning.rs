@@ -51,12 +51,8 @@ impl SpinningPool {
             has_ended: false.into(),
             alarm: Condvar::new(),
         });
-        let pool = Self {
-            shared,
-            is_leased: false.into(),
-            started: Instant::now(),
-            last_missed: 0.into(),
-        };
+        let (is_leased, last_missed) = Default::default();
+        let pool = Self { shared, is_leased, started: Instant::now(), last_missed };
         for share in 1..threads {
             let shared = pool.shared.clone();
             thread::Builder::new()

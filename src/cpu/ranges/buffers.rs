@@ -53,21 +53,21 @@ impl RawBuffer {
         (self.elements(self.origin + self.strides.map(position), len), len)
     }
 
-    /// Copies the elements of some positions to `tile_copy`, or back if `WRITES`.
+    /// Copies the elements of some positions to `copy`, or back if `WRITES`.
     ///
     /// # Safety
-    /// The tile_copy must have room for them, and no other thread may have the positions.
+    /// The copy must have room for them, and no other thread may have the positions.
     pub(super) unsafe fn transfer<const WRITES: bool>(
         &self,
         first: usize,
         len: usize,
-        tile_copy: *mut u8,
+        copy: *mut u8,
     ) {
         assert!(self.is_written || !WRITES);
         let (mut done, bytes) = (0, self.kind.bytes());
         while done < len {
             let ((stored, run), staged) =
-                (self.run_from(first + done, len - done), tile_copy.wrapping_add(done * bytes));
+                (self.run_from(first + done, len - done), copy.wrapping_add(done * bytes));
             let (from, to) = if WRITES { (staged, stored) } else { (stored, staged) };
             // SAFETY: the caller's promise, and `elements` checked the buffer's side.
             unsafe { to.copy_from_nonoverlapping(from, run * bytes) };

@@ -22,6 +22,7 @@ pub(crate) use self::vector::IndexVector;
 pub(crate) use self::visit::Visit;
 use super::simd::{self, MAX_DOUBLES};
 use super::streams::are_long;
+use super::workers::Size;
 use super::{Cpu, Simd};
 use crate::base::Stack;
 use crate::error::Result;
@@ -59,11 +60,12 @@ struct Loop<'a> {
 }
 
 impl Loop<'_> {
-    /// Of all positions, as the bytes that could be read in that time.
-    fn cost(&self) -> usize {
+    fn size(&self, steps: usize) -> Size {
         let bytes: usize = self.buffers.iter().map(|buffer| buffer.kind.bytes()).sum();
         // Inner loops may be of any length.
-        if self.has_inner_loops { usize::MAX } else { self.bounds.len * bytes.max(LEAST_COST) }
+        let cost =
+            if self.has_inner_loops { usize::MAX } else { self.bounds.len * bytes.max(LEAST_COST) };
+        Size { segments: 1, steps_per_segment: steps, cost, stack: self.stack }
     }
 }
 
@@ -103,10 +105,8 @@ fn sums_and_state(
             || bounds.len < width * cpu.threads());
     let mut lanes = LaneDigits::default();
     for lane in (0..width).filter(|_| !has_teams) {
-        (lanes
-            .iter_mut()
-            .zip(Strides::digits_of::<{ Geometry::MAX_DIMENSIONS }>(lane, &bounds.extents)))
-        .for_each(|(digits, digit)| digits[lane] = digit);
+        let own = Strides::digits_of::<{ Geometry::MAX_DIMENSIONS }>(lane, &bounds.extents);
+        lanes.iter_mut().zip(own).for_each(|(digits, digit)| digits[lane] = digit);
     }
     let job = Loop {
         body,

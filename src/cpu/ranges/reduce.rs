@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 
 use super::tree::{self, Column, Subtrees, TILE, TILE_HEIGHT};
 use super::{Loop, Visit};
-use crate::base::{Stack, with_default_float_mode};
+use crate::base::with_default_float_mode;
 use crate::cpu::Cpu;
 use crate::cpu::columns::{COLUMNS, ColumnSums, DOUBLE_ROWS, Summand, Tile};
 use crate::cpu::simd::{self, Isa};
@@ -42,7 +42,8 @@ pub(super) fn run(
     let roots = vec![OnceLock::new(); job.bounds.len.div_ceil(step_len)];
     let (reduction, mut totals) =
         (Reduction { job, step_len, roots }, Totals::new(None, sums.len(), 0)?);
-    cpu.run(&reduction, &mut totals)?;
+    let size = job.size(reduction.roots.len());
+    cpu.run(&cpu.team(size), size, &reduction, &mut totals)?;
 
     let sums = totals.exact.iter().cloned().zip(sums);
     let sums = sums.map(|(sum, &start)| (sum + f64::from_bits(start)).to_f64().to_bits());
@@ -70,10 +71,9 @@ impl Joiner<'_> {
         if signature.is_ordered {
             self.tiles.push(joins, joins.rise(terms, &mut [], len, TILE_HEIGHT));
         } else if self.places_in_use == 0 {
-            self.places
-                .iter_mut()
-                .zip(terms)
-                .for_each(|(to, from)| to.0[..len].copy_from_slice(&from.0[..len]));
+            for (to, from) in self.places.iter_mut().zip(terms) {
+                to.0[..len].copy_from_slice(&from.0[..len]);
+            }
             self.places_in_use = len;
         } else {
             joins.accumulate(&mut self.places, terms, len);
@@ -95,22 +95,6 @@ impl Reduction<'_> {
 }
 
 impl Job for Reduction<'_> {
-    fn segments(&self) -> usize {
-        1
-    }
-
-    fn steps_per_segment(&self) -> usize {
-        self.roots.len()
-    }
-
-    fn stack(&self) -> Stack {
-        self.job.stack
-    }
-
-    fn cost(&self) -> usize {
-        self.job.cost()
-    }
-
     #[inline(always)]
     fn work<I: Isa>(&self, _: usize, chunks: SegmentSteps<'_, '_>, results: &mut Results) {
         let (job, RangeSignature { sums, state, is_ordered, .. }) = (self.job, self.job.signature);

@@ -41,7 +41,7 @@ pub(super) fn run(cpu: &Cpu, job: &Loop<'_>, scan: Scan, start: &[u64]) -> Resul
     let chain = Chain { job, scan, claimed: 0.into(), has_panicked: false.into(), start, roots };
     let total = OnceLock::new();
     let work = &|_| _ = chain.work().map(|state| total.set(state));
-    cpu.team(job.cost(), chain.roots.len()).broadcast(job.stack, work);
+    cpu.team(job.size(chain.roots.len())).broadcast(job.stack, work);
     // Any one thread does all the chunks, if no other does.
     if chain.claimed.load(Ordering::Relaxed) == 0 {
         on_this_thread(job.stack, work, 0)?;
@@ -182,10 +182,7 @@ impl Narrowing<'_> {
         let line = CACHE_LINE / size_of::<T>();
         let narrow = |elements: &mut [T], words: &[u64]| {
             fetch_ahead(elements.as_ptr().cast());
-            elements
-                .iter_mut()
-                .zip(words)
-                .for_each(|(element, &word)| *element = T::narrowed(word));
+            elements.iter_mut().zip(words).for_each(|(to, &word)| *to = T::narrowed(word));
         };
         let (whole, rest) = elements.split_at_mut(self.words.len() / line * line);
         for (elements, words) in whole.chunks_exact_mut(line).zip(self.words.chunks_exact(line)) {
@@ -208,11 +205,8 @@ impl Task for Narrowing<'_> {
                 self.write::<i32>();
                 let excess = |word: u64| word.wrapping_add(1 << 31) >> 32;
                 if self.words.iter().fold(0, |any, &word| any | excess(word)) != 0 {
-                    return self
-                        .words
-                        .iter()
-                        .find(|&&word| excess(word) != 0)
-                        .map(|&word| word as i64);
+                    let first = self.words.iter().find(|&&word| excess(word) != 0);
+                    return first.map(|&word| word as i64);
                 }
             }
         }

@@ -175,10 +175,8 @@ fn shuffle<P: Plan, I: Isa>(
     half: usize,
     instruction: impl Fn(I::U, I::U) -> [I::U; 2],
 ) -> States<P, I> {
-    let mut pick = std::convert::identity(inlined!(|a: Words<I>, b: Words<I>| Words(
-        instruction(a.0, b.0)[half]
-    )));
-    P::State::zip::<Floats<I>>(a, b, &mut pick)
+    let pick = &mut inlined!(alone |a: Words<I>, b: Words<I>| Words(instruction(a.0, b.0)[half]));
+    P::State::zip::<Floats<I>>(a, b, pick)
 }
 
 /// The left (0) or right (1) states of the pairs that start at a place.

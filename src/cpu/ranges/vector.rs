@@ -11,7 +11,7 @@ use super::Visit;
 use super::tree::Column;
 use super::visit::Own;
 use crate::base::{Element, ExactSum, Kind, inlined};
-use crate::cpu::simd::{Floats, Isa, MAX_DOUBLES, Words, prefetch};
+use crate::cpu::simd::{Floats, Isa, MAX_DOUBLES, Words, instructions, prefetch};
 use crate::work::{Cause, Fault, RangeContext};
 
 /// How far ahead other elements than a position's own are prefetched, in bytes.
@@ -109,9 +109,9 @@ unsafe fn read<T: Element, I: Isa>(from: *const T) -> Words<I> {
 }
 
 impl<I: Isa> RangeContext<Floats<I>> for IndexVector<'_, I> {
-    #[inline(always)]
-    fn argument(self, position: usize) -> Words<I> {
-        Words::splat(self.visit.job.arguments[position])
+    instructions! {
+        argument(self, position: usize) -> Words<I> = Words::splat(self.visit.job.arguments[position]);
+        exchange(self, word: Words<I>, bit: usize) -> Words<I> = Words(I::exchange(word.0, bit));
     }
 
     #[inline(always)]
@@ -196,14 +196,11 @@ impl<I: Isa> RangeContext<Floats<I>> for IndexVector<'_, I> {
         /// Whole subtrees, each with the lanes that have any term in it.
         type Subtrees<S, I> = Vec<(In<S, Floats<I>>, LaneMask<I>)>;
         let mut subtrees = Vec::new();
-        let join_last_two = std::convert::identity(inlined!(|subtrees: &mut Subtrees<
-            P::State,
-            I,
-        >| {
+        let join_last_two = inlined!(alone |subtrees: &mut Subtrees<P::State, I>| {
             if let (Some((right, lanes)), Some((left, _))) = (subtrees.pop(), subtrees.last_mut()) {
                 *left = value::select::<P::State, Floats<I>>(lanes, P::join(*left, right), *left);
             }
-        }));
+        });
         self.repeat(
             count,
             inlined!(|k, lanes| {
@@ -226,11 +223,6 @@ impl<I: Isa> RangeContext<Floats<I>> for IndexVector<'_, I> {
         let result = work(size, rank);
         self.visit.is_team.set(is_team);
         result
-    }
-
-    #[inline(always)]
-    fn exchange(self, word: Words<I>, bit: usize) -> Words<I> {
-        Words(I::exchange(word.0, bit))
     }
 
     #[inline(always)]

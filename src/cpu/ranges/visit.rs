@@ -19,7 +19,7 @@ struct TileCopy([u64; TILE]);
 
 #[derive(Clone, Copy)]
 pub(super) struct Own {
-    /// Whole vectors of the positions' elements: in the buffer, or in the tile_copy.
+    /// Whole vectors of the positions' elements: in the buffer, or in the copy.
     pub(super) elements: *mut u8,
     pub(super) ahead: Ahead,
 }
@@ -31,7 +31,7 @@ pub(crate) struct Visit<'a> {
     lanes: usize,
     /// For each buffer.
     own: Vec<Own>,
-    tile_copy: Vec<TileCopy>,
+    copies: Vec<TileCopy>,
     /// The first position's place in the first column. Each column has whole vectors from there.
     terms: *mut u64,
     columns: usize,
@@ -43,15 +43,13 @@ pub(crate) struct Visit<'a> {
 
 impl<'a> Visit<'a> {
     pub(super) fn new(job: &'a Loop<'a>) -> Self {
+        let nowhere = Own { elements: std::ptr::null_mut(), ahead: Ahead::in_order(0) };
         Self {
             job,
             first: 0,
             lanes: 0,
-            own: vec![
-                Own { elements: std::ptr::null_mut(), ahead: Ahead::in_order(0) };
-                job.buffers.len()
-            ],
-            tile_copy: vec![TileCopy([0; _]); job.buffers.len()],
+            own: vec![nowhere; job.buffers.len()],
+            copies: vec![TileCopy([0; _]); job.buffers.len()],
             terms: std::ptr::null_mut(),
             columns: 0,
             active: Cell::new([1; _]),
@@ -76,29 +74,28 @@ impl<'a> Visit<'a> {
         (self.first, self.lanes, self.terms) = (first, lanes, terms);
         let (job, room) = (self.job, lanes.next_multiple_of(simd::width(self.job.simd)));
         for (k, buffer) in job.buffers.iter().enumerate() {
-            let tile_copy = self.tile_copy[k].0.as_mut_ptr().cast();
-            self.own[k].elements = tile_copy;
+            let copy = self.copies[k].0.as_mut_ptr().cast();
+            self.own[k].elements = copy;
             if !buffer.is_pointwise {
                 continue;
             }
             let (elements, run) = buffer.run_from(first, len);
             let ahead = if job.has_long_streams { Ahead::across_pages } else { Ahead::in_order };
             let ahead = ahead(elements.addr());
-            self.own[k] = Own { elements: if run == room { elements } else { tile_copy }, ahead };
+            self.own[k] = Own { elements: if run == room { elements } else { copy }, ahead };
             if run == room {
                 continue;
             }
-            // SAFETY: the tile_copy holds a tile, and the positions are this thread's.
+            // SAFETY: the copy holds a tile, and the positions are this thread's.
             unsafe {
-                buffer.transfer::<false>(first, len, tile_copy);
+                buffer.transfer::<false>(first, len, copy);
                 let bytes = buffer.kind.bytes();
-                (len..lanes)
-                    .for_each(|lane| tile_copy.add(lane * bytes).copy_from(tile_copy, bytes));
+                (len..lanes).for_each(|lane| copy.add(lane * bytes).copy_from(copy, bytes));
             }
         }
         (job.body)(self);
         for (k, buffer) in job.buffers.iter().enumerate() {
-            let is_staged = self.own[k].elements.addr() == (&raw const self.tile_copy[k]).addr();
+            let is_staged = self.own[k].elements.addr() == (&raw const self.copies[k]).addr();
             if buffer.is_written && buffer.is_pointwise && is_staged {
                 // SAFETY: as above.
                 unsafe { buffer.transfer::<true>(first, len, self.own[k].elements) };

@@ -119,11 +119,7 @@ pub(super) const MAX_DOUBLES: usize = 8;
 /// The f64 lanes of a tier.
 #[inline]
 pub(super) fn width(simd: Simd) -> usize {
-    match simd {
-        Simd::Portable => Portable::WIDTH,
-        Simd::Avx2 => Avx2::WIDTH,
-        Simd::Avx512 => Avx512::WIDTH,
-    }
+    [Portable::WIDTH, Avx2::WIDTH, Avx512::WIDTH][simd as usize]
 }
 
 /// The most lanes in any vector.
@@ -246,11 +242,11 @@ pub(super) fn opaque<T>(pointer: *const T) -> *const T {
 
 /// Defines `#[inline(always)]` methods, one to a line.
 macro_rules! instructions {
-    ($($name:ident($($argument:ident: $ty:ty),*) -> $out:ty = $body:expr;)*) => {$(
+    ($($name:ident $(<$T:ident>)? ($($arguments:tt)*) $(-> $out:ty)? = $body:expr;)*) => {$(
         #[inline(always)]
-        fn $name($($argument: $ty),*) -> $out {
+        fn $name $(<$T>)? ($($arguments)*) $(-> $out)? {
             $body
         }
     )*};
 }
-use instructions;
+pub(super) use instructions;

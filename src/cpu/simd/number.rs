@@ -6,7 +6,7 @@ use bytemuck::{Pod, Zeroable, bytes_of, cast, cast_slice, cast_slice_mut, pod_re
 use latsum_lattice::primitives::{Double, IntegerOperation, Sealed, Word};
 use latsum_lattice::{Mask, Number, Precision, Real, derive_number_operators, elementary};
 
-use super::{Isa, Lanewise, MAX_DOUBLES, MAX_WIDTH};
+use super::{Isa, Lanewise, MAX_DOUBLES, MAX_WIDTH, instructions};
 use crate::base::inlined;
 
 /// A number on each lane of a vector.
@@ -193,10 +193,7 @@ macro_rules! operators {
     ($($type:ident<$Bound:ident>: $Op:ident $op:ident = $instruction:ident;)*) => {$(
         impl<I: $Bound> $Op for $type<I> {
             type Output = Self;
-            #[inline(always)]
-            fn $op(self, other: Self) -> Self {
-                Self(I::$instruction(self.0, other.0))
-            }
+            instructions! { $op(self, other: Self) -> Self = Self(I::$instruction(self.0, other.0)); }
         }
     )*};
 }
@@ -228,18 +225,12 @@ impl<L: Lanewise> From<f64> for Floats<L> {
 
 impl<L: Lanewise> Neg for Floats<L> {
     type Output = Self;
-    #[inline(always)]
-    fn neg(self) -> Self {
-        Self(cast((self.bits() ^ Words::splat(Self::SIGNS)).0))
-    }
+    instructions! { neg(self) -> Self = Self(cast((self.bits() ^ Words::splat(Self::SIGNS)).0)); }
 }
 
 impl<L: Lanewise> Not for LaneMask<L> {
     type Output = Self;
-    #[inline(always)]
-    fn not(self) -> Self {
-        Self(L::mask_not(self.0))
-    }
+    instructions! { not(self) -> Self = Self(L::mask_not(self.0)); }
 }
 
 impl<L: Lanewise> Sealed for LaneMask<L> {}
@@ -252,30 +243,15 @@ impl<L: Lanewise> Mask<Floats<L>> for LaneMask<L> {
 }
 
 impl<I: Isa> Word for Words<I> {
-    #[inline(always)]
-    fn splat(value: u64) -> Self {
-        Self(I::splat(value))
+    instructions! {
+        splat(value: u64) -> Self = Self(I::splat(value));
+        wrapping_add(self, other: Self) -> Self = Self(I::add_u64(self.0, other.0));
+        wrapping_sub(self, other: Self) -> Self = Self(I::sub_u64(self.0, other.0));
+        mul_low_halves(self, other: Self) -> Self = Self(I::mul_low_halves(self.0, other.0));
+        shift_left(self, bits: u32) -> Self = Self(I::shift_left(self.0, bits));
+        shift_right(self, bits: u32) -> Self = Self(I::shift_right(self.0, bits));
     }
-    #[inline(always)]
-    fn wrapping_add(self, other: Self) -> Self {
-        Self(I::add_u64(self.0, other.0))
-    }
-    #[inline(always)]
-    fn wrapping_sub(self, other: Self) -> Self {
-        Self(I::sub_u64(self.0, other.0))
-    }
-    #[inline(always)]
-    fn mul_low_halves(self, other: Self) -> Self {
-        Self(I::mul_low_halves(self.0, other.0))
-    }
-    #[inline(always)]
-    fn shift_left(self, bits: u32) -> Self {
-        Self(I::shift_left(self.0, bits))
-    }
-    #[inline(always)]
-    fn shift_right(self, bits: u32) -> Self {
-        Self(I::shift_right(self.0, bits))
-    }
+
     #[inline(always)]
     fn signed(self, operation: IntegerOperation, other: Self) -> Self {
         let (a, b) = (self.to_array(), other.to_array());
@@ -286,14 +262,13 @@ impl<I: Isa> Word for Words<I> {
 impl<I: Isa> Double for Floats<I> {
     type Word = Words<I>;
 
-    #[inline(always)]
-    fn to_word(self) -> Words<I> {
-        self.bits()
+    instructions! {
+        to_word(self) -> Words<I> = self.bits();
+        from_word(word: Words<I>) -> Self = Self(cast(word.0));
+        integer_less_than(a: Words<I>, b: Words<I>) -> LaneMask<I> = LaneMask(I::greater_i64(b.0, a.0));
+        integer_equals(a: Words<I>, b: Words<I>) -> LaneMask<I> = LaneMask(I::equal_u64(a.0, b.0));
     }
-    #[inline(always)]
-    fn from_word(word: Words<I>) -> Self {
-        Self(cast(word.0))
-    }
+
     #[inline(always)]
     fn to_integer(self) -> Words<I> {
         let lanes = self.bits().to_array();
@@ -303,14 +278,6 @@ impl<I: Isa> Double for Floats<I> {
     fn from_integer(word: Words<I>) -> Self {
         let lanes = word.to_array();
         Self::from_word(Words::from_fn(inlined!(|lane| f64::from_integer(lanes[lane]).to_word())))
-    }
-    #[inline(always)]
-    fn integer_less_than(a: Words<I>, b: Words<I>) -> LaneMask<I> {
-        LaneMask(I::greater_i64(b.0, a.0))
-    }
-    #[inline(always)]
-    fn integer_equals(a: Words<I>, b: Words<I>) -> LaneMask<I> {
-        LaneMask(I::equal_u64(a.0, b.0))
     }
     #[inline(always)]
     fn replace_beyond<const K: usize>(
@@ -333,44 +300,16 @@ impl<I: Isa> Double for Floats<I> {
 impl<L: Lanewise> Number for Floats<L> {
     type Mask = LaneMask<L>;
 
-    #[inline(always)]
-    fn mul_add(self, factor: Self, term: Self) -> Self {
-        Self(L::mul_add(self.0, factor.0, term.0))
-    }
-    #[inline(always)]
-    fn sqrt(self) -> Self {
-        Self(L::sqrt(self.0))
-    }
-    #[inline(always)]
-    fn abs(self) -> Self {
-        Self(cast((self.bits() & Words::splat(!Self::SIGNS)).0))
-    }
-    #[inline(always)]
-    fn round_ties_even(self) -> Self {
-        Self(L::round_ties_even(self.0))
-    }
-    #[inline(always)]
-    fn less_than(self, other: impl Into<Self>) -> LaneMask<L> {
-        LaneMask(L::less_than(self.0, other.into().0))
-    }
-    #[inline(always)]
-    fn equals(self, other: impl Into<Self>) -> LaneMask<L> {
-        LaneMask(L::equals(self.0, other.into().0))
-    }
-    #[inline(always)]
-    fn enter<R>(body: impl FnOnce() -> R) -> R {
-        L::Tier::enter(body)
-    }
-    #[inline(always)]
-    fn exp(self) -> Self {
-        self.in_double(inlined!(|x| [elementary::exp(x)]))[0]
-    }
-    #[inline(always)]
-    fn ln(self) -> Self {
-        self.in_double(inlined!(|x| [elementary::ln(x)]))[0]
-    }
-    #[inline(always)]
-    fn sin_cos(self) -> (Self, Self) {
-        self.in_double(inlined!(|x| elementary::sin_cos(x).into())).into()
+    instructions! {
+        mul_add(self, factor: Self, term: Self) -> Self = Self(L::mul_add(self.0, factor.0, term.0));
+        sqrt(self) -> Self = Self(L::sqrt(self.0));
+        abs(self) -> Self = Self(cast((self.bits() & Words::splat(!Self::SIGNS)).0));
+        round_ties_even(self) -> Self = Self(L::round_ties_even(self.0));
+        less_than(self, other: impl Into<Self>) -> LaneMask<L> = LaneMask(L::less_than(self.0, other.into().0));
+        equals(self, other: impl Into<Self>) -> LaneMask<L> = LaneMask(L::equals(self.0, other.into().0));
+        exp(self) -> Self = self.in_double(inlined!(|x| [elementary::exp(x)]))[0];
+        ln(self) -> Self = self.in_double(inlined!(|x| [elementary::ln(x)]))[0];
+        sin_cos(self) -> (Self, Self) = self.in_double(inlined!(|x| elementary::sin_cos(x).into())).into();
+        enter<R>(body: impl FnOnce() -> R) -> R = L::Tier::enter(body);
     }
 }

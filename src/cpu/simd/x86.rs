@@ -37,16 +37,6 @@ macro_rules! tier {
     };
 }
 
-macro_rules! entry {
-    () => {
-        #[inline(always)]
-        fn enter<R>(body: impl FnOnce() -> R) -> R {
-            // SAFETY: the processor has the features: see the module's docs.
-            unsafe { Self::trampoline(body) }
-        }
-    };
-}
-
 tier!(Avx2, "avx2", "fma", "bmi2");
 tier!(Avx512, "avx2", "fma", "bmi2", "avx512f", "avx512dq");
 
@@ -87,69 +77,67 @@ fn pick(a: u64x8, b: u64x8, lanes: [u64; 8]) -> u64x8 {
     call!(_mm512_permutex2var_epi64, a, lanes, b)
 }
 
-impl Lanewise for Avx2 {
-    type Real = f64;
-    type F = f64x4;
-    type Other = f32x4;
-    type Mask = f64x4;
-    type Tier = Self;
+/// One tier in one precision. The intrinsics come in the order of their names here.
+macro_rules! lanewise {
+    (
+        $type:ty: $F:ty, of $real:ty, in $tier:ty, with $Mask:ty, from $Other:ty;
+        $add:expr, $sub:expr, $mul:expr, $div:expr, $mul_add:expr, $sqrt:expr, $round:ident, $compare:ident;
+        $($own:tt)*
+    ) => {
+        impl Lanewise for $type {
+            type Real = $real;
+            type F = $F;
+            type Other = $Other;
+            type Mask = $Mask;
+            type Tier = $tier;
 
-    instructions! {
-        from_other(a: f32x4) -> f64x4 = call!(_mm256_cvtps_pd, a);
-        to_other(a: f64x4) -> f32x4 = call!(_mm256_cvtpd_ps, a);
-
-        add(a: f64x4, b: f64x4) -> f64x4 = call!(_mm256_add_pd, a, b);
-        sub(a: f64x4, b: f64x4) -> f64x4 = call!(_mm256_sub_pd, a, b);
-        mul(a: f64x4, b: f64x4) -> f64x4 = call!(_mm256_mul_pd, a, b);
-        div(a: f64x4, b: f64x4) -> f64x4 = call!(_mm256_div_pd, a, b);
-        mul_add(a: f64x4, b: f64x4, c: f64x4) -> f64x4 = call!(_mm256_fmadd_pd, a, b, c);
-        sqrt(a: f64x4) -> f64x4 = call!(_mm256_sqrt_pd, a);
-        round_ties_even(a: f64x4) -> f64x4 = call!(_mm256_round_pd::<NEAREST>, a);
-
-        less_than(a: f64x4, b: f64x4) -> f64x4 = call!(_mm256_cmp_pd::<_CMP_LT_OQ>, a, b);
-        equals(a: f64x4, b: f64x4) -> f64x4 = call!(_mm256_cmp_pd::<_CMP_EQ_OQ>, a, b);
-        blend(mask: f64x4, no: f64x4, yes: f64x4) -> f64x4 = call!(_mm256_blendv_pd, no, yes, mask);
-        mask_and(a: f64x4, b: f64x4) -> f64x4 = call!(_mm256_and_pd, a, b);
-        mask_or(a: f64x4, b: f64x4) -> f64x4 = call!(_mm256_or_pd, a, b);
-        mask_not(a: f64x4) -> f64x4 = call!(_mm256_xor_pd, a, Self::splat(u64::MAX));
-    }
+            instructions! {
+                add(a: $F, b: $F) -> $F = call!($add, a, b);
+                sub(a: $F, b: $F) -> $F = call!($sub, a, b);
+                mul(a: $F, b: $F) -> $F = call!($mul, a, b);
+                div(a: $F, b: $F) -> $F = call!($div, a, b);
+                mul_add(a: $F, b: $F, c: $F) -> $F = call!($mul_add, a, b, c);
+                sqrt(a: $F) -> $F = call!($sqrt, a);
+                round_ties_even(a: $F) -> $F = call!($round::<NEAREST>, a);
+                less_than(a: $F, b: $F) -> $Mask = call!($compare::<_CMP_LT_OQ>, a, b);
+                equals(a: $F, b: $F) -> $Mask = call!($compare::<_CMP_EQ_OQ>, a, b);
+                $($own)*
+            }
+        }
+    };
 }
 
-impl Lanewise for Singles<Avx2> {
-    type Real = f32;
-    type F = f32x8;
-    type Other = [f64x4; 2];
-    type Mask = f32x8;
-    type Tier = Avx2;
+lanewise! {
+    Avx2: f64x4, of f64, in Avx2, with f64x4, from f32x4;
+    _mm256_add_pd, _mm256_sub_pd, _mm256_mul_pd, _mm256_div_pd,
+    _mm256_fmadd_pd, _mm256_sqrt_pd, _mm256_round_pd, _mm256_cmp_pd;
+    from_other(a: f32x4) -> f64x4 = call!(_mm256_cvtps_pd, a);
+    to_other(a: f64x4) -> f32x4 = call!(_mm256_cvtpd_ps, a);
+    blend(mask: f64x4, no: f64x4, yes: f64x4) -> f64x4 = call!(_mm256_blendv_pd, no, yes, mask);
+    mask_and(a: f64x4, b: f64x4) -> f64x4 = call!(_mm256_and_pd, a, b);
+    mask_or(a: f64x4, b: f64x4) -> f64x4 = call!(_mm256_or_pd, a, b);
+    mask_not(a: f64x4) -> f64x4 = call!(_mm256_xor_pd, a, Self::splat(u64::MAX));
+}
 
-    instructions! {
-        from_other(a: [f64x4; 2]) -> f32x8 = narrow::<Avx2, _>(a);
-        to_other(a: f32x8) -> [f64x4; 2] = widen::<Avx2>(cast(a));
-
-        add(a: f32x8, b: f32x8) -> f32x8 = call!(_mm256_add_ps, a, b);
-        sub(a: f32x8, b: f32x8) -> f32x8 = call!(_mm256_sub_ps, a, b);
-        mul(a: f32x8, b: f32x8) -> f32x8 = call!(_mm256_mul_ps, a, b);
-        div(a: f32x8, b: f32x8) -> f32x8 = call!(_mm256_div_ps, a, b);
-        mul_add(a: f32x8, b: f32x8, c: f32x8) -> f32x8 = call!(_mm256_fmadd_ps, a, b, c);
-        sqrt(a: f32x8) -> f32x8 = call!(_mm256_sqrt_ps, a);
-        round_ties_even(a: f32x8) -> f32x8 = call!(_mm256_round_ps::<NEAREST>, a);
-
-        less_than(a: f32x8, b: f32x8) -> f32x8 = call!(_mm256_cmp_ps::<_CMP_LT_OQ>, a, b);
-        equals(a: f32x8, b: f32x8) -> f32x8 = call!(_mm256_cmp_ps::<_CMP_EQ_OQ>, a, b);
-        blend(mask: f32x8, no: f32x8, yes: f32x8) -> f32x8 = call!(_mm256_blendv_ps, no, yes, mask);
-        mask_and(a: f32x8, b: f32x8) -> f32x8 = call!(_mm256_and_ps, a, b);
-        mask_or(a: f32x8, b: f32x8) -> f32x8 = call!(_mm256_or_ps, a, b);
-        mask_not(a: f32x8) -> f32x8 = call!(_mm256_xor_ps, a, Avx2::splat(u64::MAX));
-    }
+lanewise! {
+    Singles<Avx2>: f32x8, of f32, in Avx2, with f32x8, from [f64x4; 2];
+    _mm256_add_ps, _mm256_sub_ps, _mm256_mul_ps, _mm256_div_ps,
+    _mm256_fmadd_ps, _mm256_sqrt_ps, _mm256_round_ps, _mm256_cmp_ps;
+    from_other(a: [f64x4; 2]) -> f32x8 = narrow::<Avx2, _>(a);
+    to_other(a: f32x8) -> [f64x4; 2] = widen::<Avx2>(cast(a));
+    blend(mask: f32x8, no: f32x8, yes: f32x8) -> f32x8 = call!(_mm256_blendv_ps, no, yes, mask);
+    mask_and(a: f32x8, b: f32x8) -> f32x8 = call!(_mm256_and_ps, a, b);
+    mask_or(a: f32x8, b: f32x8) -> f32x8 = call!(_mm256_or_ps, a, b);
+    mask_not(a: f32x8) -> f32x8 = call!(_mm256_xor_ps, a, Avx2::splat(u64::MAX));
 }
 
 impl Isa for Avx2 {
     type U = u64x4;
     type Singles = Singles<Self>;
 
-    entry!();
-
     instructions! {
+        // SAFETY: the processor has the features: see the module's docs.
+        enter<R>(body: impl FnOnce() -> R) -> R = unsafe { Self::trampoline(body) };
         any(mask: f64x4) -> bool = !Self::is_zero(cast(mask));
 
         splat(value: u64) -> u64x4 = call!(_mm256_set1_epi64x, value);
@@ -181,69 +169,37 @@ impl Isa for Avx2 {
     }
 }
 
-impl Lanewise for Avx512 {
-    type Real = f64;
-    type F = f64x8;
-    type Other = f32x8;
-    type Mask = u8;
-    type Tier = Self;
-
-    instructions! {
-        from_other(a: f32x8) -> f64x8 = call!(_mm512_cvtps_pd, a);
-        to_other(a: f64x8) -> f32x8 = call!(_mm512_cvtpd_ps, a);
-
-        add(a: f64x8, b: f64x8) -> f64x8 = call!(_mm512_add_pd, a, b);
-        sub(a: f64x8, b: f64x8) -> f64x8 = call!(_mm512_sub_pd, a, b);
-        mul(a: f64x8, b: f64x8) -> f64x8 = call!(_mm512_mul_pd, a, b);
-        div(a: f64x8, b: f64x8) -> f64x8 = call!(_mm512_div_pd, a, b);
-        mul_add(a: f64x8, b: f64x8, c: f64x8) -> f64x8 = call!(_mm512_fmadd_pd, a, b, c);
-        sqrt(a: f64x8) -> f64x8 = call!(_mm512_sqrt_pd, a);
-        round_ties_even(a: f64x8) -> f64x8 = call!(_mm512_roundscale_pd::<NEAREST>, a);
-
-        less_than(a: f64x8, b: f64x8) -> u8 = call!(_mm512_cmp_pd_mask::<_CMP_LT_OQ>, a, b);
-        equals(a: f64x8, b: f64x8) -> u8 = call!(_mm512_cmp_pd_mask::<_CMP_EQ_OQ>, a, b);
-        blend(mask: u8, no: f64x8, yes: f64x8) -> f64x8 = call!(_mm512_mask_blend_pd, mask, no, yes);
-        mask_and(a: u8, b: u8) -> u8 = a & b;
-        mask_or(a: u8, b: u8) -> u8 = a | b;
-        mask_not(a: u8) -> u8 = !a;
-    }
+lanewise! {
+    Avx512: f64x8, of f64, in Avx512, with u8, from f32x8;
+    _mm512_add_pd, _mm512_sub_pd, _mm512_mul_pd, _mm512_div_pd,
+    _mm512_fmadd_pd, _mm512_sqrt_pd, _mm512_roundscale_pd, _mm512_cmp_pd_mask;
+    from_other(a: f32x8) -> f64x8 = call!(_mm512_cvtps_pd, a);
+    to_other(a: f64x8) -> f32x8 = call!(_mm512_cvtpd_ps, a);
+    blend(mask: u8, no: f64x8, yes: f64x8) -> f64x8 = call!(_mm512_mask_blend_pd, mask, no, yes);
+    mask_and(a: u8, b: u8) -> u8 = a & b;
+    mask_or(a: u8, b: u8) -> u8 = a | b;
+    mask_not(a: u8) -> u8 = !a;
 }
 
-impl Lanewise for Singles<Avx512> {
-    type Real = f32;
-    type F = f32x16;
-    type Other = [f64x8; 2];
-    type Mask = u16;
-    type Tier = Avx512;
-
-    instructions! {
-        from_other(a: [f64x8; 2]) -> f32x16 = narrow::<Avx512, _>(a);
-        to_other(a: f32x16) -> [f64x8; 2] = widen::<Avx512>(cast(a));
-
-        add(a: f32x16, b: f32x16) -> f32x16 = call!(_mm512_add_ps, a, b);
-        sub(a: f32x16, b: f32x16) -> f32x16 = call!(_mm512_sub_ps, a, b);
-        mul(a: f32x16, b: f32x16) -> f32x16 = call!(_mm512_mul_ps, a, b);
-        div(a: f32x16, b: f32x16) -> f32x16 = call!(_mm512_div_ps, a, b);
-        mul_add(a: f32x16, b: f32x16, c: f32x16) -> f32x16 = call!(_mm512_fmadd_ps, a, b, c);
-        sqrt(a: f32x16) -> f32x16 = call!(_mm512_sqrt_ps, a);
-        round_ties_even(a: f32x16) -> f32x16 = call!(_mm512_roundscale_ps::<NEAREST>, a);
-
-        less_than(a: f32x16, b: f32x16) -> u16 = call!(_mm512_cmp_ps_mask::<_CMP_LT_OQ>, a, b);
-        equals(a: f32x16, b: f32x16) -> u16 = call!(_mm512_cmp_ps_mask::<_CMP_EQ_OQ>, a, b);
-        blend(mask: u16, no: f32x16, yes: f32x16) -> f32x16 = call!(_mm512_mask_blend_ps, mask, no, yes);
-        mask_and(a: u16, b: u16) -> u16 = a & b;
-        mask_or(a: u16, b: u16) -> u16 = a | b;
-        mask_not(a: u16) -> u16 = !a;
-    }
+lanewise! {
+    Singles<Avx512>: f32x16, of f32, in Avx512, with u16, from [f64x8; 2];
+    _mm512_add_ps, _mm512_sub_ps, _mm512_mul_ps, _mm512_div_ps,
+    _mm512_fmadd_ps, _mm512_sqrt_ps, _mm512_roundscale_ps, _mm512_cmp_ps_mask;
+    from_other(a: [f64x8; 2]) -> f32x16 = narrow::<Avx512, _>(a);
+    to_other(a: f32x16) -> [f64x8; 2] = widen::<Avx512>(cast(a));
+    blend(mask: u16, no: f32x16, yes: f32x16) -> f32x16 = call!(_mm512_mask_blend_ps, mask, no, yes);
+    mask_and(a: u16, b: u16) -> u16 = a & b;
+    mask_or(a: u16, b: u16) -> u16 = a | b;
+    mask_not(a: u16) -> u16 = !a;
 }
 
 impl Isa for Avx512 {
     type U = u64x8;
     type Singles = Singles<Self>;
 
-    entry!();
-
     instructions! {
+        // SAFETY: the processor has the features: see the module's docs.
+        enter<R>(body: impl FnOnce() -> R) -> R = unsafe { Self::trampoline(body) };
         any(mask: u8) -> bool = mask != 0;
 
         splat(value: u64) -> u64x8 = call!(_mm512_set1_epi64, value);

@@ -1,4 +1,4 @@
-//! The context of a [`LocalOperation`](crate::site_function::LocalOperation) whose fields are all laid
+//! The context of a `LocalOperation` whose fields are all laid
 //! out alike. It loads and stores them where they lie, in any order, with no copy and no search.
 //!
 //! Where `re` and `im` lie side by side, a vector of sites is two vectors of such pairs, which one
@@ -17,7 +17,7 @@ use latsum_lattice::{FixedSite, Number, Order, Real};
 use super::step::Step;
 use super::traversal::{SITES_PER_STEP, Traversal};
 use crate::base::inlined;
-use crate::cpu::simd::{self, Floats, Isa, Words};
+use crate::cpu::simd::{self, Floats, Isa, Words, instructions};
 use crate::cpu::{Cpu, Simd};
 use crate::work::{LocalContext, SiteWork};
 
@@ -119,21 +119,15 @@ impl Step<'_> {
         plan: &InPlaceFields,
         function: impl Fn(InPlace<'_, I>),
     ) {
-        I::enter(
-            #[inline(always)]
-            // Each form gets a loop of its own, with no test in it.
-            || match plan.form {
-                Form::Split => {
-                    self.visit_in_form(&InPlaceFields { form: Form::Split, ..*plan }, &function)
-                }
-                Form::Pairs => {
-                    self.visit_in_form(&InPlaceFields { form: Form::Pairs, ..*plan }, &function)
-                }
-                Form::Strided => {
-                    self.visit_in_form(&InPlaceFields { form: Form::Strided, ..*plan }, &function)
-                }
-            },
+        // With its form as a constant, each gets a loop of its own that has no test in it.
+        let visit = inlined!(
+            alone | form | self.visit_in_form(&InPlaceFields { form, ..*plan }, &function)
         );
+        I::enter(inlined!(|| match plan.form {
+            Form::Split => visit(Form::Split),
+            Form::Pairs => visit(Form::Pairs),
+            Form::Strided => visit(Form::Strided),
+        }));
     }
 
     #[inline(always)]
@@ -145,18 +139,10 @@ impl Step<'_> {
             if is_prefetched {
                 self.prefetch(first, I::WIDTH);
             }
-            let halves = [
-                plan.placement.site(slots[first]),
-                plan.placement.site(slots[first + I::WIDTH / 2]),
-            ];
-            (*function)(InPlace {
-                plan,
-                halves,
-                terms: terms.wrapping_add(first),
-                sums,
-                is_partwise: false,
-                tier: PhantomData,
-            });
+            let (low, high) = (slots[first], slots[first + I::WIDTH / 2]);
+            let halves = [plan.placement.site(low), plan.placement.site(high)];
+            let (terms, tier) = (terms.wrapping_add(first), PhantomData);
+            (*function)(InPlace { plan, halves, terms, sums, is_partwise: false, tier });
             first += I::WIDTH;
         }
     }
@@ -168,15 +154,10 @@ impl<I: Isa> InPlace<'_, I> {
     fn addresses<T: Real, S: FixedSite>(self, field: *mut u8, first: usize) -> [*mut T; 2] {
         let Placement { entry_stride, parts, .. } = self.plan.placement;
         let real_stride = entry_stride >> (parts - 1);
-        let second =
-            if self.has_pairs::<S>() { self.halves[1] } else { self.halves[0] + real_stride };
+        let has_pairs = S::REALS == 2 && self.plan.form != Form::Split;
+        let second = if has_pairs { self.halves[1] } else { self.halves[0] + real_stride };
         let entry = field.cast::<T>().wrapping_add(first * real_stride);
         [entry.wrapping_add(self.halves[0]), entry.wrapping_add(second)]
-    }
-
-    #[inline(always)]
-    fn has_pairs<S: FixedSite>(self) -> bool {
-        S::REALS == 2 && self.plan.form != Form::Split
     }
 
     /// From memory's form to the code's, and back.
@@ -230,19 +211,17 @@ impl<I: Isa> LocalContext<Floats<I>> for InPlace<'_, I> {
     type Index = usize;
     type Place = *mut u8;
 
-    #[inline(always)]
-    fn scalar(self, position: usize) -> Floats<I> {
-        Floats::constant(self.plan.scalars[position])
-    }
-
-    #[inline(always)]
-    fn reals(self, _: usize) -> usize {
-        self.plan.reals
-    }
-
-    #[inline(always)]
-    fn place_like(self, field: usize, _: usize) -> *mut u8 {
-        self.plan.fields[field]
+    instructions! {
+        scalar(self, position: usize) -> Floats<I> = Floats::constant(self.plan.scalars[position]);
+        reals(self, _: usize) -> usize = self.plan.reals;
+        place_like(self, field: usize, _: usize) -> *mut u8 = self.plan.fields[field];
+        partwise(self) -> Self = Self { is_partwise: true, ..self };
+        swap_parts(self, [a, b]: [Floats<I>; 2]) -> [Floats<I>; 2] =
+            if self.keeps_pairs() { [swap_in_pairs(a), swap_in_pairs(b)] } else { [b, a] };
+        sort_parts(self, parts: [Floats<I>; 2]) -> [Floats<I>; 2] =
+            if self.keeps_pairs() { unpack(parts) } else { parts };
+        contribute(self, sum: usize, term: Floats<I>) = self.keep(sum, term);
+        compete(self, maximum: usize, candidate: Floats<I>) = self.keep(self.sums + maximum, candidate);
     }
 
     #[inline(always)]
@@ -293,31 +272,6 @@ impl<I: Isa> LocalContext<Floats<I>> for InPlace<'_, I> {
         self.store::<T, S>(field, first, value);
         let [re, im] = parts(value);
         entry([re.rounded_to::<T>(), im.rounded_to::<T>()])
-    }
-
-    #[inline(always)]
-    fn partwise(self) -> Self {
-        Self { is_partwise: true, ..self }
-    }
-
-    #[inline(always)]
-    fn swap_parts(self, [a, b]: [Floats<I>; 2]) -> [Floats<I>; 2] {
-        if self.keeps_pairs() { [swap_in_pairs(a), swap_in_pairs(b)] } else { [b, a] }
-    }
-
-    #[inline(always)]
-    fn sort_parts(self, parts: [Floats<I>; 2]) -> [Floats<I>; 2] {
-        if self.keeps_pairs() { unpack(parts) } else { parts }
-    }
-
-    #[inline(always)]
-    fn contribute(self, sum: usize, term: Floats<I>) {
-        self.keep(sum, term);
-    }
-
-    #[inline(always)]
-    fn compete(self, maximum: usize, candidate: Floats<I>) {
-        self.keep(self.sums + maximum, candidate);
     }
 
     #[inline(always)]

@@ -19,7 +19,7 @@ use self::traversal::Traversal;
 pub(crate) use self::vector::SiteVector;
 use super::columns::{ColumnSums, Summand, Tile};
 use super::simd::Isa;
-use super::workers::{Job, Results, SegmentSteps};
+use super::workers::{Job, Results, SegmentSteps, Size};
 use super::{Cpu, Simd};
 use crate::base::Stack;
 use crate::error::Result;
@@ -48,18 +48,16 @@ pub(crate) fn run(
     let traversal = Traversal::new(work.layout, work.axis);
     let batches_per_segment =
         (RESULTS_PER_SEGMENT / (signature.sums + signature.maxima).max(1)).max(1);
-    let segments = traversal.slices * work.batches.div_ceil(batches_per_segment);
-    let team = cpu.team(cost, segments * traversal.steps_per_slice());
+    let segments = traversal.slabs * work.batches.div_ceil(batches_per_segment);
+    let stack = Stack::for_body(work.largest_object)?;
+    let size = Size { segments, steps_per_segment: traversal.steps_per_slab(), cost, stack };
+    let team = cpu.team(size);
     let in_place = InPlaceFields::new(cpu.simd, &mut work, &traversal);
-    let is_all_in_place = in_place.is_some_and(|plan| plan.fits(traversal.sites_per_slice));
+    let is_all_in_place = in_place.is_some_and(|plan| plan.fits(traversal.sites_per_slab));
+    let staging = (!is_all_in_place).then_some(cpu.simd);
     let job = SiteLoop {
         in_place,
-        fields: Fields::new(
-            (!is_all_in_place).then_some(cpu.simd),
-            team.size,
-            &mut work,
-            &traversal,
-        ),
+        fields: Fields::new(staging, team.size, &mut work, &traversal),
         traversal,
         function,
         signature,
@@ -67,15 +65,11 @@ pub(crate) fn run(
         arguments: &work.arguments.words,
         batches: work.batches,
         batches_per_segment,
-        segments,
-        cost,
-        stack: Stack::for_body(work.largest_object)?,
     };
-    cpu.run_on(&team, &job, &mut totals)?;
-    Ok(totals)
+    cpu.run(&team, size, &job, &mut totals).map(|()| totals)
 }
 
-/// A segment is some of the batches on one slice of the traversal.
+/// A segment is some of the batches on one slab of the traversal.
 struct SiteLoop<'a> {
     function: &'a Function<'a>,
     signature: SiteSignature,
@@ -86,22 +80,20 @@ struct SiteLoop<'a> {
     arguments: &'a [u64],
     batches: usize,
     batches_per_segment: usize,
-    segments: usize,
-    cost: usize,
-    stack: Stack,
 }
 
 impl SiteLoop<'_> {
-    fn slice_and_batches(&self, segment: usize) -> (usize, Range<usize>) {
-        let first = segment / self.traversal.slices * self.batches_per_segment;
-        (segment % self.traversal.slices, first..self.batches.min(first + self.batches_per_segment))
+    fn slab_and_batches(&self, segment: usize) -> (usize, Range<usize>) {
+        let first = segment / self.traversal.slabs * self.batches_per_segment;
+        (segment % self.traversal.slabs, first..self.batches.min(first + self.batches_per_segment))
     }
 
     /// Lets the step's terms compete for each node's maximum.
     fn compete(&self, step: &Step<'_>, candidates: &[f64], leaders: &mut [Candidate]) {
         let Traversal { sites, part, .. } = &self.traversal;
         for (k, (&value, &slot)) in candidates.iter().zip(step.slots()).enumerate() {
-            let (leader, rank) = (&mut leaders[self.traversal.node(k)], Candidate::rank(value));
+            let (leader, rank) =
+                (&mut leaders[self.traversal.axis.node(k)], Candidate::rank(value));
             if rank >= leader.rank {
                 let priority = !(part.global_index(&sites.point(slot)) as u64);
                 *leader = Candidate { rank, priority }.max(*leader);
@@ -111,35 +103,19 @@ impl SiteLoop<'_> {
 }
 
 impl Job for SiteLoop<'_> {
-    fn segments(&self) -> usize {
-        self.segments
-    }
-
-    fn steps_per_segment(&self) -> usize {
-        self.traversal.steps_per_slice()
-    }
-
-    fn cost(&self) -> usize {
-        self.cost
-    }
-
-    fn stack(&self) -> Stack {
-        self.stack
-    }
-
     /// Its results are in the order `[batch][k][node]`.
     #[inline(always)]
     fn work<I: Isa>(&self, segment: usize, chunks: SegmentSteps<'_, '_>, results: &mut Results) {
-        let ((slice, batches), nodes) = (self.slice_and_batches(segment), self.traversal.nodes());
+        let ((slab, batches), nodes) = (self.slab_and_batches(segment), self.traversal.axis.nodes);
         let (sums, maxima) = (self.signature.sums, self.signature.maxima);
         let mut columns =
             ColumnSums::new(batches.len() * sums, batches.len() * sums * nodes, |sum| {
-                std::array::from_fn(|column| sum * nodes + self.traversal.node(column))
+                std::array::from_fn(|column| sum * nodes + self.traversal.axis.node(column))
             });
         results.maxima.resize(batches.len() * maxima * nodes, Candidate::NONE);
         let mut step = Step::new(self, batches);
         for number in chunks.flatten() {
-            step.move_to(slice, number);
+            step.move_to(slab, number);
             (self.function)(&step);
             for sum in 0..step.sums() {
                 f64::add_tile::<I>(&mut columns, sum, Tile::dense(step.tile(sum)));
@@ -153,9 +129,9 @@ impl Job for SiteLoop<'_> {
     }
 
     fn deliver(&self, segment: usize, results: &Results, totals: &mut Totals) {
-        let ((slice, batches), nodes) = (self.slice_and_batches(segment), self.traversal.nodes());
+        let ((slab, batches), nodes) = (self.slab_and_batches(segment), self.traversal.axis.nodes);
         let place = |k: usize, per_batch: usize| {
-            let slice = k % nodes * self.traversal.slices + slice;
+            let slice = k % nodes * self.traversal.slabs + slab;
             (slice * self.batches + batches.start) * per_batch + k / nodes
         };
         for (k, sum) in results.sums.iter().enumerate() {

@@ -1,7 +1,7 @@
 //! One thread's state: the sites of its step, their terms, and the way to sites that do not lie
 //! side by side.
 
-use std::cell::{Cell, RefCell, RefMut};
+use std::cell::{Cell, RefCell};
 use std::ops::Range;
 
 use latsum_lattice::Real;
@@ -110,14 +110,14 @@ impl<'a> Step<'a> {
     }
 
     #[inline(always)]
-    pub(super) fn move_to(&mut self, slice: usize, number: usize) {
+    pub(super) fn move_to(&mut self, slab: usize, number: usize) {
         let SiteLoop { traversal, fields, .. } = self.job;
-        self.len = traversal.fill(slice, number, &mut self.slots);
+        self.len = traversal.fill(slab, number, &mut self.slots);
         if fields.has_streams() {
             let (start, first) =
-                (traversal.start(slice), number * SITES_PER_STEP + fields.sites_ahead);
+                (traversal.start(slab), number * SITES_PER_STEP + fields.sites_ahead);
             self.ahead =
-                std::array::from_fn(|row| start + traversal.distance(first + row * COLUMNS));
+                std::array::from_fn(|row| start + traversal.slots.map(first + row * COLUMNS));
         }
     }
 
@@ -224,10 +224,10 @@ impl<'a> Step<'a> {
     fn stage_row(&self, first: usize, writes: bool) {
         let (fields, live) = (&self.job.fields, COLUMNS.min(self.len - first));
         let mut row = [std::ptr::null_mut(); COLUMNS];
-        for (number, staging) in fields.staged.iter() {
+        for (number, transposer) in fields.staged.iter() {
             let field = &fields.all[*number];
             let Some(copy) = field.copy.filter(|_| field.is_written || !writes) else { continue };
-            if let Some(distances) = &staging.distances {
+            if let Some(distances) = &transposer.distances {
                 let start = field.address(self.slots[first]);
                 row = distances.map(|distance| start.wrapping_add(distance));
             } else if field.has_same_slots {
@@ -241,8 +241,8 @@ impl<'a> Step<'a> {
                 });
             }
             // SAFETY: only this thread visits these sites, the copies are cells with room for each
-            // row, and the job was dispatched to the staging's tier.
-            unsafe { staging.transfer(writes, &row, live, self.copies().add(copy)) };
+            // row, and the job was dispatched to the transposer's tier.
+            unsafe { transposer.transfer(writes, &row, live, self.copies().add(copy)) };
         }
     }
 
@@ -365,9 +365,7 @@ impl<'a> Step<'a> {
     ) -> *mut T {
         let placement = self.job.fields.all[number].placement;
         let room = self.room(components.len()).cast::<T>();
-        let addresses = RefMut::map(self.buffers.scattered.borrow_mut(), |all| {
-            &mut all[number].addresses[..live]
-        });
+        let addresses = &self.buffers.scattered.borrow()[number].addresses[..live];
         for (k, component) in components.enumerate() {
             for (lane, address) in addresses.iter().enumerate() {
                 // SAFETY: the address is that of a site. If it is written, only this thread visits it.

@@ -47,14 +47,13 @@ impl Transposer {
                 (reals / 2, 2, if reals == 2 { COLUMNS } else { 1 })
             }
             1 => (0, 0, if is_one_array && placement.copies == 1 { COLUMNS } else { 1 }),
-            _ => (
-                reals / 2,
-                placement.entry_stride,
-                if is_one_array { COLUMNS } else { placement.lanes },
-            ),
+            _ if is_one_array => (reals / 2, placement.entry_stride, COLUMNS),
+            _ => (reals / 2, placement.entry_stride, placement.lanes),
         };
         let run = match adjacent.min(consecutive) {
-            run if pairs > 0 => run.min(size_of_vector(simd) / (2 * precision.bytes())),
+            run if pairs > 0 => {
+                run.min(simd::width(simd) * size_of::<f64>() / (2 * precision.bytes()))
+            }
             COLUMNS => COLUMNS,
             _ => 1,
         };
@@ -75,10 +74,6 @@ impl Transposer {
         // SAFETY: the caller's promise.
         unsafe { self.copiers[usize::from(writes)](self, row, live, copy) }
     }
-}
-
-fn size_of_vector(simd: Simd) -> usize {
-    simd::width(simd) * size_of::<f64>()
 }
 
 /// Picks the copiers of a tier.
@@ -112,20 +107,20 @@ impl Task for Choice {
 /// # Safety
 /// As for [`Transposer::transfer`]. `T` has the size of a real, and `PIECE` that of a run of pairs.
 unsafe fn copy_row<I: Isa, T: Copy, const PIECE: usize, const WRITES: bool>(
-    staging: &Transposer,
+    transposer: &Transposer,
     row: &Row,
     live: usize,
     copy: *mut u8,
 ) {
     let (&Transposer { placement, reals, run, pairs, pair_stride, .. }, copy) =
-        (staging, copy.cast::<T>());
+        (transposer, copy.cast::<T>());
     let (pairs, run) = if live == COLUMNS { (pairs, run) } else { (0, 1) };
     I::enter(
         #[inline(always)]
         // SAFETY: each address is that of a component of a live site, or of its place in the copy.
         || unsafe {
             let sites_per_vector = size_of::<I::U>() / size_of::<T>();
-            // Where each site is one piece, the chunks had better not be as small as two f32.
+            // Site-major f32 moves four reals at a time, as loads of only two are slow.
             let fours = if PIECE == size_of::<u64>() && pair_stride == 2 { pairs / 2 } else { 0 };
             for first in (0..COLUMNS).step_by(sites_per_vector) {
                 let (sites, staged) = (&row[first..][..sites_per_vector], copy.add(first));
@@ -133,11 +128,8 @@ unsafe fn copy_row<I: Isa, T: Copy, const PIECE: usize, const WRITES: bool>(
                     copy_fours::<I, WRITES>(sites, 4 * four, staged.add(4 * four * COLUMNS).cast());
                 }
                 for pair in 2 * fours..pairs {
-                    copy_pairs::<I, T, PIECE, WRITES>(
-                        sites,
-                        pair * pair_stride,
-                        staged.add(2 * pair * COLUMNS),
-                    );
+                    let staged = staged.add(2 * pair * COLUMNS);
+                    copy_pairs::<I, T, PIECE, WRITES>(sites, pair * pair_stride, staged);
                 }
             }
             for component in 2 * pairs..reals {
@@ -149,11 +141,8 @@ unsafe fn copy_row<I: Isa, T: Copy, const PIECE: usize, const WRITES: bool>(
                 }
                 for (lane, site) in row[..live].iter().enumerate() {
                     for twin in 0..if WRITES { placement.copies } else { 1 } {
-                        copy_reals::<T, WRITES>(
-                            site.cast::<T>().add(offset + twin),
-                            staged.add(lane),
-                            1,
-                        );
+                        let stored = site.cast::<T>().add(offset + twin);
+                        copy_reals::<T, WRITES>(stored, staged.add(lane), 1);
                     }
                 }
             }

@@ -1,7 +1,7 @@
 //! The order in which the sites are visited.
 //!
-//! Without slices, the traversal has one slice, and that is memory order. With them, a slice is one slice;
-//! or, where whole outer sites can be kept together, one slice in each virtual node.
+//! It goes *slab* by slab. Without an axis, the one slab is all the sites in memory order. With one, a
+//! slab is a slice; or, where whole outer sites can be kept together, one slice in each virtual node.
 
 use latsum_lattice::Layout;
 use latsum_lattice::addressing::{Addressing, Axis};
@@ -16,12 +16,12 @@ pub(super) const SITES_PER_STEP: usize = DOUBLE_ROWS * COLUMNS;
 pub(super) struct Traversal<'a> {
     pub(super) sites: Addressing,
     pub(super) part: &'a Part,
-    pub(super) slices: usize,
-    /// The slots of the first slice.
-    slots: Strides,
-    pub(super) sites_per_slice: usize,
-    /// The direction that is sliced, with one node if a slice is one slice.
-    nodes: Axis,
+    pub(super) slabs: usize,
+    /// How far each site of a slab lies from its first.
+    pub(super) slots: Strides,
+    pub(super) sites_per_slab: usize,
+    /// The direction that is sliced, with a node for each slice of a slab.
+    pub(super) axis: Axis,
     direction: Option<usize>,
     /// Each aligned run of this many sites, a power of two, lies side by side in one outer site.
     pub(super) run: usize,
@@ -32,95 +32,63 @@ pub(super) struct Traversal<'a> {
 impl<'a> Traversal<'a> {
     pub(super) fn new(layout: &'a Layout, direction: Option<usize>) -> Self {
         let (sites, volume) = (layout.addressing(), layout.geometry().volume());
-        let (part, lanes) = (layout.part(), sites.lanes);
-        let Some(sliced) = direction else {
-            let (slots, nodes) =
-                (Strides::from_iter([Digit { count: volume, stride: 1 }]), Axis::ABSENT);
-            let (slices, sites_per_slice, consecutive, run) =
-                (1, volume, COLUMNS, lanes.min(COLUMNS));
-            return Self {
-                sites,
-                part,
-                slices,
-                slots,
-                sites_per_slice,
-                nodes,
-                direction,
-                run,
-                consecutive,
-            };
-        };
-        let (axis, is_halved) = (sites.axes()[sliced], sites.halved() == direction);
+        let is_halved = direction.is_some() && sites.halved() == direction;
         let all_nodes = sites.has_nodes && sites.lanes <= COLUMNS && !is_halved;
-        let slots = sites.slice(sliced, all_nodes);
-        let sites_per_slice = slots.count();
+        let (slots, slabs, axis) = match direction.map(|sliced| (sliced, sites.axes()[sliced])) {
+            None => (Strides::from_iter([Digit { count: volume, stride: 1 }]), 1, Axis::ABSENT),
+            Some((sliced, axis)) if all_nodes => (sites.slice(sliced, true), axis.block, axis),
+            Some((sliced, axis)) => (sites.slice(sliced, false), axis.extent, Axis::ABSENT),
+        };
         let consecutive = match slots.digits().first() {
+            _ if direction.is_none() => COLUMNS,
             Some(&Digit { count, stride: 1 }) if !is_halved => {
                 COLUMNS.min(1 << count.trailing_zeros())
             }
             _ => 1,
         };
-        let (slices, nodes) =
-            if all_nodes { (axis.block, axis) } else { (axis.extent, Axis::ABSENT) };
-        let run = consecutive.min(lanes);
-        Self { sites, part, slices, slots, sites_per_slice, nodes, direction, run, consecutive }
+        let (part, sites_per_slab, run) =
+            (layout.part(), slots.count(), consecutive.min(sites.lanes));
+        Self { sites, part, slabs, slots, sites_per_slab, axis, direction, run, consecutive }
     }
 
-    pub(super) fn steps_per_slice(&self) -> usize {
-        self.sites_per_slice.div_ceil(SITES_PER_STEP)
+    pub(super) fn steps_per_slab(&self) -> usize {
+        self.sites_per_slab.div_ceil(SITES_PER_STEP)
     }
 
-    /// How many slices a slice has.
-    pub(super) fn nodes(&self) -> usize {
-        self.nodes.nodes
-    }
-
-    /// Which of them site `k` of a step is in.
-    #[inline]
-    pub(super) fn node(&self, k: usize) -> usize {
-        self.nodes.node(k)
-    }
-
-    /// Whether a slice takes all the lanes of its outer sites.
+    /// Whether a slab takes all the lanes of its outer sites.
     pub(super) fn keeps_outer_sites(&self) -> bool {
         self.direction.is_none() || self.run == self.sites.lanes
     }
 
-    /// How many slots a slice takes before it jumps.
+    /// How many slots a slab takes before it jumps.
     pub(super) fn unbroken_slots(&self) -> usize {
         self.slots.digits().first().filter(|digit| digit.stride == 1).map_or(1, |digit| digit.count)
     }
 
-    /// The slot of a slice's first site.
+    /// The slot of a slab's first site.
     #[inline]
-    pub(super) fn start(&self, slice: usize) -> usize {
-        let stored = slice >> u32::from(self.sites.halved() == self.direction);
+    pub(super) fn start(&self, slab: usize) -> usize {
+        let stored = slab >> u32::from(self.sites.halved() == self.direction);
         self.direction.map_or(0, |direction| self.sites.axes()[direction].offset(stored))
-    }
-
-    /// How far site `k` of a slice lies from that. Past the slice's end, it is only a guess.
-    #[inline]
-    pub(super) fn distance(&self, k: usize) -> usize {
-        self.slots.map(k)
     }
 
     /// Finds the slots of a step, and tells how many it has.
     #[inline(always)]
     pub(super) fn fill(
         &self,
-        slice: usize,
+        slab: usize,
         step: usize,
         slots: &mut [usize; SITES_PER_STEP],
     ) -> usize {
         let first = step * SITES_PER_STEP;
-        let len = SITES_PER_STEP.min(self.sites_per_slice - first);
+        let len = SITES_PER_STEP.min(self.sites_per_slab - first);
         let Some(direction) = self.direction else {
             slots.iter_mut().enumerate().for_each(|(k, slot)| *slot = first + k);
             return len;
         };
-        let start = self.start(slice);
+        let start = self.start(slab);
         for (run, slots) in slots[..len].chunks_mut(self.consecutive).enumerate() {
-            let start = start + self.distance(first + run * self.consecutive);
+            let start = start + self.slots.map(first + run * self.consecutive);
             slots.iter_mut().enumerate().for_each(|(k, slot)| *slot = start + k);
         }
         if self.sites.halved() != self.direction {
@@ -130,7 +98,7 @@ impl<'a> Traversal<'a> {
         let mut kept = 0;
         for k in 0..len {
             slots[kept] = slots[k];
-            kept += usize::from(self.sites.point(slots[k])[direction] == slice);
+            kept += usize::from(self.sites.point(slots[k])[direction] == slab);
         }
         kept
     }

@@ -12,7 +12,9 @@ use super::step::{Sites, Step};
 use super::traversal::SITES_PER_STEP;
 use crate::base::inlined;
 use crate::cpu::columns::COLUMNS;
-use crate::cpu::simd::{CACHE_LINE, Floats, Isa, Lanewise, MAX_WIDTH, Words, prefetch};
+use crate::cpu::simd::{
+    CACHE_LINE, Floats, Isa, Lanewise, MAX_WIDTH, Words, instructions, prefetch,
+};
 use crate::work::{Context, LocalContext, WordContext};
 
 /// As many sites as fill a vector of `L`.
@@ -106,11 +108,9 @@ impl<L: Lanewise> LocalContext<Floats<L>> for SiteVector<'_, L> {
         let components = place.components::<T, S>(first);
         let (mut from, stride) = if place.first.is_null() {
             std::hint::cold_path();
+            let (field, live) = (place.field, self.sites.live);
             // SAFETY: the type and the components were just checked.
-            (
-                unsafe { self.step.transfer::<T, false>(place.field, self.sites.live, components) },
-                MAX_WIDTH,
-            )
+            (unsafe { self.step.transfer::<T, false>(field, live, components) }, MAX_WIDTH)
         } else {
             (place.first.cast::<T>().wrapping_add(first * place.lanes), place.lanes)
         };
@@ -176,29 +176,16 @@ impl<L: Lanewise> LocalContext<Floats<L>> for SiteVector<'_, L> {
 }
 
 impl<L: Lanewise> Context<Floats<L>> for SiteVector<'_, L> {
-    #[inline(always)]
-    fn argument(self, position: usize) -> usize {
-        self.step.job.arguments[position] as usize
-    }
-
-    #[inline(always)]
-    fn batch(self) -> usize {
-        self.step.batches.start + self.batch
-    }
-
-    #[inline(always)]
-    fn dimensions(self) -> usize {
-        self.step.job.traversal.sites.axes().len()
+    instructions! {
+        argument(self, position: usize) -> usize = self.step.job.arguments[position] as usize;
+        batch(self) -> usize = self.step.batches.start + self.batch;
+        dimensions(self) -> usize = self.step.job.traversal.sites.axes().len();
+        parity(self) -> Floats<L> = Floats::load(&parities(self.step, self.sites));
     }
 
     #[inline(always)]
     fn coordinate(self, direction: usize) -> Floats<L> {
         Floats::load(&coordinates(self.step, self.sites, direction))
-    }
-
-    #[inline(always)]
-    fn parity(self) -> Floats<L> {
-        Floats::load(&parities(self.step, self.sites))
     }
 
     #[inline(always)]
@@ -226,14 +213,9 @@ impl<L: Lanewise> Context<Floats<L>> for SiteVector<'_, L> {
 }
 
 impl<I: Isa> WordContext<Floats<I>> for SiteVector<'_, I> {
-    #[inline(always)]
-    fn word(self, index: usize) -> Words<I> {
-        Words::splat(index as u64)
-    }
-
-    #[inline(always)]
-    fn site_index(self) -> Words<I> {
-        Words::load(&global_indices(self.step, self.sites))
+    instructions! {
+        word(self, index: usize) -> Words<I> = Words::splat(index as u64);
+        site_index(self) -> Words<I> = Words::load(&global_indices(self.step, self.sites));
     }
 }
 

@@ -52,6 +52,15 @@ macro_rules! impl_passed {
 
 impl_passed!(f64, Complex<f64>, Complex64);
 
+/// A factor that is left out.
+pub(crate) struct One;
+
+impl<B: Backend> Passed<B> for One {
+    type Kind = [f64; 0];
+
+    fn pass<'a>(&'a self, _: &mut SiteCall<'a, B>) {}
+}
+
 /// Appends a factor for the sites of `L` to the call's arguments.
 pub(super) fn pass<'a, L: Lattice, F: Factor<L::Backend>>(
     call: &mut SiteCall<'a, L::Backend>,

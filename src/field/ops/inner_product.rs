@@ -30,15 +30,14 @@ pub(crate) fn start<'a, const SUMS: usize, X: Lattice, Y: Like<X>>(
 }
 
 pub(crate) fn exact<L: Lattice>(x: &L, y: &impl Like<L>) -> Result<Complex<ExactSum>> {
-    let mut parts = start::<BOTH_PARTS, _, _>(x, y, SiteCall::unrounded)?.wait()?.exact;
+    let mut parts = start::<BOTH_PARTS, _, _>(x, y, |call| call.rounded_to(None))?.wait()?.exact;
     Ok(Complex::new(parts.remove(0), parts.remove(0)))
 }
 
 pub(crate) fn by_slice<L: Lattice>(x: &L, y: &impl Like<L>, axis: usize) -> Result<Vec<Complex64>> {
     let totals = start::<BOTH_PARTS, _, _>(x, y, |call| call.by_slice(axis))?.wait()?;
-    x.record_failure(host_memory::collect(
-        (0..totals.sums() / 2).map(|slice| totals.complex(slice)),
-    ))
+    let products = (0..totals.sums() / 2).map(|slice| totals.complex(slice));
+    x.record_failure(host_memory::collect(products))
 }
 
 struct InnerProduct<U, X, Y, const SUMS: usize>(PhantomData<(U, X, Y)>);

@@ -79,17 +79,15 @@ impl<U: FixedSite, T: Real, const UNITS: usize> Operation for Phased<U, T, UNITS
         let phase = phase(site, site.batch() / batches);
         let first = site.batch() % batches * (UNITS * U::REALS);
         let (units, mut sum) = (site.load::<T, [U::Map<N>; UNITS]>(site.place(0), first), 0);
-        { units }.combine(
-            &units,
-            &mut std::convert::identity(inlined!(|entry: Entry<N>, _| {
-                let is_real = entry.im.is_none();
-                let term = if is_real { phase * entry.re } else { phase * entry.to_complex() };
-                site.contribute(sum, term.re);
-                site.contribute(sum + 1, term.im);
-                sum += 2;
-                entry
-            })),
-        );
+        let contribute = &mut inlined!(alone |entry: Entry<N>, _| {
+            let term =
+                if entry.im.is_none() { phase * entry.re } else { phase * entry.to_complex() };
+            site.contribute(sum, term.re);
+            site.contribute(sum + 1, term.im);
+            sum += 2;
+            entry
+        });
+        { units }.combine(&units, contribute);
     }
 }
 

@@ -21,7 +21,7 @@ pub(crate) fn start<'a, L: Lattice>(
 }
 
 pub(crate) fn exact(x: &impl Lattice) -> Result<ExactSum> {
-    Ok(start(x, SiteCall::unrounded)?.wait()?.exact.remove(0))
+    Ok(start(x, |call| call.rounded_to(None))?.wait()?.exact.remove(0))
 }
 
 pub(crate) fn by_slice(x: &impl Lattice, axis: usize) -> Result<Vec<f64>> {

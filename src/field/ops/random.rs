@@ -43,13 +43,9 @@ fn randomise<T: Real, B: Backend, const GAUSSIAN: bool>(
     mut field: ViewMut<'_, Vec<T>, B>,
     seed: Seed,
 ) -> Result<()> {
-    let kind = if GAUSSIAN { "gaussian" } else { "uniform" };
-    field
-        .backend()
-        .ranks()
-        .agree_on("their random numbers", format_args!("{kind} with {seed:?}"))?;
-    let mut call = SiteCall::new();
-    call.write(&mut field);
+    let (kind, ranks) = (if GAUSSIAN { "gaussian" } else { "uniform" }, field.backend().ranks());
+    ranks.agree_on("their random numbers", format_args!("{kind} with {seed:?}"))?;
+    let mut call = SiteCall::writing(&mut field);
     call.pass(field_key(seed));
     call.start::<Random<T, GAUSSIAN>>().map(drop)
 }

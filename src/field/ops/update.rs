@@ -6,7 +6,8 @@ use latsum_lattice::algebra::{Chains, Multiplier};
 use latsum_lattice::site::Entry;
 use latsum_lattice::{Algebra, FixedSite, Number, Precision, Real};
 
-use super::{factor, product_of, units};
+use super::factor::{self, One};
+use super::{product_of, units};
 use crate::base::inlined;
 use crate::call::{LocalOperation, SiteCall};
 use crate::error::Result;
@@ -28,90 +29,65 @@ pub fn cg_update<L: LatticeMut>(
 }
 
 pub(crate) fn scale<Y: LatticeMut, A: Factor<Y::Backend>>(y: &mut Y, a: &A) -> Result<()> {
-    let mut call = SiteCall::new();
-    call.write(y);
+    let mut call = SiteCall::writing(y);
     factor::pass::<Y, A>(&mut call, a);
     call.start::<Scale<UnitOf<Y>, RealOf<Y>, A::Kind>>().map(drop)
 }
 
-pub(crate) fn axpy<const NORM: bool, Y: LatticeMut, A: Factor<Y::Backend>, X: Like<Y>>(
+/// `y = a x + b y`.
+pub(crate) fn axpby<const NORM: bool, Y: LatticeMut, X: Like<Y>, A, B>(
     y: &mut Y,
-    a: &A,
-    x: &X,
-    rounding: Option<Precision>,
-) -> Result<Pending<Y::Backend>> {
-    let mut call = SiteCall::new().rounded_to(rounding);
-    call.write(y);
-    call.read(x);
-    factor::pass::<Y, A>(&mut call, a);
-    call.start::<Axpby<UnitOf<Y>, RealOf<Y>, RealOf<X>, A::Kind, NoFactor, NORM>>()
-}
-
-pub(crate) fn axpby<const NORM: bool, Y, A, X, B>(
-    y: &mut Y,
-    a: &A,
-    x: &X,
-    b: &B,
+    (a, x, b): (&A, &X, &B),
     rounding: Option<Precision>,
 ) -> Result<Pending<Y::Backend>>
 where
-    Y: LatticeMut,
     A: Factor<Y::Backend>,
-    X: Like<Y>,
     B: Factor<Y::Backend>,
 {
-    let mut call = SiteCall::new().rounded_to(rounding);
-    call.write(y);
-    call.read(x);
-    factor::pass::<Y, A>(&mut call, a);
-    factor::pass::<Y, B>(&mut call, b);
-    call.start::<Axpby<UnitOf<Y>, RealOf<Y>, RealOf<X>, A::Kind, B::Kind, NORM>>()
+    let call = linear(y, (a, x, b)).rounded_to(rounding);
+    call.start::<Axpby<UnitOf<Y>, (RealOf<Y>, RealOf<X>, RealOf<Y>), A::Kind, B::Kind, 0, NORM>>()
 }
 
-pub(crate) fn assign_axpby<Z: LatticeMut, A: Factor<Z::Backend>, B: Factor<Z::Backend>, X, Y>(
+/// `z = a x + b y`.
+pub(crate) fn assign_axpby<Z: LatticeMut, X: Like<Z>, Y: Like<Z>, A, B>(
     z: &mut Z,
-    (a, x): (&A, &X),
-    (b, y): (&B, &Y),
+    (a, x, b, y): (&A, &X, &B, &Y),
     rounding: Option<Precision>,
 ) -> Result<Pending<Z::Backend>>
 where
-    X: Like<Z>,
-    Y: Like<Z>,
+    A: Factor<Z::Backend>,
+    B: Factor<Z::Backend>,
 {
-    let mut call = SiteCall::new().rounded_to(rounding);
-    call.write(z);
-    call.read(x);
+    let mut call = linear(z, (a, x, b)).rounded_to(rounding);
     call.read(y);
-    factor::pass::<Z, A>(&mut call, a);
-    factor::pass::<Z, B>(&mut call, b);
-    call.start::<AssignAxpby<UnitOf<Z>, RealOf<Z>, RealOf<X>, RealOf<Y>, A::Kind, B::Kind>>()
+    call.start::<Axpby<UnitOf<Z>, (RealOf<Z>, RealOf<X>, RealOf<Y>), A::Kind, B::Kind, 2, true>>()
 }
 
-pub(crate) fn conjugate_gradient<A, X, P, R, Q>(
+fn linear<'a, Z: LatticeMut>(
+    z: &'a mut Z,
+    (a, x, b): (&'a impl Factor<Z::Backend>, &'a impl Like<Z>, &'a impl Factor<Z::Backend>),
+) -> SiteCall<'a, Z::Backend> {
+    let mut call = SiteCall::writing(z);
+    call.read(x);
+    factor::pass::<Z, _>(&mut call, a);
+    factor::pass::<Z, _>(&mut call, b);
+    call
+}
+
+pub(crate) fn conjugate_gradient<X: LatticeMut, P: Like<X>, R: LatticeMut + Like<X>, Q, A>(
     alpha: &A,
-    x: &mut X,
-    p: &P,
-    r: &mut R,
-    q: &Q,
+    (x, p): (&mut X, &P),
+    (r, q): (&mut R, &Q),
 ) -> Result<Pending<X::Backend>>
 where
-    A: Factor<X::Backend>,
-    X: LatticeMut,
-    P: Like<X>,
-    R: LatticeMut + Like<X>,
     Q: Like<X>,
+    A: Factor<X::Backend>,
 {
-    let mut call = SiteCall::new();
-    call.write(x);
-    call.read(p);
+    let mut call = linear(x, (alpha, p, &One));
     call.write(r);
     call.read(q);
-    factor::pass::<X, A>(&mut call, alpha);
     call.start::<CgUpdate<UnitOf<X>, RealOf<X>, RealOf<P>, RealOf<R>, RealOf<Q>, A::Kind>>()
 }
-
-/// The kind of a factor that is left out.
-type NoFactor = [f64; 0];
 
 struct Scale<U, Y, A>(PhantomData<(U, Y, A)>);
 
@@ -133,10 +109,14 @@ impl<U: FixedSite, Y: Real, A: FixedSite> LocalOperation for Scale<U, Y, A> {
     }
 }
 
-struct Axpby<U, Y, X, A, B, const NORM: bool>(PhantomData<(U, Y, X, A, B)>);
+/// `Reals` are those of z, x and y. The field of y is z itself, or the third.
+struct Axpby<U, Reals, A, B, const Y_FIELD: usize, const NORM: bool>(PhantomData<(U, Reals, A, B)>);
 
-impl<U: FixedSite, Y: Real, X: Real, A: FixedSite, B: FixedSite, const NORM: bool> LocalOperation
-    for Axpby<U, Y, X, A, B, NORM>
+impl<U: FixedSite, Z: Real, X: Real, Y: Real, A, B, const Y_FIELD: usize, const NORM: bool>
+    LocalOperation for Axpby<U, (Z, X, Y), A, B, Y_FIELD, NORM>
+where
+    A: FixedSite,
+    B: FixedSite,
 {
     type Unit = U;
     const SUMS: usize = NORM as usize;
@@ -145,25 +125,10 @@ impl<U: FixedSite, Y: Real, X: Real, A: FixedSite, B: FixedSite, const NORM: boo
     fn apply<N: Number, C: LocalContext<N>>(site: C) {
         let a = factor::load::<A, N>(site, 0);
         let b = if B::REALS > 0 { Some(factor::load::<B, N>(site, A::REALS)) } else { None };
-        let norm2 = update::<U, Y, X, Y, N, C>(site, [0, 1, 0], a, b);
+        let norm2 = update::<U, Z, X, Y, N, C>(site, [0, 1, Y_FIELD], a, b);
         if NORM {
             site.contribute(0, norm2);
         }
-    }
-}
-
-struct AssignAxpby<U, Z, X, Y, A, B>(PhantomData<(U, Z, X, Y, A, B)>);
-
-impl<U: FixedSite, Z: Real, X: Real, Y: Real, A: FixedSite, B: FixedSite> LocalOperation
-    for AssignAxpby<U, Z, X, Y, A, B>
-{
-    type Unit = U;
-    const SUMS: usize = 1;
-
-    #[inline(always)]
-    fn apply<N: Number, C: LocalContext<N>>(site: C) {
-        let (a, b) = (factor::load::<A, N>(site, 0), factor::load::<B, N>(site, A::REALS));
-        site.contribute(0, update::<U, Z, X, Y, N, C>(site, [0, 1, 2], a, Some(b)));
     }
 }
 

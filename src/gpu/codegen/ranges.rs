@@ -147,15 +147,13 @@ impl RangeVariant {
             return include_str!("../../../kernels/loops/reduce.cu").into();
         };
         let kind = self.arrays[buffer].kind;
+        let narrowing = if kind == Kind::I32 { Cause::Narrowing { buffer }.code() } else { 0 };
         let definitions = define(&[
             ("Stored", &element_type(kind)),
             ("OUT", &buffer),
             ("INCLUSIVE", &u8::from(prefixes == Prefixes::Inclusive)),
             ("COMPACTS", &u8::from(prefixes == Prefixes::Compacted)),
-            (
-                "NARROWING_CODE",
-                &if kind == Kind::I32 { Cause::Narrowing { buffer }.code() } else { 0 },
-            ),
+            ("NARROWING_CODE", &narrowing),
             ("SCANNING_BLOCKS", &4),
         ]);
         definitions + include_str!("../../../kernels/loops/scan.cu")

@@ -6,6 +6,7 @@ use std::sync::{Arc, LazyLock};
 use std::{process, ptr};
 
 use cudarc::driver::result::{self, event, module, occupancy, stream};
+use cudarc::driver::sys::CUevent_wait_flags::CU_EVENT_WAIT_DEFAULT;
 use cudarc::driver::sys::{self, CUcontext, CUdevice_attribute, CUpointer_attribute, CUresult};
 use cudarc::driver::{CudaContext, DriverError};
 
@@ -213,11 +214,9 @@ impl Driver for CudaDriver {
                     stream::synchronize(on).and(result::free_sync(address))
                 }
                 Command::Record { event } => event::record(raw(event), on),
-                Command::Await { event } => stream::wait_event(
-                    on,
-                    raw(event),
-                    sys::CUevent_wait_flags::CU_EVENT_WAIT_DEFAULT,
-                ),
+                Command::Await { event } => {
+                    stream::wait_event(on, raw(event), CU_EVENT_WAIT_DEFAULT)
+                }
             }
         };
         submitted.map_err(describe)

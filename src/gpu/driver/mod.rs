@@ -6,6 +6,7 @@ pub(super) mod cuda;
 mod nvrtc;
 
 use std::ffi::c_void;
+use std::panic::RefUnwindSafe;
 
 /// An error is the driver's own message.
 pub(super) type Outcome<T> = Result<T, String>;
@@ -32,41 +33,17 @@ pub(super) struct Properties {
     pub(super) compiler: String,
 }
 
-/// Work for a stream. It may be done long after it was submitted.
+/// Work for a stream. It may be done long after it was submitted, but a launch copies its `arguments`
+/// at once. They are the kernel's one parameter.
 pub(super) enum Command<'a> {
-    Clear {
-        address: u64,
-        bytes: usize,
-    },
-    Copy {
-        to: u64,
-        from: u64,
-        bytes: usize,
-    },
-    Upload {
-        to: u64,
-        from: *const [u8],
-    },
-    Download {
-        to: *mut [u8],
-        from: u64,
-    },
-    /// `arguments` are the kernel's one parameter, and are copied at once.
-    Launch {
-        kernel: Handle,
-        blocks: usize,
-        threads: usize,
-        arguments: &'a [u64],
-    },
-    Free {
-        address: u64,
-    },
-    Record {
-        event: Handle,
-    },
-    Await {
-        event: Handle,
-    },
+    Clear { address: u64, bytes: usize },
+    Copy { to: u64, from: u64, bytes: usize },
+    Upload { to: u64, from: *const [u8] },
+    Download { to: *mut [u8], from: u64 },
+    Launch { kernel: Handle, blocks: usize, threads: usize, arguments: &'a [u64] },
+    Free { address: u64 },
+    Record { event: Handle },
+    Await { event: Handle },
 }
 
 pub(super) enum Resource {
@@ -76,7 +53,7 @@ pub(super) enum Resource {
 }
 
 /// One open GPU. All methods but the first two need it to be the current one of their thread.
-pub(super) trait Driver: Send + Sync {
+pub(super) trait Driver: Send + Sync + RefUnwindSafe {
     /// Checks that no fork or reset has made its handles and its memory void.
     fn check_alive(&self) -> crate::error::Result<()>;
 

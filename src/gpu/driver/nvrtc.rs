@@ -3,8 +3,9 @@
 
 use std::ffi::{CStr, CString, OsString, c_char, c_int, c_void};
 use std::path::{Path, PathBuf};
-use std::{env, fmt, ptr};
+use std::{env, ptr};
 
+use derive_more::Display;
 use libloading::Library;
 
 use crate::error::{Error, Result};
@@ -17,16 +18,12 @@ pub(super) const OLDEST: Version = Version(11, 2);
 
 type Program = *mut c_void;
 type Text = *const c_char;
+type Texts = *const Text;
 
 /// Major and minor, of NVRTC or of the CUDA that a driver supports.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Display)]
+#[display("{_0}.{_1}")]
 pub(super) struct Version(pub(super) c_int, pub(super) c_int);
-
-impl fmt::Display for Version {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}.{}", self.0, self.1)
-    }
-}
 
 pub(super) struct Nvrtc {
     library: Library,
@@ -53,13 +50,10 @@ impl Nvrtc {
         let load = |path: OsString| unsafe { Library::new(path) }.map_err(describe);
         let mut nvrtc =
             Self { library: load(path.into())?, _builtins: None, version: Version(0, 0) };
+        type Get = unsafe extern "C" fn(&mut c_int, &mut c_int) -> c_int;
         let mut version = nvrtc.version;
         // SAFETY: this is the type in nvrtc.h, as is each one below.
-        unsafe {
-            nvrtc.function::<unsafe extern "C" fn(&mut c_int, &mut c_int) -> c_int>(
-                "nvrtcVersion",
-            )?(&mut version.0, &mut version.1);
-        }
+        unsafe { nvrtc.function::<Get>("nvrtcVersion")?(&mut version.0, &mut version.1) };
         let builtins = path.with_file_name(format!("libnvrtc-builtins.so.{version}"));
         (nvrtc.version, nvrtc._builtins) = (version, load(builtins.into()).ok());
         Ok(nvrtc)
@@ -92,15 +86,8 @@ impl Nvrtc {
         options: &[String],
         product: &str,
     ) -> Result<Vec<u8>, String> {
-        type Create = unsafe extern "C" fn(
-            &mut Program,
-            Text,
-            Text,
-            c_int,
-            *const Text,
-            *const Text,
-        ) -> c_int;
-        type Compile = unsafe extern "C" fn(Program, c_int, *const Text) -> c_int;
+        type Create = unsafe extern "C" fn(&mut Program, Text, Text, c_int, Texts, Texts) -> c_int;
+        type Compile = unsafe extern "C" fn(Program, c_int, Texts) -> c_int;
         type Destroy = unsafe extern "C" fn(&mut Program) -> c_int;
 
         let text = |text: &str| CString::new(text).expect("sources and options hold no NUL");

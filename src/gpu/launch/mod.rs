@@ -46,10 +46,10 @@ impl Operands {
         }
         Ok(())
     }
+}
 
-    fn argument_bytes<Plan>(&self) -> usize {
-        size_of::<Destination>() + size_of::<Plan>() + size_of_val(&self.words[..])
-    }
+fn argument_bytes<Plan>(operands: &[u64]) -> usize {
+    size_of::<Destination>() + size_of::<Plan>() + size_of_val(operands)
 }
 
 fn words_of(piece: &impl Pod) -> &[u64] {

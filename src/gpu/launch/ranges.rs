@@ -4,7 +4,7 @@ use bytemuck::{Pod, Zeroable};
 use latsum_lattice::reduce;
 use latsum_lattice::value::{self, Value};
 
-use super::{Operands, words_of};
+use super::{Operands, argument_bytes, words_of};
 use crate::base::Stack;
 use crate::error::Result;
 use crate::gpu::Cuda;
@@ -67,7 +67,7 @@ fn launch(
     operands.push_values(stream, &[&work.arguments.words, identity].concat())?;
     let kernel = stream.device.kernel(
         (work.identity, (&variant, &work.arguments.key)),
-        operands.argument_bytes::<Plan>(),
+        argument_bytes::<Plan>(&operands.words),
         Stack::for_body(work.largest_object(signature))?,
         &|warp_size| variant.source(warp_size, body, &plan_functions()),
     )?;

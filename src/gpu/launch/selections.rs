@@ -4,8 +4,9 @@ use std::any::TypeId;
 
 use bytemuck::{Pod, Zeroable};
 use latsum_lattice::Precision;
+use latsum_lattice::strides::Digit;
 
-use super::{Operands, words_of};
+use super::{argument_bytes, words_of};
 use crate::base::Stack;
 use crate::error::Result;
 use crate::gpu::Cuda;
@@ -46,7 +47,8 @@ pub(in crate::gpu) fn scatter(
     selection: &Selection,
     from: &[u8],
 ) -> Result<()> {
-    copy(gpu, field, selection, &*DeviceBuffer::copy_of(gpu.stream()?, from)?, false)
+    let message = DeviceBuffer::copy_of(gpu.stream()?, from)?;
+    copy(gpu, field, selection, &message, false)
 }
 
 fn copy(
@@ -59,8 +61,7 @@ fn copy(
     selection.assert_within(field.len());
     assert_eq!(message.len(), selection.bytes());
     let &Selection { ref offsets, components, lanes, precision } = selection;
-    let (key, bytes) =
-        ((TypeId::of::<Plan>(), precision), Operands::default().argument_bytes::<Plan>());
+    let (key, bytes) = ((TypeId::of::<Plan>(), precision), argument_bytes::<Plan>(&[]));
     let kernel = gpu.queue.stream.device.kernel(key, bytes, Stack::default(), &|warp_size| {
         let word = if precision == Precision::F32 { "u32" } else { "u64" };
         library(warp_size, SUMS_PER_BLOCK)
@@ -82,7 +83,7 @@ fn copy(
         blocks: plan.words.div_ceil(THREADS).min(kernel.resident_blocks[&THREADS]),
         threads: THREADS,
         arguments: [words_of(&plan), &[]],
-        results: Results::None,
+        results: Results::totals(0, [Digit { count: 0, stride: 0 }; 3], 0..0),
         scratch_words: 0,
     };
     // SAFETY: the selection lies within the field, and the message has its size.

@@ -4,7 +4,7 @@ use bytemuck::{Pod, Zeroable};
 use latsum_lattice::addressing::{self, Addressing};
 use latsum_lattice::strides::{Digit, Strides};
 
-use super::{Operands, words_of};
+use super::{Operands, argument_bytes, words_of};
 use crate::base::Stack;
 use crate::error::Result;
 use crate::gpu::Cuda;
@@ -84,7 +84,7 @@ pub(crate) fn start(
     operands.push_values(stream, &work.arguments.words)?;
     let kernel = stream.device.kernel(
         (signature.identity, (&variant, &work.arguments.key)),
-        operands.argument_bytes::<Plan>(),
+        argument_bytes::<Plan>(&operands.words),
         Stack::for_body(work.largest_object)?,
         &|warp_size| variant.source(warp_size, function),
     )?;

@@ -7,7 +7,7 @@ use latsum_lattice::Precision;
 use latsum_lattice::addressing::{Axis, OuterSlices};
 use latsum_lattice::strides::Digit;
 
-use super::{Operands, words_of};
+use super::{argument_bytes, words_of};
 use crate::base::Stack;
 use crate::error::Result;
 use crate::gpu::Cuda;
@@ -88,8 +88,7 @@ pub(crate) fn start(
     let (Axis { block: all_groups, nodes, .. }, lanes) = (axis, field.layout.lanes());
     let run = if nodes > 1 { axis.lane_stride } else { lanes };
     let (device, variant) = (&gpu.stream()?.device, Variant::new(field, run, direction.is_some()));
-    let (key, bytes) =
-        ((TypeId::of::<Plan>(), variant), Operands::default().argument_bytes::<Plan>());
+    let (key, bytes) = ((TypeId::of::<Plan>(), variant), argument_bytes::<Plan>(&[]));
     let kernel =
         device.kernel(key, bytes, Stack::default(), &|warp_size| variant.source(warp_size))?;
 

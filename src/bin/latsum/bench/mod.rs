@@ -3,6 +3,7 @@
 mod suite;
 mod timing;
 
+use std::array;
 use std::io::Write;
 use std::path::PathBuf;
 
@@ -40,9 +41,8 @@ pub(crate) struct Arguments {
 }
 
 fn simd_tier() -> impl TypedValueParser<Value = Simd> {
-    PossibleValuesParser::new(Simd::available().map(|tier| &*tier.to_string().leak())).try_map(
-        |name| Simd::available().find(|tier| tier.to_string() == name).ok_or("no such tier"),
-    )
+    let names = PossibleValuesParser::new(Simd::available().map(|tier| &*tier.to_string().leak()));
+    names.try_map(|name| Simd::available().find(|tier| tier.to_string() == name).ok_or("no tier"))
 }
 
 /// What `--json` prints. Programs rely on these keys.
@@ -74,19 +74,8 @@ pub(crate) fn run(arguments: &Arguments, out: &mut impl Write) -> Result<()> {
         .map(|gpu| suite::GpuPeers::new(gpu, arguments.cub.as_deref()))
         .transpose()?;
     if !arguments.json {
-        let heading = [
-            "work",
-            "backend",
-            "µs",
-            "GB/s",
-            "cuBLAS µs",
-            "peer",
-            "peer µs",
-            "ratio",
-            "target",
-            "",
-        ];
-        write_line(out, heading.map(String::from))?;
+        let heading = "work,backend,µs,GB/s,cuBLAS µs,peer,peer µs,ratio,target,";
+        write_line(out, array::from_fn(|k| heading.split(',').nth(k).unwrap_or_default().into()))?;
     }
     let mut rows = 0;
     let measure = &mut |row: Row<'_>| {

@@ -21,9 +21,10 @@ pub(super) const PARAMETERS: [(&str, &[&str]); 8] = [
     ("ensemble_label", &["ENSEMBLE_LABEL"]),
 ];
 
-#[derive(Clone, PartialEq, PartialOrd)]
+#[derive(Clone, PartialEq, PartialOrd, derive_more::Display)]
 pub(super) enum Parameter {
     /// It is finite, and 6.0 is the same as 6.000000.
+    #[display("{_0:?}")]
     Number(f64),
     Text(String),
 }

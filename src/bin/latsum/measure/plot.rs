@@ -62,11 +62,8 @@ fn draw(svg: SVGBackend<'_>, lines: &[Line<'_>], legend_height: u32) -> Result<(
     page.fill(&WHITE)?;
     let (legend, panels) = page.split_vertically(legend_height);
     for (top, line) in (10..).step_by(LEGEND_LINE_HEIGHT as usize).zip(lines) {
-        legend.draw_text(
-            &line.legend,
-            &("sans-serif", 16).into_font().color(&line.ink),
-            (20, top),
-        )?;
+        let font = ("sans-serif", 16).into_font().color(&line.ink);
+        legend.draw_text(&line.legend, &font, (20, top))?;
     }
     let observables = OBSERVABLES.iter().filter(|observable| DRAWN.contains(&observable.name));
     for (panel, observable) in panels.split_evenly((DRAWN.len(), 1)).iter().zip(observables) {

@@ -1,7 +1,5 @@
 //! The means and errors of an ensemble.
 
-use std::fmt;
-
 use latsum::qcd::average_of_replicas;
 use serde::ser::SerializeMap;
 use serde::{Serialize, Serializer};
@@ -122,14 +120,5 @@ impl Serialize for Summary<'_> {
             object.serialize_entry(observable.name, estimate)?;
         }
         object.end()
-    }
-}
-
-impl fmt::Display for Parameter {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Number(number) => write!(f, "{number:?}"),
-            Self::Text(text) => f.write_str(text),
-        }
     }
 }

@@ -6,8 +6,9 @@ use std::ops::{Add, Div, Mul, Rem};
 
 use super::values::Integer;
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, derive_more::Display, derive_more::From)]
 pub enum Index {
+    #[display("{_0}ull")]
     Constant(usize),
     Variable(Integer),
 }
@@ -19,21 +20,6 @@ impl Index {
 
     pub(super) fn constant(self) -> Option<usize> {
         if let Self::Constant(value) = self { Some(value) } else { None }
-    }
-}
-
-impl From<usize> for Index {
-    fn from(value: usize) -> Self {
-        Self::Constant(value)
-    }
-}
-
-impl fmt::Display for Index {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self {
-            Self::Constant(value) => write!(f, "{value}ull"),
-            Self::Variable(variable) => variable.fmt(f),
-        }
     }
 }
 

@@ -17,7 +17,7 @@ use self::place::{Place, STAGED};
 pub(crate) use self::range::RangeRecorder;
 pub(super) use self::tape::Code;
 pub(crate) use self::values::Recorded;
-use self::values::{Assignable, Integer};
+use self::values::{Assignable, Integer, in_cuda};
 use super::sites::SiteVariant;
 use crate::base::with_default_float_mode;
 use crate::work::{Context, LocalContext, WordContext};
@@ -117,12 +117,10 @@ impl<A: Real> LocalContext<Recorded<A>> for Recorder<'_> {
 }
 
 impl<A: Real> Context<Recorded<A>> for Recorder<'_> {
-    fn argument(self, position: Index) -> Index {
-        Index::of(format_args!("site.argument({position})"))
-    }
-
-    fn batch(self) -> Index {
-        Index::of(format_args!("site.batch"))
+    in_cuda! {
+        argument(self, position: Index) -> Index = "site.argument({position})";
+        batch(self) -> Index = "site.batch";
+        parity(self) -> Recorded<A> = "site.parity()";
     }
 
     fn dimensions(self) -> usize {
@@ -132,10 +130,6 @@ impl<A: Real> Context<Recorded<A>> for Recorder<'_> {
     fn coordinate(self, direction: usize) -> Recorded<A> {
         assert!(direction < self.0.dimensions);
         Recorded::of(format_args!("site.global().coordinates[{direction}]"))
-    }
-
-    fn parity(self) -> Recorded<A> {
-        Recorded::of(format_args!("site.parity()"))
     }
 
     fn load_neighbour<T: Real, S: FixedSite<Scalar = Recorded<A>>>(
@@ -163,11 +157,8 @@ fn copies(len: Option<usize>, loads: usize) -> usize {
 }
 
 impl WordContext<Recorded<f64>> for Recorder<'_> {
-    fn word(self, index: Index) -> Integer {
-        Integer::of(format_args!("{index}"))
-    }
-
-    fn site_index(self) -> Integer {
-        Integer::of(format_args!("site.index()"))
+    in_cuda! {
+        word(self, index: Index) -> Integer = "{index}";
+        site_index(self) -> Integer = "site.index()";
     }
 }

@@ -65,11 +65,8 @@ impl Place {
     /// The address of the first component.
     fn first(self) -> String {
         let (Self { number, field, slot }, real) = (self, real_type(self.field.precision));
-        format!(
-            "site.first<{real}, {}, {}>({number}, {slot})",
-            field.lanes,
-            field.parts * field.copies
-        )
+        let (lanes, reals_per_lane) = (field.lanes, field.parts * field.copies);
+        format!("site.first<{real}, {lanes}, {reals_per_lane}>({number}, {slot})")
     }
 
     /// What a launch does not write may be loaded ahead of its stores.

@@ -117,11 +117,8 @@ impl RangeContext<N> for RangeRecorder<'_> {
     }
 
     fn fail_where(self, mask: Condition<f64>, cause: Cause, value: Int<N>) {
-        tape::write(format_args!(
-            "point.fault.note({mask}, {}, {});",
-            cause.code(),
-            value.to_word()
-        ));
+        let (code, value) = (cause.code(), value.to_word());
+        tape::write(format_args!("point.fault.note({mask}, {code}, {value});"));
     }
 
     fn give(self, k: usize, word: Integer) {

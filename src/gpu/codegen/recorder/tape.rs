@@ -27,6 +27,8 @@ pub(in crate::gpu) struct Counts {
 }
 
 /// What some recorded work has written.
+#[derive(derive_more::Display)]
+#[display("{text}")]
 pub(in crate::gpu) struct Code {
     text: String,
     pub(in crate::gpu) counts: Counts,
@@ -38,21 +40,10 @@ impl Code {
     }
 }
 
-impl fmt::Display for Code {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.text)
-    }
-}
-
 /// A variable in the text.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, derive_more::Display)]
+#[display("v{_0}")]
 pub(super) struct Variable(u32);
-
-impl fmt::Display for Variable {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "v{}", self.0)
-    }
-}
 
 /// The text that `body` writes, on a fresh tape.
 pub(super) fn fresh(body: impl FnOnce()) -> Code {

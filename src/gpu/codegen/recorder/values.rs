@@ -5,6 +5,7 @@ use std::marker::PhantomData;
 use std::ops::{Add, BitAnd, BitOr, BitXor, Div, Mul, Neg, Not, Sub};
 
 use latsum_lattice::primitives::{Double, IntegerOperation, Sealed, Word};
+use latsum_lattice::site::combine_reals;
 use latsum_lattice::{
     FixedSite, Mask, Number, Precision, Real, derive_number_operators, elementary,
 };
@@ -14,18 +15,13 @@ use crate::gpu::codegen::real_type;
 
 macro_rules! value_type {
     ($type:ident$(<$T:ident>)?, $c_type:expr) => {
-        #[derive(Clone, Copy)]
+        #[derive(Clone, Copy, derive_more::Display)]
+        #[display("{}", self.0)]
         pub struct $type$(<$T>)?(Variable $(, PhantomData<$T>)?);
 
         impl$(<$T: Real>)? $type$(<$T>)? {
             pub(super) fn of(expression: fmt::Arguments<'_>) -> Self {
                 Self(tape::declare($c_type, expression) $(, PhantomData::<$T>)?)
-            }
-        }
-
-        impl$(<$T>)? fmt::Display for $type$(<$T>)? {
-            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-                self.0.fmt(f)
             }
         }
     };
@@ -34,6 +30,16 @@ macro_rules! value_type {
 value_type!(Recorded<T>, real_type(T::PRECISION));
 value_type!(Condition<T>, "bool");
 value_type!(Integer, "u64");
+
+/// Defines methods that record one expression each, given as to `format!`.
+macro_rules! in_cuda {
+    ($($name:ident $arguments:tt -> $out:ty = $text:literal $(, $value:expr)*;)*) => {$(
+        fn $name $arguments -> $out {
+            <$out>::of(format_args!($text $(, $value)*))
+        }
+    )*};
+}
+pub(super) use in_cuda;
 
 macro_rules! operators {
     ($($type:ident$(<$T:ident>)?: $Op:ident $op:ident = $symbol:literal;)*) => {$(
@@ -90,24 +96,15 @@ impl<T: Real> Mask<Recorded<T>> for Condition<T> {
 }
 
 impl Word for Integer {
-    fn splat(value: u64) -> Self {
-        Self::of(format_args!("{value:#x}ull"))
+    in_cuda! {
+        splat(value: u64) -> Self = "{value:#x}ull";
+        wrapping_add(self, other: Self) -> Self = "{self} + {other}";
+        wrapping_sub(self, other: Self) -> Self = "{self} - {other}";
+        mul_low_halves(self, other: Self) -> Self = "(u64)(u32){self} * (u32){other}";
+        shift_left(self, bits: u32) -> Self = "{self} << {bits}";
+        shift_right(self, bits: u32) -> Self = "{self} >> {bits}";
     }
-    fn wrapping_add(self, other: Self) -> Self {
-        Self::of(format_args!("{self} + {other}"))
-    }
-    fn wrapping_sub(self, other: Self) -> Self {
-        Self::of(format_args!("{self} - {other}"))
-    }
-    fn mul_low_halves(self, other: Self) -> Self {
-        Self::of(format_args!("(u64)(u32){self} * (u32){other}"))
-    }
-    fn shift_left(self, bits: u32) -> Self {
-        Self::of(format_args!("{self} << {bits}"))
-    }
-    fn shift_right(self, bits: u32) -> Self {
-        Self::of(format_args!("{self} >> {bits}"))
-    }
+
     fn signed(self, operation: IntegerOperation, other: Self) -> Self {
         match operation {
             IntegerOperation::Multiply => Self::of(format_args!("{self} * {other}")),
@@ -132,41 +129,26 @@ impl<T: Real, S: FixedSite<Scalar = Recorded<T>>> Assignable<S> {
 
     pub(super) fn assign(&self, values: S) {
         // Through copies, as the values may be these same variables in another order.
-        latsum_lattice::site::combine_reals(
-            &mut { self.0 },
-            &Self::new(values).0,
-            |variable, value| {
-                tape::write(format_args!("{variable} = {value};"));
-                variable
-            },
-        );
+        combine_reals(&mut { self.0 }, &Self::new(values).0, |variable, value| {
+            tape::write(format_args!("{variable} = {value};"));
+            variable
+        });
     }
 }
 
 impl Double for Recorded<f64> {
     type Word = Integer;
 
-    fn to_word(self) -> Integer {
-        Integer::of(format_args!("to_bits({self})"))
+    in_cuda! {
+        to_word(self) -> Integer = "to_bits({self})";
+        from_word(word: Integer) -> Self = "from_bits({word})";
+        to_integer(self) -> Integer = "truncated({self})";
+        from_integer(word: Integer) -> Self = "(i64){word}";
+        integer_less_than(a: Integer, b: Integer) -> Condition<f64> = "(i64){a} < (i64){b}";
+        integer_equals(a: Integer, b: Integer) -> Condition<f64> = "{a} == {b}";
+        select_word(mask: Condition<f64>, yes: Integer, no: Integer) -> Integer = "{mask} ? {yes} : {no}";
     }
-    fn from_word(word: Integer) -> Self {
-        Self::of(format_args!("from_bits({word})"))
-    }
-    fn to_integer(self) -> Integer {
-        Integer::of(format_args!("truncated({self})"))
-    }
-    fn from_integer(word: Integer) -> Self {
-        Self::of(format_args!("(i64){word}"))
-    }
-    fn integer_less_than(a: Integer, b: Integer) -> Condition<f64> {
-        Condition::of(format_args!("(i64){a} < (i64){b}"))
-    }
-    fn integer_equals(a: Integer, b: Integer) -> Condition<f64> {
-        Condition::of(format_args!("{a} == {b}"))
-    }
-    fn select_word(mask: Condition<f64>, yes: Integer, no: Integer) -> Integer {
-        Integer::of(format_args!("{mask} ? {yes} : {no}"))
-    }
+
     fn replace_beyond<const K: usize>(
         x: Self,
         limit: f64,
@@ -194,24 +176,15 @@ impl<T: Real> Recorded<T> {
 impl<T: Real> Number for Recorded<T> {
     type Mask = Condition<T>;
 
-    fn mul_add(self, factor: Self, term: Self) -> Self {
-        Self::of(format_args!("fma{}({self}, {factor}, {term})", Self::SUFFIX))
+    in_cuda! {
+        mul_add(self, factor: Self, term: Self) -> Self = "fma{}({self}, {factor}, {term})", Self::SUFFIX;
+        sqrt(self) -> Self = "sqrt{}({self})", Self::SUFFIX;
+        abs(self) -> Self = "fabs{}({self})", Self::SUFFIX;
+        round_ties_even(self) -> Self = "rint{}({self})", Self::SUFFIX;
+        less_than(self, other: impl Into<Self>) -> Condition<T> = "{self} < {}", other.into();
+        equals(self, other: impl Into<Self>) -> Condition<T> = "{self} == {}", other.into();
     }
-    fn sqrt(self) -> Self {
-        Self::of(format_args!("sqrt{}({self})", Self::SUFFIX))
-    }
-    fn abs(self) -> Self {
-        Self::of(format_args!("fabs{}({self})", Self::SUFFIX))
-    }
-    fn round_ties_even(self) -> Self {
-        Self::of(format_args!("rint{}({self})", Self::SUFFIX))
-    }
-    fn less_than(self, other: impl Into<Self>) -> Condition<T> {
-        Condition::of(format_args!("{self} < {}", other.into()))
-    }
-    fn equals(self, other: impl Into<Self>) -> Condition<T> {
-        Condition::of(format_args!("{self} == {}", other.into()))
-    }
+
     fn exp(self) -> Self {
         elementary::exp(self.converted::<f64>()).converted()
     }

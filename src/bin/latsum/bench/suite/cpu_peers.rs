@@ -18,27 +18,37 @@ pub(super) fn on_all_threads<T: Summable>(simd: Simd, reals: &[T]) -> T {
 }
 
 pub(super) fn on_this_thread<T: Summable>(simd: Simd, reals: &[T]) -> T {
-    match simd {
-        // SAFETY: the tier comes from a `Cpu`, which holds only one that the processor has.
-        #[cfg(target_arch = "x86_64")]
-        Simd::Avx512 => unsafe { with_avx512(reals) },
-        // SAFETY: as above.
-        #[cfg(target_arch = "x86_64")]
-        Simd::Avx2 => unsafe { with_avx2(reals) },
-        _ => unrolled::<T, 16>(reals),
+    in_tier(
+        simd,
+        #[inline(always)]
+        |tier| match tier {
+            Simd::Avx512 => unrolled::<T, 64>(reals),
+            Simd::Avx2 => unrolled::<T, 32>(reals),
+            _ => unrolled::<T, 16>(reals),
+        },
+    )
+}
+
+/// Has `work` compiled for the tier, which it is told as a constant. It must be `#[inline(always)]`.
+pub(super) fn in_tier<R>(simd: Simd, work: impl FnOnce(Simd) -> R) -> R {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: the tier comes from a `Cpu`, which holds only one that the processor has.
+    unsafe {
+        #[target_feature(enable = "avx512f")]
+        fn with_avx512<R>(work: impl FnOnce(Simd) -> R) -> R {
+            work(Simd::Avx512)
+        }
+        #[target_feature(enable = "avx2")]
+        fn with_avx2<R>(work: impl FnOnce(Simd) -> R) -> R {
+            work(Simd::Avx2)
+        }
+        match simd {
+            Simd::Avx512 => return with_avx512(work),
+            Simd::Avx2 => return with_avx2(work),
+            _ => {}
+        }
     }
-}
-
-#[cfg(target_arch = "x86_64")]
-#[target_feature(enable = "avx512f")]
-fn with_avx512<T: Summable>(reals: &[T]) -> T {
-    unrolled::<T, 64>(reals)
-}
-
-#[cfg(target_arch = "x86_64")]
-#[target_feature(enable = "avx2")]
-fn with_avx2<T: Summable>(reals: &[T]) -> T {
-    unrolled::<T, 32>(reals)
+    work(Simd::Portable)
 }
 
 #[inline(always)]

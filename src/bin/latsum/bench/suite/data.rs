@@ -1,30 +1,21 @@
 //! The fields that are measured.
 
-use std::fmt;
-
 use anyhow::Result;
 use latsum::{Backend, Field, Geometry, Precision, Real};
 
 const TIME_EXTENT: usize = 64;
 
-#[derive(Clone, Copy)]
+/// It is shown at the end of a row's name.
+#[derive(Clone, Copy, derive_more::Display)]
 pub(super) enum Data {
+    #[display("")]
     Gaussian,
     /// Falls over 60 decades in t, or 30 in f32, as a propagator does.
+    #[display(", decaying")]
     Decaying,
     /// Any finite number, with all exponents equally likely: the worst case.
+    #[display(", any exponent")]
     RandomExponents,
-}
-
-/// The end of a row's name.
-impl fmt::Display for Data {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(match self {
-            Self::Gaussian => "",
-            Self::Decaying => ", decaying",
-            Self::RandomExponents => ", any exponent",
-        })
-    }
 }
 
 /// A lattice of at least this many sites, which splits into virtual nodes.

@@ -10,13 +10,7 @@ use super::{Report, Row, bytes, call};
 pub(super) fn rows(contestant: &impl Contestant, report: &mut Report<'_>) -> Result<()> {
     let Some(work) = report.wants::<f64>("plaquette", "32^4") else { return Ok(()) };
     let u = Gauge::<f64, _>::gaussian(contestant.backend(), Geometry::new([32; 4])?, 9)?;
-    (report.measure)(Row {
-        work,
-        backend: contestant.backend().name(),
-        bytes: bytes(&u),
-        target: Some(0.25),
-        ours: call(|| Ok(qcd::plaquette(&u)?)),
-        peers: contestant.readers(&u)?,
-        cublas: None,
-    })
+    let (backend, bytes, peers) = (contestant.backend().name(), bytes(&u), contestant.readers(&u)?);
+    let ours = call(|| Ok(qcd::plaquette(&u)?));
+    (report.measure)(Row { work, backend, bytes, target: Some(0.25), ours, peers, cublas: None })
 }

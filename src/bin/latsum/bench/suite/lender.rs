@@ -9,9 +9,6 @@ pub(crate) trait Lender: Backend {
 
     fn array<T: Real>(&self, reals: &[T]) -> Result<Self::Array<T>>;
 
-    #[allow(dead_code, reason = "only the tests look")]
-    fn reals<T: Real>(array: &Self::Array<T>) -> Result<Vec<T>>;
-
     /// A view of all but the first `skipped` reals.
     fn lend<'a, S: Site>(
         &'a self,
@@ -27,10 +24,6 @@ impl Lender for Cpu {
 
     fn array<T: Real>(&self, reals: &[T]) -> Result<Vec<T>> {
         Ok(reals.into())
-    }
-
-    fn reals<T: Real>(array: &Vec<T>) -> Result<Vec<T>> {
-        Ok(array.clone())
     }
 
     fn lend<'a, S: Site>(
@@ -50,10 +43,6 @@ impl Lender for Cuda {
     fn array<T: Real>(&self, reals: &[T]) -> Result<Field<T, Self>> {
         let line = Shape::from(Geometry::new([reals.len()])?).with_lanes(Lanes::Count(1));
         Field::from_reals(self, line, reals)
-    }
-
-    fn reals<T: Real>(array: &Field<T, Self>) -> Result<Vec<T>> {
-        array.to_reals()
     }
 
     fn lend<'a, S: Site>(

@@ -7,6 +7,8 @@ use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 
 use latsum::Simd;
 
+use super::cpu_peers::in_tier;
+
 /// The factors are fixed, so that the fields stay as large as they are.
 pub(crate) const ALPHA: f64 = 1e-6;
 pub(crate) const BETA: f64 = 0.5;
@@ -43,29 +45,12 @@ impl PlainCg {
 
     pub(crate) fn run(&self, iterations: usize) {
         rayon::broadcast(|own| {
-            let part = &self.parts[own.index()];
-            match self.simd {
-                // SAFETY: the tier comes from a `Cpu`, which holds only one that the processor has.
-                #[cfg(target_arch = "x86_64")]
-                Simd::Avx512 => unsafe { self.with_avx512(part, iterations) },
-                // SAFETY: as above.
-                #[cfg(target_arch = "x86_64")]
-                Simd::Avx2 => unsafe { self.with_avx2(part, iterations) },
-                _ => self.iterate(part, iterations),
-            }
+            in_tier(
+                self.simd,
+                #[inline(always)]
+                |_| self.iterate(&self.parts[own.index()], iterations),
+            );
         });
-    }
-
-    #[cfg(target_arch = "x86_64")]
-    #[target_feature(enable = "avx512f")]
-    fn with_avx512(&self, part: &Part, iterations: usize) {
-        self.iterate(part, iterations);
-    }
-
-    #[cfg(target_arch = "x86_64")]
-    #[target_feature(enable = "avx2")]
-    fn with_avx2(&self, part: &Part, iterations: usize) {
-        self.iterate(part, iterations);
     }
 
     #[inline(always)]

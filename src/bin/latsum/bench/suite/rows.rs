@@ -22,6 +22,10 @@ pub(super) enum Against<'a> {
 }
 
 impl<C: Contestant> Rows<'_, '_, C> {
+    pub(super) fn read_speed(on_gpu: f64, on_cpu: f64) -> (f64, Against<'static>) {
+        (C::target(on_gpu, on_cpu), Against::ReadSpeed)
+    }
+
     pub(super) fn row<T: Summable>(
         &mut self,
         work: String,
@@ -43,14 +47,7 @@ impl<C: Contestant> Rows<'_, '_, C> {
             Against::Cublas => cublas.take().map(|call| ("cuBLAS", call)).into_iter().collect(),
             Against::Other(peers) => peers,
         };
-        (self.report.measure)(Row {
-            work,
-            backend: backend.name(),
-            bytes,
-            target: target.into(),
-            ours,
-            peers,
-            cublas,
-        })
+        let (backend, target) = (backend.name(), target.into());
+        (self.report.measure)(Row { work, backend, bytes, target, ours, peers, cublas })
     }
 }

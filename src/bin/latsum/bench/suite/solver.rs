@@ -62,20 +62,14 @@ impl<C: Contestant> Rows<'_, '_, C> {
         let large = large::<T>(C::LARGE_BYTES)?;
         if let Some(work) = self.report.wants::<T>("norm2", "large") {
             let [x] = self.spinors::<T, 1>(&large)?;
-            let (ours, target) = (call(|| Ok(x.norm2()?)), C::target(0.9, 0.95));
-            self.row::<T>(
-                work,
-                bytes(&x),
-                ours,
-                (target, Against::ReadSpeed),
-                Some(Routine::Norm2),
-            )?;
+            let (ours, target) = (call(|| Ok(x.norm2()?)), Self::read_speed(0.9, 0.95));
+            self.row::<T>(work, bytes(&x), ours, target, Some(Routine::Norm2))?;
         }
         let (small, is_gpu) =
             (C::target(1.0 / 1.3, 0.6), self.contestant.backend().name() == "cuda");
         let against_small = || (small, if is_gpu { Against::Cublas } else { Against::ReadSpeed });
         for (what, geometry, target) in [
-            ("large", large.clone(), (C::target(0.9, 0.95), Against::ReadSpeed)),
+            ("large", large.clone(), Self::read_speed(0.9, 0.95)),
             ("16^4", Geometry::new([16; 4])?, against_small()),
             ("8^4", Geometry::new([8; 4])?, against_small()),
         ] {
@@ -86,14 +80,9 @@ impl<C: Contestant> Rows<'_, '_, C> {
         }
         if let Some(work) = self.report.wants::<T>("axpy_norm2", "large") {
             let [x, mut y] = self.spinors::<T, 2>(&large)?;
-            let (ours, target) = (call(|| Ok(y.axpy_norm2(0.001, &x)?)), C::target(0.9, 0.85));
-            self.row::<T>(
-                work,
-                3 * bytes(&x),
-                ours,
-                (target, Against::ReadSpeed),
-                Some(Routine::AxpyNorm2),
-            )?;
+            let ours = call(|| Ok(y.axpy_norm2(0.001, &x)?));
+            let target = Self::read_speed(0.9, 0.85);
+            self.row::<T>(work, 3 * bytes(&x), ours, target, Some(Routine::AxpyNorm2))?;
         }
         Ok(())
     }
@@ -128,13 +117,8 @@ impl<C: Contestant> Rows<'_, '_, C> {
         });
         let target = (C::target(4.0, 3.0), Against::Other(vec![("64 calls", singly)]));
         let ours = call(|| Ok(block_inner_product(left, right)?));
-        self.row::<T>(
-            work,
-            fields.iter().map(bytes).sum(),
-            ours,
-            target,
-            Some(Routine::Block(BLOCK)),
-        )
+        let moved = fields.iter().map(bytes).sum();
+        self.row::<T>(work, moved, ours, target, Some(Routine::Block(BLOCK)))
     }
 
     fn wilson<T: Summable + Arithmetic>(&mut self) -> Result<()> {
@@ -144,13 +128,7 @@ impl<C: Contestant> Rows<'_, '_, C> {
             (Gauge::gaussian(backend, &geometry, 9)?, self.spinors::<T, 2>(&geometry)?);
         let ours =
             call(|| Ok(hop(&mut out, &u, &psi, false).and_then(|()| backend.synchronize())?));
-        self.row::<T>(
-            work,
-            bytes(&u) + 2 * bytes(&psi),
-            ours,
-            (C::target(0.5, 0.4), Against::ReadSpeed),
-            None,
-        )
+        self.row::<T>(work, bytes(&u) + 2 * bytes(&psi), ours, Self::read_speed(0.5, 0.4), None)
     }
 
     fn site_function<T: Summable>(&mut self) -> Result<()> {
