@@ -24,17 +24,20 @@ pub use self::threads::Threads;
 
 /// A closure that is always inlined. SIMD code needs that: in a function that lacks its instruction
 /// set, each instruction becomes a call.
-/// Rust allows the attribute only on an argument, so anywhere else write `inlined!(alone |x| ...)`.
 macro_rules! inlined {
-    (alone $($closure:tt)*) => {
-        std::convert::identity(inlined!($($closure)*))
-    };
     ($closure:expr) => {
         #[inline(always)]
         $closure
     };
 }
-pub(crate) use inlined;
+
+/// The same outside a list of arguments, where Rust allows no attribute. Do not pass it as `FnOnce`.
+macro_rules! inlined_value {
+    ($closure:expr) => {
+        std::convert::identity($crate::base::inlined!($closure))
+    };
+}
+pub(crate) use {inlined, inlined_value};
 
 /// No lock here guards anything that a panic could leave half changed.
 pub(crate) fn unpoisoned<T>(locked: LockResult<T>) -> T {

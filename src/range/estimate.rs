@@ -9,7 +9,7 @@ use latsum_lattice::elementary::two_sum;
 use latsum_lattice::value::{In, Value};
 use latsum_lattice::{Double, Mask};
 
-use crate::base::inlined;
+use crate::base::inlined_value;
 
 /// More than the rounding of `low ± margin` can lose, relative to `low`.
 const GUARD: f64 = 1.0 / (1_u64 << 50) as f64;
@@ -26,13 +26,10 @@ macro_rules! each {
         V::zip::<N>(
             $a,
             $b,
-            &mut inlined!(
-                alone | $a,
-                $b | {
-                    let ($a, $b) = (N::from_word($a), N::from_word($b));
-                    N::to_word($body)
-                }
-            ),
+            &mut inlined_value!(|$a, $b| {
+                let ($a, $b) = (N::from_word($a), N::from_word($b));
+                N::to_word($body)
+            }),
         )
     };
 }

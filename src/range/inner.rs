@@ -8,7 +8,7 @@ use latsum_lattice::value::{self, Form, In, Value};
 use latsum_lattice::{Double, Int, Mask};
 
 use super::estimate::{Estimate, Estimator};
-use crate::base::inlined;
+use crate::base::{inlined, inlined_value};
 use crate::work::{Cause, RangeContext};
 
 /// Listed in [`range_fn!`](crate::range_fn), it lets the body use [`inner_fold!`](crate::inner_fold)
@@ -140,7 +140,7 @@ fn len<N: Double>(Range { start, end }: &Range<Int<N>>) -> Int<N> {
 impl<N: Double, C: RangeContext<N>> Loops<N> for Looping<C> {
     #[inline(always)]
     fn fold<F: Form<N>>(self, range: Range<Int<N>>, start: F, next: impl Fn(Int<N>, F) -> F) -> F {
-        let next = inlined!(alone | k, state | next(range.start + k, state));
+        let next = inlined_value!(|k, state| next(range.start + k, state));
         self.0.fold::<F::Value>(len(&range), start, next)
     }
 
@@ -151,12 +151,10 @@ impl<N: Double, C: RangeContext<N>> Loops<N> for Looping<C> {
         term: impl Fn(Int<N>) -> R,
     ) -> In<<R::Plan as Plan>::Output, N> {
         let (context, len) = (self.0, len(&range));
-        let parts = inlined!(alone |k: Int<N>| R::Plan::split::<N>(term(range.start + k).input()));
-        let work = inlined!(
-            alone | size,
-            rank | Team { context, size, rank, len }.reduce::<R::Plan>(&parts)
-        );
-        let (sums, state) = context.in_team(work);
+        let parts = inlined_value!(|k: Int<N>| R::Plan::split::<N>(term(range.start + k).input()));
+        let (sums, state) = context.in_team(inlined!(|size, rank| {
+            Team { context, size, rank, len }.reduce::<R::Plan>(&parts)
+        }));
         let mut overflows = false.splat::<N>();
         let output = R::Plan::finish::<N>(sums, state, &mut overflows);
         context.fail_where(overflows, Cause::Overflow, 0.into());
@@ -221,7 +219,7 @@ impl<N: Double, C: RangeContext<N>> Team<N, C> {
         }
         let mut sums = Estimator::<P::Sums, N>::rounded(estimate);
         if P::Sums::WORDS > 0 {
-            let terms = inlined!(alone |k: Int<N>| parts((k << bits) + self.rank).0);
+            let terms = inlined_value!(|k: Int<N>| parts((k << bits) + self.rank).0);
             sums = self.context.redo_nans::<P::Sums>(sums, self.size, count, terms);
         }
         (sums, state)

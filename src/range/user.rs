@@ -10,7 +10,7 @@ use latsum_lattice::{Double, Geometry, Int, value};
 use super::arguments::{Binding, integer};
 use super::{Argument, RangeFn};
 use crate::backend::Backend;
-use crate::base::{Stack, inlined, with_default_float_mode};
+use crate::base::{Stack, inlined, inlined_value, with_default_float_mode};
 use crate::call::{RangeCall, RangeProbe};
 use crate::cpu::{Arithmetic, Floats, IndexVector, Visit};
 use crate::gpu::{RangeRecorder, Recorded};
@@ -235,6 +235,6 @@ fn apply<N: Double, C: RangeContext<N>, A: Binding, R: Reduction<N>, const D: us
         }
     }
     let parts = R::Plan::split::<N>(body(indices, bindings.value(context)).input());
-    let give = inlined!(alone | k, word | context.give(k, word));
+    let give = inlined_value!(|k, word| context.give(k, word));
     value::write::<(<R::Plan as Plan>::Sums, <R::Plan as Plan>::State), N>(parts, give);
 }

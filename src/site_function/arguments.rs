@@ -9,7 +9,7 @@ use num_complex::Complex64;
 
 use super::handles::{Handle, Here, Shifted};
 use crate::backend::{Backend, Deferred};
-use crate::base::inlined;
+use crate::base::inlined_value;
 use crate::call::SiteCall;
 use crate::field::{Lattice, LatticeMut};
 use crate::work::Context;
@@ -191,12 +191,10 @@ impl<T: Sums> Binding for Uniform<T> {
     #[inline(always)]
     fn value<N: Number, C: Context<N>>(self, site: C) -> T::Value<N> {
         let mut position = self.0;
-        T::value(&mut inlined!(
-            alone || {
-                position += 1;
-                site.scalar((position - 1).into())
-            }
-        ))
+        T::value(&mut inlined_value!(|| {
+            position += 1;
+            site.scalar((position - 1).into())
+        }))
     }
 }
 

@@ -10,7 +10,7 @@ use latsum_lattice::Mask;
 use latsum_lattice::reduce::Plan;
 use latsum_lattice::value::{self, In, Value};
 
-use crate::base::inlined;
+use crate::base::{inlined, inlined_value};
 use crate::cpu::Simd;
 use crate::cpu::simd::{self, Floats, Isa, MAX_DOUBLES, Task, Words};
 
@@ -175,7 +175,7 @@ fn shuffle<P: Plan, I: Isa>(
     half: usize,
     instruction: impl Fn(I::U, I::U) -> [I::U; 2],
 ) -> States<P, I> {
-    let pick = &mut inlined!(alone |a: Words<I>, b: Words<I>| Words(instruction(a.0, b.0)[half]));
+    let pick = &mut inlined_value!(|a: Words<I>, b: Words<I>| Words(instruction(a.0, b.0)[half]));
     P::State::zip::<Floats<I>>(a, b, pick)
 }
 

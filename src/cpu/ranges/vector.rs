@@ -10,7 +10,7 @@ use latsum_lattice::{Double, Int, Mask, Number};
 use super::Visit;
 use super::tree::Column;
 use super::visit::Own;
-use crate::base::{Element, ExactSum, Kind, inlined};
+use crate::base::{Element, ExactSum, Kind, inlined, inlined_value};
 use crate::cpu::simd::{Floats, Isa, MAX_DOUBLES, Words, instructions, prefetch};
 use crate::work::{Cause, Fault, RangeContext};
 
@@ -196,7 +196,7 @@ impl<I: Isa> RangeContext<Floats<I>> for IndexVector<'_, I> {
         /// Whole subtrees, each with the lanes that have any term in it.
         type Subtrees<S, I> = Vec<(In<S, Floats<I>>, LaneMask<I>)>;
         let mut subtrees = Vec::new();
-        let join_last_two = inlined!(alone |subtrees: &mut Subtrees<P::State, I>| {
+        let join_last_two = inlined_value!(|subtrees: &mut Subtrees<P::State, I>| {
             if let (Some((right, lanes)), Some((left, _))) = (subtrees.pop(), subtrees.last_mut()) {
                 *left = value::select::<P::State, Floats<I>>(lanes, P::join(*left, right), *left);
             }

@@ -16,7 +16,7 @@ use latsum_lattice::{FixedSite, Number, Order, Real};
 
 use super::step::Step;
 use super::traversal::{SITES_PER_STEP, Traversal};
-use crate::base::inlined;
+use crate::base::{inlined, inlined_value};
 use crate::cpu::simd::{self, Floats, Isa, Words, instructions};
 use crate::cpu::{Cpu, Simd};
 use crate::work::{LocalContext, SiteWork};
@@ -120,9 +120,8 @@ impl Step<'_> {
         function: impl Fn(InPlace<'_, I>),
     ) {
         // With its form as a constant, each gets a loop of its own that has no test in it.
-        let visit = inlined!(
-            alone | form | self.visit_in_form(&InPlaceFields { form, ..*plan }, &function)
-        );
+        let visit =
+            inlined_value!(|form| self.visit_in_form(&InPlaceFields { form, ..*plan }, &function));
         I::enter(inlined!(|| match plan.form {
             Form::Split => visit(Form::Split),
             Form::Pairs => visit(Form::Pairs),

@@ -10,7 +10,7 @@ use latsum_lattice::{Complex, FixedSite, Geometry, Real, ShapeError};
 use num_complex::Complex64;
 
 use crate::backend::Backend;
-use crate::base::{host_memory, inlined};
+use crate::base::{host_memory, inlined_value};
 use crate::call::{Operation, SiteCall};
 use crate::error::Result;
 use crate::field::{Lattice, RealOf, UnitOf};
@@ -79,7 +79,7 @@ impl<U: FixedSite, T: Real, const UNITS: usize> Operation for Phased<U, T, UNITS
         let phase = phase(site, site.batch() / batches);
         let first = site.batch() % batches * (UNITS * U::REALS);
         let (units, mut sum) = (site.load::<T, [U::Map<N>; UNITS]>(site.place(0), first), 0);
-        let contribute = &mut inlined!(alone |entry: Entry<N>, _| {
+        let contribute = &mut inlined_value!(|entry: Entry<N>, _| {
             let term =
                 if entry.im.is_none() { phase * entry.re } else { phase * entry.to_complex() };
             site.contribute(sum, term.re);
