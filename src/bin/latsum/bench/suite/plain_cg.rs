@@ -100,7 +100,12 @@ impl PlainCg {
 fn update(y: &mut [Block], x: &[Block], b: f64, a: f64) -> [f64; LANES] {
     let mut norm2 = [0.0; LANES];
     for (Block(y), Block(x)) in y.iter_mut().zip(x) {
-        *y = std::array::from_fn(|part| std::array::from_fn(|k| b * y[part][k] + a * x[part][k]));
+        let mut new = *y;
+        for k in 0..LANES {
+            new[0][k] = b * y[0][k] + a * x[0][k];
+            new[1][k] = b * y[1][k] + a * x[1][k];
+        }
+        *y = new;
         for k in 0..LANES {
             norm2[k] += y[0][k] * y[0][k] + y[1][k] * y[1][k];
         }
