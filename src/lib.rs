@@ -86,7 +86,7 @@ pub mod internal {
     pub use crate::base::host_memory::{check_address_space, check_room, reserve};
     pub use crate::base::replacement::replace_file;
     pub use crate::base::with_default_float_mode;
-    pub use crate::field::{Flat, Sums};
+    pub use crate::field::{AnyFactor, Flat, Operator, Started, Sums};
 }
 
 #[cfg(doctest)]

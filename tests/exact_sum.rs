@@ -12,6 +12,20 @@ fn sum(terms: &[f64]) -> ExactSum {
 }
 
 #[test]
+fn it_adds_products_as_the_oracle_does() {
+    // The exponents add up to the edges of underflow and of overflow, or to anything.
+    let sums = prop_oneof![960..1090_u64, 3040..3075_u64, 0..4094_u64];
+    check(20_000, (any::<[u64; 2]>(), 0..2048_u64, sums), |(bits, first, sum)| {
+        let with =
+            |bits: u64, exponent: u64| f64::from_bits(bits & !(0x7ff << 52) | exponent << 52);
+        let pair = [with(bits[0], first), with(bits[1], sum.saturating_sub(first).min(2047))];
+        let mut exact = ExactSum::new();
+        exact.add_product(pair[0], pair[1]);
+        TrueSum::of_products([pair]).assert_is(&exact.to_bytes());
+    });
+}
+
+#[test]
 fn it_rounds_as_the_oracle_does_in_both_precisions() {
     check(
         3000,

@@ -6,8 +6,8 @@ use std::thread;
 
 use cudarc::driver::CudaContext;
 use latsum::{
-    Backend, Buffer, Cpu, Cuda, Error, Field, Geometry, Lattice, LatticeMut, Result, Site, Spinor,
-    range_fn,
+    Backend, Buffer, Complex, Cpu, Cuda, Error, Field, Geometry, Lanes, Lattice, LatticeMut,
+    Result, Shape, Site, Spinor, range_fn,
 };
 use sysinfo::{ProcessesToUpdate, System};
 
@@ -150,4 +150,17 @@ fn a_full_device_is_an_error_and_the_next_call_works() {
     drop(ballast);
     assert_eq!(x.to_field().unwrap().norm2().unwrap(), norm2);
     assert_eq!(field(1 << 29).unwrap().sum_d().unwrap(), 0.0);
+}
+
+#[test]
+#[ignore = "needs 9 GiB on a GPU"]
+fn a_dot_passes_2_to_the_30_entries() -> Result<()> {
+    let (_turn, len) = (turn(), (1 << 30) + 1);
+    let line = Shape::from(Geometry::new([len])?).with_lanes(Lanes::Count(1));
+    let mut x = Field::<Complex<f32>, _>::zeros(&Cuda::new(0)?, line)?;
+    for (site, re, im) in [(0, 0.0, 1.0), (len / 2, 2.0, 0.0), (len - 1, 3.0, 4.0)] {
+        x.poke([site], &Complex::new(re, im))?;
+    }
+    assert_eq!(x.vdot(&x)?, 30.0.into());
+    Ok(())
 }

@@ -71,6 +71,17 @@ struct Addressing {
     }
 };
 
+// The twin of `Halves` in lattice/src/order.rs.
+struct Halves {
+    u64 run;
+    u64 first_parity;
+    u64 first_len;
+
+    DEVICE Index slot(Index index, u32 parity) const {
+        return index / (Index)run / 2 * (Index)run + index % (Index)run + (parity == first_parity ? 0 : (Index)first_len);
+    }
+};
+
 // The box that this rank has of the lattice.
 struct Part {
     u64 origin[DIMENSIONS];

@@ -47,6 +47,9 @@ struct Arguments {
 #if HALOS
     Halo halos[HALOS];
 #endif
+#if HAS_HALVES
+    Halves halves[FIELDS];
+#endif
     Field fields[FIELDS + 1];
 #if INLINE_WORDS
     u64 words[INLINE_WORDS];
@@ -63,6 +66,12 @@ struct Site {
     Point point;
     double terms[SUMS + 1];
     double candidates[MAXIMA + 1];
+    Sum* streams;
+
+    template <int N>
+    DEVICE void accumulate(u32 stream, const double (&values)[N]) {
+        streams[stream].add(values);
+    }
 
     DEVICE u64 argument(u64 position) const { return arguments.words[position]; }
     DEVICE double resident(u64 position) const { return __ldg((const double*)argument(position)); }
@@ -74,6 +83,16 @@ struct Site {
     DEVICE Index slot_in(u32 layout, const i64 (&shift)[DIMENSIONS]) const {
         return arguments.layouts[layout].slot(point, shift);
     }
+
+#if HAS_HALVES
+    DEVICE Index slot_in_halves(u32 field, u32 layout, const i64 (&shift)[DIMENSIONS]) const {
+        const Addressing& own = arguments.layouts[layout];
+        Point moved;
+#pragma unroll
+        for (u32 d = 0; d < DIMENSIONS; ++d) moved.coordinates[d] = wrapped(point.coordinates[d], shift[d], own.axes[d].extent);
+        return arguments.halves[field].slot(own.slot(point, shift), own.parity_of(moved));
+    }
+#endif
 
     // The other components follow LANES apart.
     template <typename Real, u32 LANES>
@@ -151,7 +170,7 @@ DEVICE void prefetch_sites(const Arguments& arguments, const Role& role, Index f
 
 // Applies the function to each of this thread's sites, and then calls `take`.
 template <typename Take>
-DEVICE void for_each_site(const Arguments& arguments, const Role& role, Take take) {
+DEVICE void for_each_site(const Arguments& arguments, const Role& role, Sum* streams, Take take) {
     if (TEAMS > 1 && role.first_group + role.team >= arguments.groups) return;
     const u64 group = arguments.first_group + role.first_group + role.team;
     const u64 nodes = SLICED ? arguments.nodes : 1, batch = group / nodes % arguments.batches;
@@ -180,7 +199,7 @@ DEVICE void for_each_site(const Arguments& arguments, const Role& role, Take tak
         // Two slices share each stored coordinate of a halved direction: x, after any s.
         if (arguments.axis.is_halved && slice != (arguments.direction ? point.coordinates[1] : point.coordinates[0])) continue;
 #endif
-        Site site = {arguments, batch, slot, point, {}, {}};
+        Site site = {arguments, batch, slot, point, {}, {}, streams};
         site_function(site);
         take(site);
     }
@@ -189,13 +208,17 @@ DEVICE void for_each_site(const Arguments& arguments, const Role& role, Take tak
 #if SUMS + MAXIMA == 0
 
 extern "C" __global__ void LAUNCH_BOUNDS(BOUNDS) kernel(const Arguments arguments) {
-    for_each_site(arguments, Role(arguments), [](const Site&) {});
+    for_each_site(arguments, Role(arguments), nullptr, [](const Site&) {});
 }
 
 #else
 
 // Sums that do not fit in registers are not worth a copy of the code each.
 constexpr int COPIES = SUMS <= SUMS_PER_BLOCK ? SUMS_PER_BLOCK : 1;
+
+// A thread has a pair for each sum, or for each of the streams that feed the sums in turn.
+constexpr int PAIRS = STREAMS ? STREAMS : SUMS;
+DEVICE u32 sum_of(u32 pair) { return STREAMS ? pair % (SUMS + !SUMS) : pair; }
 
 extern "C" __global__ void LAUNCH_BOUNDS(BOUNDS) kernel(const Arguments arguments) {
 #if SPILLS > SUMS_PER_BLOCK
@@ -206,13 +229,13 @@ extern "C" __global__ void LAUNCH_BOUNDS(BOUNDS) kernel(const Arguments argument
     const u32 groups = arguments.groups, teams = TEAMS > 1 ? least(TEAMS, groups - role.first_group) : 1;
     Block block(arguments.destination, role.first_group * SUMS, teams * SUMS);
 
-    Sum sums[SUMS + 1];
+    Sum sums[PAIRS + 1];
     Candidate leaders[MAXIMA + 1] = {};
 #pragma unroll COPIES
-    for (int k = 0; k < SUMS; ++k) sums[k] = block.start(role.team * SUMS + k);
-    for_each_site(arguments, role, [&](const Site& site) {
+    for (int k = 0; k < PAIRS; ++k) sums[k] = block.start(role.team * SUMS + sum_of(k));
+    for_each_site(arguments, role, sums, [&](const Site& site) {
 #pragma unroll COPIES
-        for (int k = 0; k < SUMS; ++k) {
+        for (int k = 0; k < (STREAMS ? 0 : SUMS); ++k) {
             const double term[] = {site.terms[k]};
             sums[k].add(term);
         }
@@ -225,8 +248,8 @@ extern "C" __global__ void LAUNCH_BOUNDS(BOUNDS) kernel(const Arguments argument
 
     const Contest contest = {(Candidate*)arguments.destination.totals->words(groups * SUMS), groups, MAXIMA};
 #pragma unroll COPIES
-    for (int k = 0; k < SUMS; ++k) {
-        const u32 index = TEAMS > 1 ? threadIdx.x / TEAM * SUMS + k : k;
+    for (int k = 0; k < PAIRS; ++k) {
+        const u32 index = TEAMS > 1 ? threadIdx.x / TEAM * SUMS + k : sum_of(k);
         if (TEAMS > 1) {
             __syncthreads();
             sums[k] = block.start(index, block.exchange(sums[k], role.team * TEAM + role.rank));

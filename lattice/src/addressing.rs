@@ -131,6 +131,13 @@ impl Addressing {
         slot
     }
 
+    /// The parity of that site's coordinates.
+    #[inline]
+    pub fn parity_at(&self, point: &Point, shift: &Shift) -> usize {
+        let axes = self.axes().iter().enumerate().skip(self.x_direction);
+        axes.map(|(d, axis)| wrapped(point[d], shift[d], axis.extent)).sum::<usize>() % 2
+    }
+
     /// The coordinates of the site in a slot below the volume.
     #[inline]
     pub fn point(&self, slot: usize) -> Point {

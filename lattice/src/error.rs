@@ -121,6 +121,34 @@ pub enum ShapeError {
     #[non_exhaustive]
     MixedEntries { order: Order, site_type: &'static str },
 
+    /// A stride that the sites of a field cannot have.
+    #[error(
+        "sites of {reals} reals of {real_bytes} bytes cannot lie {stride} bytes apart: the stride \
+         must be whole reals, and no less than a site"
+    )]
+    #[non_exhaustive]
+    SiteStride { stride: usize, reals: usize, real_bytes: usize },
+
+    /// A stride in an order that does not keep each site in one piece.
+    #[error(
+        "a stride of {stride} bytes needs whole sites, which the order {order:?} does not have"
+    )]
+    #[non_exhaustive]
+    StridedOrder { stride: usize, order: Order },
+
+    /// A tail that the memory cannot have.
+    #[error("{reals} reals of {real_bytes} bytes cannot end in a tail of {tail} bytes")]
+    #[non_exhaustive]
+    Tail { tail: usize, reals: usize, real_bytes: usize },
+
+    /// An order of both parities for a checkerboard.
+    #[error(
+        "the order {order:?} holds both parities, but a {geometry} lattice has one: give the memory \
+         of that half as `SiteMajor`"
+    )]
+    #[non_exhaustive]
+    OneParity { order: Order, geometry: Box<Geometry> },
+
     /// Ranges that are no box of the lattice.
     #[error(
         "{ranges:?} is no box of a {geometry} lattice: each direction needs a range that is not \
@@ -185,6 +213,10 @@ impl ShapeError {
 
     pub fn box_across_ranks(ranges: &[Range<usize>], ranks: usize) -> Self {
         Self::BoxAcrossRanks { ranges: ranges.into(), ranks }
+    }
+
+    pub fn tail(tail: usize, reals: usize, real_bytes: usize) -> Self {
+        Self::Tail { tail, reals, real_bytes }
     }
 
     pub fn halo_order(order: Order) -> Self {

@@ -1,6 +1,6 @@
 //! Where the components of a site lie in memory.
 
-use crate::{FixedSite, Layout, ShapeError, Site};
+use crate::{FixedSite, Layout, Parity, Real, ShapeError, Site};
 
 /// How borrowed memory holds the reals of a field. No result depends on it.
 ///
@@ -19,6 +19,52 @@ pub enum Order {
     /// `[outer site][real][lane]`, with zeros in any padding, as in a `Field` and in Grid's
     /// `GPU-RRII` builds. The shape's lanes must be given.
     Packed,
+    /// `[parity][site][entry]`: the even sites of the field or its box, and then the odd ones, as in
+    /// MILC. Parity is that on the whole lattice. The shape's lanes are ignored.
+    EvenThenOdd,
+    /// The same with the odd sites first.
+    OddThenEven,
+}
+
+impl Order {
+    fn first_parity(self) -> Option<Parity> {
+        match self {
+            Self::EvenThenOdd => Some(Parity::Even),
+            Self::OddThenEven => Some(Parity::Odd),
+            _ => None,
+        }
+    }
+}
+
+/// Where a site lies in an order that keeps the parities apart. `kernels/sites/addressing.cuh` has
+/// its twin.
+#[derive(Clone, Copy, Debug)]
+pub struct Halves {
+    /// How many sites in a row have one parity: the extent of s, or 1.
+    pub run: usize,
+    /// The parity of the first half, in the coordinates of the box.
+    pub first_parity: usize,
+    /// The sites in that half.
+    pub first_len: usize,
+}
+
+impl Halves {
+    /// `None` for any other order.
+    pub fn new(order: Order, layout: &Layout) -> Option<Self> {
+        let (first, sites) = (order.first_parity()?, layout.geometry());
+        let (fifth, spacetime) = sites.extents().split_at(sites.x_direction());
+        let first_parity =
+            (first as usize + layout.origin()[fifth.len()..].iter().sum::<usize>()) % 2;
+        let (run, runs): (usize, usize) = (fifth.iter().product(), spacetime.iter().product());
+        Some(Self { run, first_parity, first_len: (runs + 1 - first_parity) / 2 * run })
+    }
+
+    /// The place of the site with this index. Runs 2k and 2k + 1 differ in parity, whatever the extents.
+    #[inline]
+    pub fn slot(self, index: usize, parity: usize) -> usize {
+        let within = index / self.run / 2 * self.run + index % self.run;
+        within + (parity ^ self.first_parity) * self.first_len
+    }
 }
 
 /// An order as data. All strides are in reals.
@@ -46,8 +92,40 @@ impl Placement {
     }
 
     /// For a layout whose packed size does not overflow. It has one lane if the order has none.
-    pub fn new<S: Site>(order: Order, layout: &Layout, reals: usize) -> Result<Self, ShapeError> {
+    /// `site_stride` is in bytes.
+    pub fn new<S: Site>(
+        order: Order,
+        layout: &Layout,
+        reals: usize,
+        site_stride: Option<usize>,
+    ) -> Result<Self, ShapeError> {
+        let own = Self::without_gaps::<S>(order, layout, reals)?;
+        let (real_bytes, Some(stride)) = (S::Real::PRECISION.bytes(), site_stride) else {
+            return Ok(own);
+        };
+        if order != Order::SiteMajor && order.first_parity().is_none() {
+            return Err(ShapeError::StridedOrder { stride, order });
+        }
+        if stride < reals * real_bytes || !stride.is_multiple_of(real_bytes) {
+            return Err(ShapeError::SiteStride { stride, reals, real_bytes });
+        }
+        let outer_stride = stride / real_bytes;
+        Ok(if outer_stride == reals { own } else { Self { order, outer_stride, ..own } })
+    }
+
+    fn without_gaps<S: Site>(
+        order: Order,
+        layout: &Layout,
+        reals: usize,
+    ) -> Result<Self, ShapeError> {
         let packed = Self::packed(layout, reals);
+        if order.first_parity().is_some() {
+            let geometry = layout.part().lattice();
+            return match geometry.parity() {
+                Some(_) => Err(ShapeError::OneParity { order, geometry: geometry.clone().into() }),
+                None => Ok(Self { order, ..packed }),
+            };
+        }
         if matches!(order, Order::Packed | Order::SiteMajor) || reals == 0 {
             return Ok(packed);
         }
@@ -76,6 +154,38 @@ impl Placement {
     #[inline(always)]
     pub fn is_packed(&self) -> bool {
         self.order == Order::Packed
+    }
+
+    /// Whether the reals of each site lie side by side.
+    pub fn is_site_major(&self) -> bool {
+        self.lanes == 1 && !matches!(self.order, Order::Grid | Order::ComponentMajor)
+    }
+
+    /// Whether there is other memory between sites of this many reals.
+    pub fn has_gaps(&self, reals: usize) -> bool {
+        self.is_site_major() && self.outer_stride != reals
+    }
+
+    /// Whether it needs [`Halves`] to find a site.
+    pub fn has_halves(&self) -> bool {
+        self.order.first_parity().is_some()
+    }
+
+    /// The same memory, for work that does not ask which site is which.
+    #[must_use]
+    pub fn without_halves(self, reals: usize) -> Self {
+        let order = if self.has_gaps(reals) { Order::SiteMajor } else { Order::Packed };
+        if self.has_halves() { Self { order, ..self } } else { self }
+    }
+
+    /// How many reals lie from the first to the last of a field.
+    pub fn span(&self, layout: &Layout, reals: usize) -> usize {
+        match layout.outer_sites().checked_sub(1) {
+            Some(last) if self.has_gaps(reals) => {
+                last.saturating_mul(self.outer_stride).saturating_add(reals)
+            }
+            _ => layout.outer_sites() * self.lanes * reals * self.copies,
+        }
     }
 
     /// From one lane to the next.

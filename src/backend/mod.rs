@@ -46,7 +46,7 @@ pub(crate) trait Engine: Memory {
 
     /// Sums each component of a field that is not empty, into `[slice][component]`.
     ///
-    /// Its order must be the packed one, or Grid's with complex entries.
+    /// Its memory must be like a `Field`'s, or like Grid's with complex entries.
     /// To be sliced along an axis, the layout must have virtual nodes and must not halve that axis.
     fn sum(
         &self,

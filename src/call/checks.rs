@@ -1,6 +1,8 @@
 //! A call takes its arguments one by one, with no chance to fail. So what is wrong with them is kept
 //! until it starts.
 
+use std::ops::Range;
+
 use crate::backend::{Backend, Deferred};
 use crate::error::{Error, Result};
 use crate::work::Arguments;
@@ -35,10 +37,19 @@ impl<'a, B: Backend> Checks<'a, B> {
         result: &'a Deferred<T, B>,
         to: &mut Arguments,
     ) -> usize {
-        self.use_backend(&result.backend);
         let first = to.words.len();
-        self.require(to.pass_pending(&result.pending));
+        self.pass_sums(result, 0..result.pending.totals.sums(), to);
         first
+    }
+
+    pub(super) fn pass_sums<T>(
+        &mut self,
+        result: &'a Deferred<T, B>,
+        sums: Range<usize>,
+        to: &mut Arguments,
+    ) {
+        self.use_backend(&result.backend);
+        self.require(to.pass_pending(&result.pending, sums));
     }
 
     pub(super) fn outcome(&mut self) -> Result<()> {

@@ -4,6 +4,7 @@ use std::any::TypeId;
 
 use latsum_lattice::{Double, FixedSite, Number};
 
+use super::Needs;
 use crate::backend::SiteFunction;
 use crate::base::inlined;
 use crate::cpu::Step;
@@ -15,7 +16,9 @@ use crate::work::{LocalContext, SiteSignature, WordContext};
 /// Where the number of a component is not a constant, the GPU does not check it.
 pub(crate) trait Operation: Sized + 'static {
     const SUMS: usize;
+    const STREAMS: usize = 0;
     const MAXIMA: usize = 0;
+    const NEEDS: Needs = Needs::Places;
     /// Whether it is a [`LocalOperation`] on real or complex entries.
     const IS_LOCAL: bool = false;
 
@@ -29,7 +32,8 @@ pub(crate) trait Operation: Sized + 'static {
     }
 
     fn function() -> SiteFunction<impl Fn(&Step<'_>) + Sync, impl Fn(Recorder<'_>)> {
-        let (identity, sums, maxima) = (TypeId::of::<Self>(), Self::SUMS, Self::MAXIMA);
+        let (sums, streams, maxima) = (Self::SUMS, Self::STREAMS, Self::MAXIMA);
+        let signature = SiteSignature { identity: TypeId::of::<Self>(), sums, streams, maxima };
         let on_cpu = |step: &Step<'_>| {
             if Self::try_in_place(step) {
                 return;
@@ -41,7 +45,7 @@ pub(crate) trait Operation: Sized + 'static {
             );
         };
         let record = |site: Recorder<'_>| Self::apply::<Recorded<f64>, _>(site);
-        SiteFunction { signature: SiteSignature { identity, sums, maxima }, on_cpu, record }
+        SiteFunction { signature, on_cpu, record }
     }
 }
 
@@ -50,7 +54,10 @@ pub(crate) trait Operation: Sized + 'static {
 pub(crate) trait LocalOperation: Sized + 'static {
     type Unit: FixedSite;
     const SUMS: usize;
+    const STREAMS: usize = 0;
     const MAXIMA: usize = 0;
+    /// Whether it would do the same if the units were grouped into other sites.
+    const IS_ENTRYWISE: bool = false;
 
     /// Must be `#[inline(always)]`, as must its closures.
     fn apply<N: Number, C: LocalContext<N>>(site: C);
@@ -58,7 +65,13 @@ pub(crate) trait LocalOperation: Sized + 'static {
 
 impl<O: LocalOperation> Operation for O {
     const SUMS: usize = O::SUMS;
+    const STREAMS: usize = O::STREAMS;
     const MAXIMA: usize = O::MAXIMA;
+    const NEEDS: Needs = match O::MAXIMA {
+        0 if O::IS_ENTRYWISE && Self::IS_LOCAL => Needs::Entries { reals: O::Unit::REALS },
+        0 => Needs::Sites,
+        _ => Needs::Places,
+    };
     const IS_LOCAL: bool = O::Unit::ENTRIES == 1;
 
     #[inline(always)]

@@ -2,6 +2,7 @@
 
 use std::cell::{OnceCell, RefCell};
 use std::hash::Hash;
+use std::ops::Range;
 
 use latsum_lattice::halo::Read;
 use latsum_lattice::{Geometry, Lanes, Layout, Precision, ShapeError, Site};
@@ -9,7 +10,7 @@ use once_cell::race::OnceBox;
 
 use super::checks::Checks;
 use super::halos::exchange_halos;
-use super::{Operation, Request, SiteProbe, Stored, StoredMut};
+use super::{Needs, Operation, Request, SiteProbe, Stored, StoredMut};
 use crate::backend::{Backend, Deferred, SiteFunction};
 use crate::base::{Stack, with_default_float_mode};
 use crate::cpu::Step;
@@ -28,7 +29,7 @@ fn one_site() -> &'static Layout {
     })
 }
 
-type Skeleton<'f, 'a, B> = dyn Fn(&B, SiteWork<'a, B>, Totals) -> Result<Pending<B>> + 'f;
+type Skeleton<'f, B> = dyn Fn(&B, SiteWork<'_, B>, Totals) -> Result<Pending<B>> + 'f;
 
 /// A call in the making.
 pub struct SiteCall<'a, B: Backend> {
@@ -47,6 +48,7 @@ pub struct SiteCall<'a, B: Backend> {
     pub(crate) needs_probe: bool,
     /// Those take no memory, so there can be too many to visit.
     has_empty_sites: bool,
+    needs: Needs,
 }
 
 impl<'a, B: Backend> SiteCall<'a, B> {
@@ -71,6 +73,7 @@ impl<'a, B: Backend> SiteCall<'a, B> {
             name: "",
             needs_probe: false,
             has_empty_sites: false,
+            needs: Needs::Places,
         }
     }
 
@@ -124,6 +127,11 @@ impl<'a, B: Backend> SiteCall<'a, B> {
 
     pub(crate) fn pass_deferred<T>(&mut self, result: &'a Deferred<T, B>) -> usize {
         self.checks.pass_deferred(result, &mut self.work.arguments)
+    }
+
+    /// The same for some of its sums.
+    pub(crate) fn pass_sums<T>(&mut self, result: &'a Deferred<T, B>, sums: Range<usize>) {
+        self.checks.pass_sums(result, sums, &mut self.work.arguments);
     }
 
     pub(crate) fn extend_key(&mut self, key: impl Hash) {
@@ -233,7 +241,7 @@ impl<'a, B: Backend> SiteCall<'a, B> {
     fn launch(
         mut self,
         signature: SiteSignature,
-        skeleton: &Skeleton<'_, 'a, B>,
+        skeleton: &Skeleton<'_, B>,
     ) -> Result<Pending<B>> {
         let (backend, sites) = self.check()?;
         let request = self.request(signature);
@@ -242,11 +250,15 @@ impl<'a, B: Backend> SiteCall<'a, B> {
         }
         let fifth_dimension = (sites.x_direction() > 0).then(|| sites.extents()[0]);
         let mut work = self.work;
+        let line = self.needs.simplify(backend, &mut work, signature.streams > 0);
         let arrivals =
             exchange_halos(backend, request.ranks, &mut work.fields, &self.reads, fifth_dimension)?;
         request.fulfil(|totals| {
             arrivals.map_or(Ok(()), |messages| messages.unpack(backend, &mut work.fields))?;
-            skeleton(backend, work, totals)
+            match &line {
+                Some(line) => skeleton(backend, line.regroup(work), totals),
+                None => skeleton(backend, work, totals),
+            }
         })
     }
 
@@ -266,7 +278,7 @@ impl<'a, B: Backend> SiteCall<'a, B> {
 
     /// Starts an operation on fields whose sites are all of one size.
     pub(crate) fn start<O: Operation>(mut self) -> Result<Pending<B>> {
-        self.work.is_local_operation = O::IS_LOCAL;
+        (self.work.is_local_operation, self.needs) = (O::IS_LOCAL, O::NEEDS);
         self.check_site_lengths()?;
         self.start_function(O::function())
     }

@@ -88,6 +88,8 @@ impl LocalContext<f64> for SiteProbe<'_> {
     fn store<T: Real, S>(self, (): (), _: usize, _: &S) {}
     fn contribute(self, _: usize, _: f64) {}
     fn compete(self, _: usize, _: f64) {}
+    fn accumulate<const K: usize>(self, _: usize, _: [f64; K]) {}
+
     fn fold<S>(self, _: Range<usize>, start: S, mut step: impl FnMut(usize, S) -> S) -> S {
         step(0, start)
     }

@@ -20,6 +20,11 @@ impl Memory for Cpu {
         columns::COLUMNS
     }
 
+    /// With one vector's lanes, a thread goes through memory in order.
+    fn preferred_sites(&self) -> [usize; 2] {
+        [super::simd::width(self.simd), 32]
+    }
+
     fn check_shares_memory(&self, _: &Self) -> Result<()> {
         Ok(())
     }

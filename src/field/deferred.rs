@@ -22,7 +22,8 @@ use num_complex::Complex64;
 
 use super::ops::factor::One;
 use super::ops::inner_product::{self, BOTH_PARTS, REAL_PART, WITH_NORM};
-use super::ops::{norm, sum, update};
+use super::ops::update::{self, NORM2, VNORM2};
+use super::ops::{norm, sum, vdot};
 use super::{Factor, Lattice, LatticeMut, Like, SiteIn};
 pub use crate::backend::Deferred;
 use crate::error::Result;
@@ -63,13 +64,34 @@ pub fn inner_product_norm2<L: Lattice>(
     Ok(Deferred::new(x.backend(), pending, |totals| (totals.complex(0), totals.double(2))))
 }
 
+/// Starts [`Lattice::vdot`].
+pub fn vdot<L: Lattice>(x: &L, y: &impl Like<L>) -> Result<Deferred<Complex64, L::Backend>> {
+    let pending = vdot::start(x, y, Some(Precision::F64))?;
+    Ok(Deferred::new(x.backend(), pending, |totals| totals.complex(0)))
+}
+
+/// Starts [`Lattice::vnorm2`].
+pub fn vnorm2<L: Lattice>(x: &L) -> Result<Deferred<f64, L::Backend>> {
+    Ok(Deferred::new(x.backend(), vdot::start_norm2(x, Some(Precision::F64))?, first))
+}
+
+/// Starts [`LatticeMut::axpy_vnorm2`] on `y`.
+pub fn axpy_vnorm2<L: LatticeMut>(
+    y: &mut L,
+    a: impl Factor<L::Backend>,
+    x: &impl Like<L>,
+) -> Result<Deferred<f64, L::Backend>> {
+    let pending = update::axpby::<VNORM2, _, _, _, _>(y, (&a, x, &One), Some(Precision::F64))?;
+    Ok(Deferred::new(x.backend(), pending, first))
+}
+
 /// Starts [`LatticeMut::axpy_norm2`] on `y`.
 pub fn axpy_norm2<L: LatticeMut>(
     y: &mut L,
     a: impl Factor<L::Backend>,
     x: &impl Like<L>,
 ) -> Result<Deferred<f64, L::Backend>> {
-    let pending = update::axpby::<true, _, _, _, _>(y, (&a, x, &One), Some(Precision::F64))?;
+    let pending = update::axpby::<NORM2, _, _, _, _>(y, (&a, x, &One), Some(Precision::F64))?;
     Ok(Deferred::new(x.backend(), pending, first))
 }
 
@@ -80,7 +102,7 @@ pub fn axpby_norm2<L: LatticeMut>(
     x: &impl Like<L>,
     b: impl Factor<L::Backend>,
 ) -> Result<Deferred<f64, L::Backend>> {
-    let pending = update::axpby::<true, _, _, _, _>(y, (&a, x, &b), Some(Precision::F64))?;
+    let pending = update::axpby::<NORM2, _, _, _, _>(y, (&a, x, &b), Some(Precision::F64))?;
     Ok(Deferred::new(x.backend(), pending, first))
 }
 
@@ -92,7 +114,8 @@ pub fn cg_update<L: LatticeMut>(
     r: &mut (impl LatticeMut + Like<L>),
     q: &impl Like<L>,
 ) -> Result<Deferred<f64, L::Backend>> {
-    Ok(Deferred::new(p.backend(), update::conjugate_gradient(&alpha, (x, p), (r, q))?, first))
+    let pending = update::conjugate_gradient(&alpha, (x, p), (r, q), Some(Precision::F64))?;
+    Ok(Deferred::new(p.backend(), pending, first))
 }
 
 fn first(totals: &Totals) -> f64 {

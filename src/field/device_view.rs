@@ -22,7 +22,9 @@ impl<'a, S: Site> View<'a, S, Cuda> {
         reals: *const S::Real,
         len: usize,
     ) -> Result<Self> {
-        Self::borrowing(gpu, shape.into(), order, gpu.borrow(reals, len).map(|bytes| &*bytes))
+        let shape = shape.into();
+        let own = shape.before_tail::<S::Real>(len).and_then(|len| gpu.borrow(reals, len));
+        Self::borrowing(gpu, shape, order, own.map(|bytes| &*bytes))
     }
 }
 
@@ -39,6 +41,8 @@ impl<'a, S: Site> ViewMut<'a, S, Cuda> {
         reals: *mut S::Real,
         len: usize,
     ) -> Result<Self> {
-        Self::borrowing(gpu, shape.into(), order, gpu.borrow(reals, len))
+        let shape = shape.into();
+        let own = shape.before_tail::<S::Real>(len).and_then(|len| gpu.borrow(reals, len));
+        Self::borrowing(gpu, shape, order, own)
     }
 }

@@ -3,7 +3,7 @@
 use latsum_lattice::{Complex, Extremum, FixedSite, Geometry, Layout, Parity, Real, Site};
 use num_complex::Complex64;
 
-use super::ops::{copy, extrema, inner_product, momenta, norm, sum};
+use super::ops::{copy, extrema, inner_product, momenta, norm, sum, vdot};
 use super::{Field, Shape, View, deferred};
 use crate::backend::Backend;
 use crate::base::ExactSum;
@@ -103,6 +103,40 @@ pub trait Lattice: Stored<<Self as Lattice>::Site, <Self as Lattice>::Backend> +
     /// [`inner_product`](Self::inner_product), before the rounding of its sums over sites.
     fn exact_inner_product(&self, other: &impl Like<Self>) -> Result<Complex<ExactSum>> {
         inner_product::exact(self, other)
+    }
+
+    /// The true sum of `conj(self) * other` over all entries, rounded once.
+    ///
+    /// Unlike [`inner_product`](Self::inner_product), it does not depend on how the entries are grouped
+    /// into sites or ordered within them. A product that overflows is infinite, and the part of one that
+    /// lies below the least subnormal is rounded.
+    ///
+    /// ```
+    /// # use latsum::*;
+    /// # let (cpu, tiny) = (Cpu::new(), 0.5_f64.powi(30));
+    /// let x = Field::from_sites(&cpu, Geometry::new([2])?, &[1.0 + tiny, 1.0 + 2.0 * tiny])?;
+    /// let y = Field::from_sites(&cpu, Geometry::new([2])?, &[1.0 + tiny, -1.0])?;
+    /// assert_eq!((x.vdot(&y)?.re, x.inner_product(&y)?.re), (tiny * tiny, 0.0));
+    /// # Ok::<(), Error>(())
+    /// ```
+    fn vdot(&self, other: &impl Like<Self>) -> Result<Complex64> {
+        deferred::vdot(self, other)?.into_value()
+    }
+
+    /// [`vdot`](Self::vdot), before its rounding.
+    fn exact_vdot(&self, other: &impl Like<Self>) -> Result<Complex<ExactSum>> {
+        let mut parts = vdot::start(self, other, None)?.wait()?.exact;
+        Ok(Complex::new(parts.remove(0), parts.remove(0)))
+    }
+
+    /// The true sum of the squares of all reals, rounded once: `self.vdot(self).re`, for half the work.
+    fn vnorm2(&self) -> Result<f64> {
+        deferred::vnorm2(self)?.into_value()
+    }
+
+    /// [`vnorm2`](Self::vnorm2), before its rounding.
+    fn exact_vnorm2(&self) -> Result<ExactSum> {
+        Ok(vdot::start_norm2(self, None)?.wait()?.exact.remove(0))
     }
 
     /// The least value of a real field, and its site. An empty lattice has none.

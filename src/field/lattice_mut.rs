@@ -2,8 +2,9 @@
 
 use latsum_lattice::Precision;
 
+use super::ops::copy;
 use super::ops::factor::One;
-use super::ops::{copy, update};
+use super::ops::update::{self, NO_NORM, NORM2, VNORM2};
 use super::{Factor, Lattice, Like, ViewMut, deferred};
 use crate::base::ExactSum;
 use crate::call::StoredMut;
@@ -41,7 +42,7 @@ pub trait LatticeMut:
 
     /// `self = a.mul_add(x, self)`.
     fn axpy(&mut self, a: impl Factor<Self::Backend>, x: &impl Like<Self>) -> Result<()> {
-        update::axpby::<false, _, _, _, _>(self, (&a, x, &One), None).map(drop)
+        update::axpby::<NO_NORM, _, _, _, _>(self, (&a, x, &One), None).map(drop)
     }
 
     /// `self = a.mul_add(x, b * self)`.
@@ -51,7 +52,7 @@ pub trait LatticeMut:
         x: &impl Like<Self>,
         b: impl Factor<Self::Backend>,
     ) -> Result<()> {
-        update::axpby::<false, _, _, _, _>(self, (&a, x, &b), None).map(drop)
+        update::axpby::<NO_NORM, _, _, _, _>(self, (&a, x, &b), None).map(drop)
     }
 
     /// [`axpy`](Self::axpy), and the new [`norm2`](Lattice::norm2) from the same pass.
@@ -65,7 +66,22 @@ pub trait LatticeMut:
         a: impl Factor<Self::Backend>,
         x: &impl Like<Self>,
     ) -> Result<ExactSum> {
-        let pending = update::axpby::<true, _, _, _, _>(self, (&a, x, &One), None)?;
+        let pending = update::axpby::<NORM2, _, _, _, _>(self, (&a, x, &One), None)?;
+        Ok(pending.wait()?.exact.remove(0))
+    }
+
+    /// [`axpy`](Self::axpy), and the new [`vnorm2`](Lattice::vnorm2) from the same pass.
+    fn axpy_vnorm2(&mut self, a: impl Factor<Self::Backend>, x: &impl Like<Self>) -> Result<f64> {
+        deferred::axpy_vnorm2(self, a, x)?.into_value()
+    }
+
+    /// [`axpy_vnorm2`](Self::axpy_vnorm2), before its rounding.
+    fn exact_axpy_vnorm2(
+        &mut self,
+        a: impl Factor<Self::Backend>,
+        x: &impl Like<Self>,
+    ) -> Result<ExactSum> {
+        let pending = update::axpby::<VNORM2, _, _, _, _>(self, (&a, x, &One), None)?;
         Ok(pending.wait()?.exact.remove(0))
     }
 

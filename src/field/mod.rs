@@ -20,12 +20,13 @@ use std::sync::Arc;
 
 use latsum_lattice::{Real, ShapeError, Site};
 
-pub use self::flat::{Flat, Sums};
+pub use self::flat::{AnyFactor, Flat, Started, Sums};
 pub use self::lattice::{Lattice, Like};
 pub(crate) use self::lattice::{RealOf, SiteIn, UnitOf};
 pub use self::lattice_mut::LatticeMut;
 pub use self::ops::block::{block_inner_product, exact_block_inner_product, gram_matrix};
 pub use self::ops::factor::Factor;
+pub use self::ops::scalars::Operator;
 pub use self::ops::update::cg_update;
 pub use self::shape::Shape;
 pub use self::view::{View, ViewMut};

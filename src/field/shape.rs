@@ -32,6 +32,9 @@ pub struct Shape {
     lanes: LaneChoice,
     site_len: Option<usize>,
     ranges: Option<PerDirection<Range<usize>>>,
+    /// These two are in bytes.
+    site_stride: Option<usize>,
+    tail: usize,
 }
 
 /// [`Lanes`] with no allocation, as the C interface makes a shape on each call.
@@ -83,6 +86,35 @@ impl Shape {
         Self { ranges: Some(ranges.as_ref().into()), ..self }
     }
 
+    /// Says that the sites of a view start this many bytes apart, as members of an array of structs do.
+    /// What lies between them is neither read nor written, and the memory may end with the last site.
+    ///
+    /// ```
+    /// # use latsum::*;
+    /// let (cpu, structs) = (Cpu::new(), [1.0, 10.0, 2.0, 20.0, 3.0, 30.0]);
+    /// let shape = Shape::from(Geometry::new([3])?).with_site_stride(16);
+    /// let second = View::<f64, _>::from_slice(&cpu, shape, Order::SiteMajor, &structs[1..])?;
+    /// assert_eq!(second.sum_d()?, 60.0);
+    /// # Ok::<(), Error>(())
+    /// ```
+    #[must_use]
+    pub fn with_site_stride(self, bytes: usize) -> Self {
+        Self { site_stride: Some(bytes), ..self }
+    }
+
+    /// Says that a view's memory ends in this many bytes that are not the field's, such as a halo.
+    #[must_use]
+    pub fn with_tail(self, bytes: usize) -> Self {
+        Self { tail: bytes, ..self }
+    }
+
+    /// How many of some borrowed reals come before the tail.
+    pub(crate) fn before_tail<T>(&self, reals: usize) -> Result<usize> {
+        let (tail, real_bytes) = (self.tail, size_of::<T>());
+        let own = reals.checked_sub(tail / real_bytes).filter(|_| tail.is_multiple_of(real_bytes));
+        own.ok_or_else(|| ShapeError::tail(tail, reals, real_bytes).into())
+    }
+
     pub(crate) fn on(self, geometry: Geometry) -> Self {
         Self { geometry, ..self }
     }
@@ -127,6 +159,7 @@ impl Shape {
         order: Order,
         len: usize,
     ) -> Result<Packing, ShapeError> {
+        let stride = self.site_stride;
         let packing = match order {
             Order::Grid | Order::Packed if self.lanes == LaneChoice::Other(Lanes::Auto) => {
                 Err(ShapeError::unknown_lanes(order, &self.geometry))
@@ -134,9 +167,11 @@ impl Shape {
             Order::Grid | Order::Packed => self.resolve::<S>(backend),
             _ => self.with_lanes(Lanes::Count(1)).resolve::<S>(backend),
         }?;
-        let placement = Placement::new::<S>(order, &packing.layout, packing.reals)?;
-        let expected = packing.layout.outer_sites() * packing.row_len() * placement.copies;
-        ShapeError::check_length("reals", expected, len)?;
+        let Packing { ref layout, reals, .. } = packing;
+        let placement = Placement::new::<S>(order, layout, reals, stride)?;
+        let least = placement.span(layout, reals);
+        let last_gap = if placement.has_gaps(reals) { placement.outer_stride - reals } else { 0 };
+        ShapeError::check_length("reals", len.clamp(least, least.saturating_add(last_gap)), len)?;
         Ok(Packing { placement, ..packing })
     }
 
@@ -153,7 +188,8 @@ impl Shape {
 
 impl From<Geometry> for Shape {
     fn from(geometry: Geometry) -> Self {
-        Self { geometry, lanes: LaneChoice::Other(Lanes::Auto), site_len: None, ranges: None }
+        let lanes = LaneChoice::Other(Lanes::Auto);
+        Self { geometry, lanes, site_len: None, ranges: None, site_stride: None, tail: 0 }
     }
 }
 
@@ -205,7 +241,7 @@ impl Packing {
             None => LaneChoice::Other(Lanes::Count(self.layout.lanes())),
         };
         let (geometry, ranges) =
-            (self.layout.part().lattice().clone(), self.layout.part().given_ranges());
-        Shape { geometry, lanes, site_len: Some(self.site_len), ranges: ranges.map(Into::into) }
+            (self.layout.part().lattice(), self.layout.part().given_ranges().map(Into::into));
+        Shape { lanes, site_len: Some(self.site_len), ranges, ..geometry.into() }
     }
 }

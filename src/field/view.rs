@@ -88,7 +88,9 @@ impl<'a, S: Site> View<'a, S, Cpu> {
         order: Order,
         reals: &'a [S::Real],
     ) -> Result<Self> {
-        Self::borrowing(cpu, shape.into(), order, Ok(bytemuck::cast_slice(reals)))
+        let shape = shape.into();
+        let own = shape.before_tail::<S::Real>(reals.len()).map(|len| &reals[..len]);
+        Self::borrowing(cpu, shape, order, own.map(bytemuck::cast_slice))
     }
 }
 
@@ -100,7 +102,9 @@ impl<'a, S: Site> ViewMut<'a, S, Cpu> {
         order: Order,
         reals: &'a mut [S::Real],
     ) -> Result<Self> {
-        Self::borrowing(cpu, shape.into(), order, Ok(bytemuck::cast_slice_mut(reals)))
+        let shape = shape.into();
+        let own = shape.before_tail::<S::Real>(reals.len()).map(|len| &mut reals[..len]);
+        Self::borrowing(cpu, shape, order, own.map(bytemuck::cast_slice_mut))
     }
 }
 

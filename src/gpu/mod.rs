@@ -145,6 +145,11 @@ impl Memory for Cuda {
         self.properties().warp_size
     }
 
+    /// A warp's loads coalesce, and a thread makes all of its own before it waits for any.
+    fn preferred_sites(&self) -> [usize; 2] {
+        [self.preferred_lanes(), 8]
+    }
+
     fn check_shares_memory(&self, other: &Self) -> Result<()> {
         if Arc::ptr_eq(&self.queue, &other.queue) {
             return Ok(());

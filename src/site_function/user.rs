@@ -275,7 +275,7 @@ impl<'a, T: Arithmetic, B: Backend, A: Binding + 'a> Bound<'a, T, B, A> {
             };
             let record = |site: Recorder<'_>| feed(site, &recorded(bindings.value(site)));
             let (identity, sums, maxima) = (TypeId::of::<P>(), RP::SUMS, RP::EXTREMA);
-            let signature = SiteSignature { identity, sums, maxima };
+            let signature = SiteSignature { identity, sums, streams: 0, maxima };
             call.start_function(SiteFunction { signature, on_cpu, record })
         };
         SiteFn { call, start: Box::new(start), output: |reader| RP::output(reader) }

@@ -1,6 +1,7 @@
 //! The plain values of a call to a site function or a loop.
 
 use std::hash::Hasher;
+use std::ops::Range;
 
 use smallvec::SmallVec;
 
@@ -30,11 +31,17 @@ impl Arguments {
         self.resident.extend(first..first + words);
     }
 
-    /// Passes the rounded sums of an earlier call, and waits for them only if they are not on the device.
-    pub(crate) fn pass_pending<B: Memory>(&mut self, pending: &Pending<B>) -> Result<()> {
+    /// Passes some rounded sums of an earlier call, and waits for them only if they are not on the device.
+    pub(crate) fn pass_pending<B: Memory>(
+        &mut self,
+        pending: &Pending<B>,
+        sums: Range<usize>,
+    ) -> Result<()> {
         match pending.ticket.as_ref().and_then(Ticket::resident_address) {
-            Some(address) => self.pass_resident(address, pending.totals.sums()),
-            None => self.words.extend_from_slice(pending.wait_for_copy()?.words()),
+            Some(address) => {
+                self.pass_resident(address + (sums.start * size_of::<u64>()) as u64, sums.len())
+            }
+            None => self.words.extend_from_slice(&pending.wait_for_copy()?.words()[sums]),
         }
         Ok(())
     }

@@ -24,6 +24,9 @@ pub(crate) trait Memory: Sized + 'static {
 
     fn preferred_lanes(&self) -> usize;
 
+    /// The lanes and the reals of the sites that it is fastest on, as powers of two.
+    fn preferred_sites(&self) -> [usize; 2];
+
     /// Checks that this back end can work on the memory of another.
     fn check_shares_memory(&self, other: &Self) -> Result<()>;
 

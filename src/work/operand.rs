@@ -2,7 +2,7 @@
 
 use latsum_lattice::addressing::Addressing;
 use latsum_lattice::halo::Halo;
-use latsum_lattice::order::Placement;
+use latsum_lattice::order::{Halves, Placement};
 use latsum_lattice::{FixedSite, Geometry, Layout, Precision, Real, Site};
 
 use super::Memory;
@@ -79,7 +79,7 @@ impl<'a, B: Memory> Operand<'a, B> {
     pub(crate) fn new<S: Site>(access: Access<'a, B::Bytes>, packing: &'a Packing) -> Self {
         let &Packing { ref layout, placement, reals, .. } = packing;
         // The skeletons index through raw pointers, and rely on this for their bounds.
-        assert_eq!(B::bytes(access.memory()), packing.bytes::<S::Real>() * placement.copies);
+        assert!(B::bytes(access.memory()) >= placement.span(layout, reals) * size_of::<S::Real>());
         Self {
             access,
             layout,
@@ -100,6 +100,12 @@ impl<'a, B: Memory> Operand<'a, B> {
             Some(time) => own.at_last(time),
             None => own.seen_from(sites),
         }
+    }
+
+    /// What to do with those slots, if the field keeps the parities apart.
+    pub(crate) fn halves(&self) -> Option<Halves> {
+        let own = Halves::new(self.placement.order, self.layout)?;
+        Some(Halves { first_parity: (own.first_parity + self.time.unwrap_or(0)) % 2, ..own })
     }
 
     pub(crate) fn site_bytes(&self) -> usize {

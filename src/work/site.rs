@@ -34,6 +34,9 @@ pub(crate) struct SiteSignature {
     pub(crate) identity: TypeId,
     /// How many exact sums the function feeds.
     pub(crate) sums: usize,
+    /// If it [accumulates](super::LocalContext::accumulate), in how many streams; or else 0. It then has no
+    /// batches, slices or maxima.
+    pub(crate) streams: usize,
     /// How many maxima it feeds.
     pub(crate) maxima: usize,
 }

@@ -85,6 +85,10 @@ pub trait LocalContext<N: Number>: Copy {
     /// Gives the site's term of a sum. Call it once for each sum.
     fn contribute(self, sum: usize, term: N);
 
+    /// In place of that, adds any number of terms to sum `stream % sums`. Terms of very different sizes
+    /// are added faster if each size has a stream of its own.
+    fn accumulate<const K: usize>(self, stream: usize, terms: [N; K]);
+
     /// Gives the site's candidate for a maximum. Call it once for each maximum.
     fn compete(self, maximum: usize, candidate: N);
 

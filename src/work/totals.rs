@@ -124,6 +124,19 @@ impl Totals {
         }
     }
 
+    /// Makes one pair of sums, unrounded or rounded to f64, the conjugate of another.
+    pub(crate) fn set_conjugate(&mut self, pair: usize, of: usize) {
+        if self.rounding.is_none() {
+            self.exact[2 * pair] = self.exact[2 * of].clone();
+            self.exact[2 * pair + 1] = -self.exact[2 * of + 1].clone();
+            return;
+        }
+        // Neither a zero sum nor the NaN has a sign.
+        let Complex64 { re, im } = self.complex(of);
+        let im = if im.to_bits() == 0 || im.is_nan() { im } else { -im };
+        self.rounded_bits[2 * pair..][..2].copy_from_slice(&[re.to_bits(), im.to_bits()]);
+    }
+
     /// The bits of the rounded sums.
     pub(crate) fn words(&self) -> &[u64] {
         &self.rounded_bits

@@ -45,6 +45,22 @@ fn ranges_pass_32_bits() {
     }
 }
 
+/// Zeros that are only read take no memory.
+#[test]
+fn a_dot_passes_2_to_the_30_entries() {
+    let (cpu, len) = (Cpu::new(), (1 << 30) + 1);
+    let mut reals = vec![0.0_f32; 2 * len];
+    (reals[1], reals[len + 1], reals[2 * len - 2], reals[2 * len - 1]) = (1.0, 2.0, 3.0, 4.0);
+    let x = View::<Complex<f32>, _>::from_slice(
+        &cpu,
+        Geometry::new([len]).unwrap(),
+        Order::SiteMajor,
+        &reals,
+    )
+    .unwrap();
+    assert_eq!(x.vdot(&x).unwrap(), 30.0.into());
+}
+
 #[test]
 fn a_body_that_panics_leaves_no_thread_of_a_scan_waiting() {
     static CALLS: AtomicUsize = AtomicUsize::new(0);
@@ -108,6 +124,13 @@ fn every_order_has_the_bits_of_the_oracle_for_any_site_and_lanes() {
         for split in [[1, 1, 1, 1], [1, 1, 1, 2], [1, 1, 2, 2], [2, 1, 2, 2], [2, 2, 2, 4]] {
             loans.push(Loan::new(&whole, Order::Grid, &split, entries));
         }
+        for (order, gap) in
+            [(Order::SiteMajor, 3), (Order::EvenThenOdd, 0), (Order::OddThenEven, 4)]
+        {
+            let loan = |sites| Loan { gap, tail: 2, ..Loan::new(sites, order, &[1; 4], entries) };
+            loans.extend([&whole, &ragged].map(loan));
+            loans.push(Loan { ranges: vec![0..4, 1..4, 0..4, 2..4], ..loan(&whole) });
+        }
         loans.push(Loan::new(&even, Order::Packed, &[1, 1, 1, 2], entries));
     }
     // Grid's f32 on AVX-512, with the lanes of a slice along x apart.
@@ -116,6 +139,7 @@ fn every_order_has_the_bits_of_the_oracle_for_any_site_and_lanes() {
     let small = Geometry::new([2, 1, 1, 10]).unwrap();
     loans.push(Loan::new(&small, Order::Grid, &[1, 1, 1, 2], 600));
     loans.push(Loan::new(&small, Order::ComponentMajor, &[1; 4], 600));
+    loans.push(Loan { gap: 1, ..Loan::new(&small, Order::EvenThenOdd, &[1; 4], 600) });
     for (cpu, skipped) in backends().iter().zip([0, 1, 1]) {
         for loan in loans.iter().map(|loan| Loan { skipped, ..loan.clone() }) {
             compare::<Complex<f64>, _>(cpu, &loan, &[0, 3]);

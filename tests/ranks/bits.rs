@@ -39,6 +39,7 @@ fn reductions<B: Backend>(backend: &B, sites: &Geometry) -> Result<Shown> {
         x.exact_sum()?.iter().map(ExactSum::to_bytes).collect::<Vec<_>>(),
         (real.minimum()?, real.maximum()?, x.max_site_norm2()?, x.peek(&corner)?),
         x.axpy_norm2(&deferred::norm2(&y)?, &y)?,
+        (x.vdot(&y)?, real.vnorm2()?, x.axpy_vnorm2(-0.3, &y)?),
         (gram_matrix(&[&x, &y, &x])?, block_inner_product(&[&x; 9], &[&y, &x])?),
         x.slice_momentum_sums(last, &[vec![1; last]])?,
         (x.to_sites()?, x.to(&Cpu::new())?.to(backend)?.to_lanes(Lanes::Count(2))?.to_reals()?),

@@ -4,12 +4,12 @@ use std::ops::Range;
 
 use latsum::{
     Complex, ExactSum, Field, FixedSite, Geometry, Lanes, Lattice, LatticeMut, Neighbours, Order,
-    Parity, Real, Shape, Site, exact_block_inner_product, site_fn, site_struct,
+    Parity, Real, Shape, Site, View, exact_block_inner_product, site_fn, site_struct,
 };
 
 use super::assert_error;
 use super::lender::Lender;
-use super::reference::{Plain, chains};
+use super::reference::{Plain, chains, vdot};
 use crate::support::numbers::assert_same_bits;
 use crate::support::oracle::TrueSum;
 
@@ -23,17 +23,28 @@ pub(crate) struct Loan {
     pub(crate) entries: usize,
     /// The reals before the field, which spoil its alignment.
     pub(crate) skipped: usize,
+    /// Those between the sites, and after the last.
+    pub(crate) gap: usize,
+    pub(crate) tail: usize,
 }
 
 impl Loan {
     pub(crate) fn new(geometry: &Geometry, order: Order, split: &[usize], entries: usize) -> Self {
         let ranges = geometry.extents().iter().map(|&extent| 0..extent).collect();
-        Self { geometry: geometry.clone(), ranges, order, split: split.into(), entries, skipped: 0 }
+        let (geometry, split) = (geometry.clone(), split.into());
+        Self { geometry, ranges, order, split, entries, skipped: 0, gap: 0, tail: 0 }
     }
 
     fn shape(&self) -> Shape {
         let shape = Shape::from(&self.geometry).with_lanes(Lanes::Split(self.split.clone()));
         shape.with_site_len(self.entries).with_box(&self.ranges)
+    }
+
+    fn shape_of<E: FixedSite>(&self) -> Shape {
+        let (shape, real) = (self.shape(), size_of::<E::Scalar>());
+        let stride = (self.entries * E::REALS + self.gap) * real;
+        if self.gap > 0 { shape.with_site_stride(stride) } else { shape }
+            .with_tail(self.tail * real)
     }
 
     fn sites<T: Real>(&self, parts: usize, seed: f64) -> Plain {
@@ -51,15 +62,23 @@ impl Loan {
     fn memory<T: Real>(&self, Plain { sites }: &Plain, parts: usize) -> Vec<T> {
         let (entries, lanes) = (self.entries, self.split.iter().product::<usize>());
         let width = if self.order == Order::Grid { 2 } else { parts };
-        let mut memory = vec![T::from_f64(7.0); self.skipped + sites.len() * entries * width];
+        let len = sites.len() * (entries * width + self.gap) - self.gap;
+        let mut memory = vec![T::from_f64(7.0); self.skipped + len + self.tail];
+        let parity = |x: &[usize]| x[x.len().saturating_sub(4)..].iter().sum::<usize>() % 2;
+        let mut sites: Vec<_> = sites.iter().collect();
+        match self.order {
+            Order::EvenThenOdd => sites.sort_by_key(|(x, _)| parity(x)),
+            Order::OddThenEven => sites.sort_by_key(|(x, _)| 1 - parity(x)),
+            _ => {}
+        }
         for (index, (x, reals)) in sites.iter().enumerate() {
             let (outer, lane) = self.outer_and_lane(x);
             for (entry, part) in (0..entries).flat_map(|k| (0..width).map(move |part| (k, part))) {
                 let place = match self.order {
-                    Order::SiteMajor => (index * entries + entry) * parts + part,
                     Order::ComponentMajor => (entry * sites.len() + index) * parts + part,
                     Order::Grid => ((outer * entries + entry) * lanes + lane) * 2 + part,
-                    _ => ((outer * entries + entry) * parts + part) * lanes + lane,
+                    Order::Packed => ((outer * entries + entry) * parts + part) * lanes + lane,
+                    _ => (index * entries + entry) * parts + part + index * self.gap,
                 };
                 memory[self.skipped + place] = T::from_f64(reals[entry * parts + part % parts]);
             }
@@ -98,7 +117,7 @@ pub(crate) fn compare<E: FixedSite<Scalar: Real>, B: Lender>(
     let [mut lent_x, mut lent_y] =
         [&x, &y].map(|sites| backend.array::<E::Scalar>(&loan.memory(sites, parts)).unwrap());
     let [view_x, mut view_y] = [&mut lent_x, &mut lent_y].map(|array| {
-        backend.lend::<Vec<E>>(array, loan.skipped, loan.shape(), loan.order).unwrap()
+        backend.lend::<Vec<E>>(array, loan.skipped, loan.shape_of::<E>(), loan.order).unwrap()
     });
 
     let sums = |plain: &Plain| -> Vec<_> {
@@ -118,8 +137,12 @@ pub(crate) fn compare<E: FixedSite<Scalar: Real>, B: Lender>(
     let Complex { re, im } = view_x.exact_inner_product(&view_y).unwrap();
     assert_exact([&re, &im], &x.inner_product(&y, is_complex));
 
-    // The CPU visits these lanes in another order. A GPU would only compile more kernels.
+    // The CPU takes these in other ways. A GPU would only compile more kernels.
     if backend.name() == "cpu" {
+        let Complex { re, im } = view_x.exact_vdot(&view_y).unwrap();
+        assert_exact([&re, &im], &vdot(&x.reals(), &y.reals(), is_complex));
+        view_y.scale(-1.0).unwrap();
+        view_y.axpby(0.0, &view_x, -1.0).unwrap();
         for &axis in axes {
             let product = |k| x.slice(axis, k).inner_product(&y.slice(axis, k), is_complex);
             let found = view_x.slice_inner_product(&view_y, axis).unwrap();
@@ -180,6 +203,75 @@ pub(crate) fn each_order_gives_the_bits_of_the_oracle<B: Lender>(backend: &B) {
         &unaligned(Loan::new(&lattice(), Order::Grid, &[1, 1, 1, 2], 2)),
         &[],
     );
+}
+
+pub(crate) fn strides_tails_and_halves_give_the_bits_of_the_oracle<B: Lender>(backend: &B) {
+    // MILC's vectors as members of its sites, in a box that starts at an odd site.
+    let members = Loan::new(&lattice(), Order::EvenThenOdd, &[1; 4], 3);
+    let members = Loan { ranges: vec![1..4, 0..6, 2..4, 4..8], gap: 10, tail: 5, ..members };
+    compare::<Complex<f64>, B>(backend, &members, &[0, 3]);
+    let domain_wall = Geometry::new([3, 3, 1, 5]).unwrap().with_fifth_dimension(2).unwrap();
+    compare::<f32, B>(
+        backend,
+        &Loan { gap: 1, ..Loan::new(&domain_wall, Order::OddThenEven, &[1; 5], 2) },
+        &[4],
+    );
+}
+
+pub(crate) fn evens_and_odds_are_one_field_with_right_coordinates<B: Lender>(backend: &B) {
+    let (sites, loan) = (lattice(), Loan::new(&lattice(), Order::EvenThenOdd, &[1; 4], 1));
+    let number = |x: &[usize]| (x[0] + 4 * x[1] + 24 * x[2]) as f64 / 1024.0 + x[3] as f64;
+    let own = Field::from_fn(backend, &sites, number).unwrap();
+    let memory = |loan: &Loan| backend.array::<f64>(&loan.memory(&Plain::of(&own), 1)).unwrap();
+    let mut array = memory(&loan);
+    let view = backend.lend::<f64>(&mut array, 0, loan.shape(), loan.order).unwrap();
+    let means: Vec<_> = view.slice_sum(3).unwrap().iter().map(|sum| (sum / 96.0).floor()).collect();
+    assert_eq!(means, [0.0, 1.0, 2.0, 3.0, 4.0, 5.0, 6.0, 7.0]);
+    assert_eq!(view.maximum().unwrap(), own.maximum().unwrap());
+    assert_eq!(view.vdot(&own).unwrap().re, own.vnorm2().unwrap());
+
+    let hop = |field: View<'_, f64, B>| {
+        site_fn!([x = &own, near = Neighbours(&field)], x * near.shift(0, -1).shift(3, 2).get())
+            .run()
+            .unwrap()
+    };
+    assert_eq!(hop(view.view()), hop(own.view()));
+
+    // A copy changes the order and the precision.
+    let reversed = Loan { order: Order::OddThenEven, gap: 2, ..loan };
+    let expected = reversed.memory::<f32>(&Plain::of(&own), 1);
+    let mut array = backend.array(&vec![7.0_f32; expected.len()]).unwrap();
+    backend
+        .lend::<f32>(&mut array, 0, reversed.shape_of::<f32>(), reversed.order)
+        .unwrap()
+        .assign(&view)
+        .unwrap();
+    let line = Geometry::new([expected.len()]).unwrap().into();
+    let all = backend.lend::<f32>(&mut array, 0, line, Order::SiteMajor).unwrap();
+    assert_eq!(all.to_field().unwrap().to_reals().unwrap(), expected);
+}
+
+pub(crate) fn strides_and_tails_that_cannot_be_are_errors<B: Lender>(backend: &B) {
+    let mut array = backend.array(&[1.0, 2.0, 4.0, 8.0, 16.0, 32.0]).unwrap();
+    let line = |len| Shape::from(Geometry::new([len]).unwrap());
+    let mut sum = |shape, order| backend.lend::<f64>(&mut array, 0, shape, order)?.sum_d();
+    assert_eq!(sum(line(3).with_site_stride(16), Order::SiteMajor).unwrap(), 21.0);
+    assert_eq!(sum(line(0).with_tail(48), Order::EvenThenOdd).unwrap(), 0.0);
+    for (shape, cause) in [
+        (line(3).with_site_stride(0), "cannot lie 0 bytes apart"),
+        (line(3).with_site_stride(20), "cannot lie 20 bytes apart"),
+        (line(2).with_site_stride(16), "expected 4 reals, but found 6"),
+        (line(3).with_site_stride(24), "expected 7 reals, but found 6"),
+        (line(99).with_site_stride(usize::MAX - 7), "but found 6"),
+        (line(5).with_tail(4), "cannot end in a tail of 4 bytes"),
+        (line(5).with_tail(56), "cannot end in a tail of 56 bytes"),
+        (line(5).with_tail(16), "expected 5 reals, but found 4"),
+    ] {
+        assert_error(sum(shape, Order::SiteMajor), cause);
+    }
+    assert_error(sum(line(6).with_site_stride(8), Order::ComponentMajor), "needs whole sites");
+    let even = Geometry::new([12]).unwrap().checkerboard(Parity::Even).unwrap();
+    assert_error(sum(even.into(), Order::EvenThenOdd), "holds both parities");
 }
 
 pub(crate) fn a_view_meets_fields_of_other_layouts<B: Lender>(backend: &B) {

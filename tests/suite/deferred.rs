@@ -1,5 +1,6 @@
 //! Results that are awaited later, or passed on.
 
+use latsum::internal::{AnyFactor, Flat, Operator};
 use latsum::{Backend, Complex, Field, Geometry, Lattice, LatticeMut, deferred, site_fn};
 
 use super::line;
@@ -46,4 +47,24 @@ pub(crate) fn any_deferred_sum_feeds_a_site_function(backend: &impl Backend) {
         site_fn!([sum = &sum, both = &both, zero = &nothing], (sum[1] + both.0, both.1 + zero));
     let (product, norm2) = both.wait().unwrap();
     assert_eq!(found.run().unwrap(), (x.sum_d().unwrap()[1] + product.into(), norm2));
+}
+
+/// That is how the bindings pass them.
+pub(crate) fn any_of_several_deferred_sums_is_a_factor<B: Backend>(backend: &B) {
+    let ([x, y], flat) = (pair(backend), Flat { is_exact: false });
+    let (product, norm2) = x.inner_product_norm2(&y).unwrap();
+    let sums = flat.inner_product_norm2(&x, &y).unwrap();
+    let factor = |first, is_complex| AnyFactor {
+        is_complex,
+        value: 0.0.into(),
+        deferred: Some((&sums, first)),
+    };
+    let compute =
+        |a, operator, b| flat.compute(backend, (&a, operator, &b)).unwrap().wait().unwrap();
+    assert_eq!(
+        compute(factor(1, false), Operator::Divide, factor(2, false)).rounded(),
+        [product.im / norm2]
+    );
+    let difference = compute(factor(2, false), Operator::Subtract, factor(0, true));
+    assert_eq!(difference.rounded(), [norm2 - product.re, -product.im]);
 }

@@ -58,6 +58,11 @@ pub(crate) fn the_floating_point_mode_of_the_host_changes_nothing(backend: &impl
             widened.sum_d(),
             singles.norm2(),
             gaussian.norm2(),
+            singles.vnorm2(),
+            Ok(latsum::ExactSum::new()).map(|mut sum| {
+                sum.add_product(5e-324, 1.75);
+                sum.to_f64()
+            }),
             total,
             product,
         ];

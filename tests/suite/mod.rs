@@ -20,6 +20,7 @@ pub(crate) mod slices;
 pub(crate) mod stencils;
 pub(crate) mod sums;
 pub(crate) mod updates;
+pub(crate) mod vdot;
 
 use latsum::{Backend, Field, Geometry, Lanes, Lattice, Parity, Shape, Site};
 use proptest::prelude::*;
@@ -32,6 +33,9 @@ macro_rules! instantiate {
         $crate::suite::instantiate! { @modules [$(#[$attribute])?] $backends;
             borrowed: [
                 each_order_gives_the_bits_of_the_oracle,
+                strides_tails_and_halves_give_the_bits_of_the_oracle,
+                evens_and_odds_are_one_field_with_right_coordinates,
+                strides_and_tails_that_cannot_be_are_errors,
                 a_view_meets_fields_of_other_layouts,
                 a_stencil_reads_a_view_but_not_outside_its_box,
                 memory_that_does_not_fit_its_shape_is_an_error,
@@ -44,6 +48,7 @@ macro_rules! instantiate {
                 results_outlive_their_fields_and_come_in_any_order,
                 deferred_factors_have_the_bits_of_awaited_ones,
                 any_deferred_sum_feeds_a_site_function,
+                any_of_several_deferred_sums_is_a_factor,
             ]
             extrema: [
                 extrema_follow_the_scalar_definition,
@@ -182,6 +187,14 @@ macro_rules! instantiate {
                 the_cg_update_equals_its_steps,
                 updates_leave_the_padding_alone,
                 an_update_that_fails_changes_nothing,
+            ]
+            vdot: [
+                vdot_equals_the_oracle,
+                vdot_equals_the_oracle_in_single_and_mixed_precision,
+                vdot_rounds_no_product,
+                vdot_is_the_same_in_any_grouping_and_order,
+                vdot_takes_the_real_and_complex_members_of_a_struct,
+                vnorm2_is_true_alone_and_after_an_update,
             ]
         }
     };

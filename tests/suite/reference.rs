@@ -65,3 +65,12 @@ pub(super) fn parts(numbers: &[Complex64]) -> Vec<f64> {
 pub(super) fn with_one_nan(reals: &[f64]) -> Vec<f64> {
     reals.iter().map(|&real| if real.is_nan() { f64::NAN } else { real }).collect()
 }
+
+/// The real and the imaginary part of the true dot product.
+pub(super) fn vdot(x: &[f64], y: &[f64], is_complex: bool) -> [TrueSum; 2] {
+    let entries = x.chunks(2).zip(y.chunks(2)).filter(|_| is_complex);
+    [
+        TrueSum::of_products(x.iter().zip(y).map(|(&x, &y)| [x, y])),
+        TrueSum::of_products(entries.flat_map(|(x, y)| [[x[0], y[1]], [-x[1], y[0]]])),
+    ]
+}

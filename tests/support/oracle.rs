@@ -21,12 +21,28 @@ impl TrueSum {
                 sum.non_finite += term;
                 continue;
             }
-            let (exponent, fraction) = (term.to_bits() >> 52 & 0x7ff, term.to_bits() % (1 << 52));
-            let significand = if exponent == 0 { fraction } else { fraction + (1 << 52) } as i64;
-            sum.units +=
-                BigInt::from(term.signum() as i64 * significand) << exponent.saturating_sub(1);
+            let (significand, shift) = in_units(term);
+            sum.units += BigInt::from(significand) << shift;
         }
         sum
+    }
+
+    /// The true products. Only what one has below a unit is rounded, as a part of its error.
+    pub(crate) fn of_products(pairs: impl IntoIterator<Item = [f64; 2]>) -> Self {
+        let (mut rounded, mut errors) = (Vec::new(), BigInt::ZERO);
+        for [a, b] in pairs {
+            rounded.push(a * b);
+            if (a * b).is_finite() {
+                let [(a, a_shift), (b, b_shift), (p, p_shift)] = [a, b, a * b].map(in_units);
+                // These count units squared.
+                let error = ((BigInt::from(a) * b) << (a_shift + b_shift))
+                    - (BigInt::from(p) << (p_shift + 1074));
+                let is_odd = (&error >> 1074_u32).bit(0);
+                errors += (error + (BigInt::from(1) << 1073) - u8::from(!is_odd)) >> 1074;
+            }
+        }
+        let sum = Self::of(rounded);
+        Self { units: sum.units + errors, ..sum }
     }
 
     /// Rounded once to `T`, and then widened for comparison.
@@ -51,4 +67,11 @@ impl TrueSum {
             assert_eq!(BigInt::from_signed_bytes_le(&serialised[8..]), self.units);
         }
     }
+}
+
+/// A finite number as `significand << shift` units.
+fn in_units(number: f64) -> (i64, u64) {
+    let (exponent, fraction) = (number.to_bits() >> 52 & 0x7ff, number.to_bits() % (1 << 52));
+    let significand = if exponent == 0 { fraction } else { fraction + (1 << 52) } as i64;
+    (number.signum() as i64 * significand, exponent.saturating_sub(1))
 }

@@ -1,7 +1,7 @@
 /* latsum: exact reductions over lattice fields. docs/c.md is the guide.
  *
  * A pointer may be null only where that is stated or its count is 0. A call that fails leaves its
- * results as they were. */
+ * results and its fields as they were, unless the GPU has failed. The fields of a call may differ in precision. */
 
 #ifndef LATSUM_H
 #define LATSUM_H
@@ -56,6 +56,11 @@ typedef enum {
   LATSUM_GRID = 3,
   // `[outer site][real][lane]`, as in Grid's GPU-RRII builds.
   LATSUM_PACKED = 4,
+  // `[parity][site][entry]`: the even sites of the box, and then its odd ones, as in MILC. Parity is
+  // that on the whole lattice.
+  LATSUM_EVEN_THEN_ODD = 5,
+  // The same with the odd sites first.
+  LATSUM_ODD_THEN_EVEN = 6,
 } latsum_order;
 
 // Which sites a field has. A checkerboard holds them as a lattice of half the extent in x.
@@ -71,6 +76,29 @@ typedef enum {
 // The CPU, or one stream of one GPU. Threads may share it. In a forked process, that of the CPU
 // starts its threads anew, and that of a GPU gives an error.
 typedef struct latsum_backend latsum_backend;
+
+// The rounded sums of the last call that had it as its output. They can be factors of later calls on the
+// same back end, and on a GPU nothing then waits. While it is one call's output, no other may use it.
+typedef struct latsum_deferred latsum_deferred;
+
+// An exact sum that a loop adds to. Start from zeros, and give each thread its own. It needs no back end
+// and no freeing, and may be copied; but store and send its words, as its members may change.
+typedef struct {
+  // latsum's own.
+  int64_t state[80];
+} latsum_accumulator;
+
+// Where the real sums of a call go. One of the next three functions makes it, and sets one pointer.
+typedef struct {
+  // Room for `count` sums, each rounded once.
+  double *sums;
+  // Room for the words of `count` unrounded sums, which ranks can add.
+  int64_t *words;
+  // It keeps the rounded sums in the back end's memory, and the call does not wait for them.
+  latsum_deferred *deferred;
+  // How many sums there is room for. It must be how many the call gives.
+  size_t count;
+} latsum_output;
 
 // Does one share of a job. It always returns.
 typedef void (*latsum_work)(const void *job, size_t share);
@@ -88,7 +116,7 @@ typedef struct {
 
 // A field in memory of your own. Start from zeros: the members after `extents` may stay so.
 typedef struct {
-  // It need be aligned only to a real. Only the first field of an update is written.
+  // It need be aligned only to a real. Only the fields that an update sets are written.
   const void *data;
   // The size of that memory, which is checked against the rest.
   size_t bytes;
@@ -112,9 +140,30 @@ typedef struct {
   size_t box_origin[LATSUM_MAX_DIMENSIONS];
   // The extents of that box, with both parities. All zeros stand for the whole lattice.
   size_t box_extents[LATSUM_MAX_DIMENSIONS];
+  // The bytes from a site to the next, for a member of an array of structs; or 0 if nothing lies between
+  // them. `bytes` may then end with the last site, or count all of the last stride.
+  uint64_t site_stride;
+  // How many of the `bytes`, at their end, are not the field's: a halo, say.
+  uint64_t tail;
   // Room for the members of later releases. These must be 0.
-  uint64_t reserved[16];
+  uint64_t reserved[14];
 } latsum_field;
+
+// A real or complex number that the host has, or that is deferred. One of the next four functions makes it.
+typedef struct {
+  // The real part of one that the host has.
+  double re;
+  // Its imaginary part.
+  double im;
+  // What holds a deferred one.
+  const latsum_deferred *deferred;
+  // Which of those sums is the real part. Any imaginary part is the next.
+  size_t sum;
+  // 0 or 1. A complex factor is an error for real fields.
+  uint32_t is_complex;
+  // 0 or 1.
+  uint32_t is_deferred;
+} latsum_scalar;
 
 #ifdef __cplusplus
 extern "C" {
@@ -122,6 +171,17 @@ extern "C" {
 
 // The library's release, such as "0.1.0".
 const char *latsum_version(void);
+
+// Adds a term.
+latsum_status latsum_accumulate(latsum_accumulator *accumulator, double term);
+
+// Adds `a * b` with no rounding, as `latsum_vdot` does.
+latsum_status latsum_accumulate_product(latsum_accumulator *accumulator, double a, double b);
+
+// Gives the sums of `count` accumulators, as doubles or as words. They stay as they are.
+latsum_status latsum_accumulated(const latsum_accumulator *accumulators,
+                                 size_t count,
+                                 latsum_output output);
 
 // Makes a back end for host memory, with threads of its own. With 0 `threads`, it has one for each core
 // that the job was given. An OpenMP program is faster with `latsum_cpu_new_openmp`.
@@ -144,6 +204,94 @@ latsum_status latsum_cuda_new(size_t device, void *stream, latsum_backend **back
 // Frees a back end, or does nothing with null.
 void latsum_backend_free(latsum_backend *backend);
 
+// Makes one that holds no sums yet.
+latsum_status latsum_deferred_new(latsum_deferred **deferred);
+
+// Waits for its `count` sums, but not for work that was queued after them. It keeps them.
+latsum_status latsum_deferred_wait(const latsum_deferred *deferred, double *sums, size_t count);
+
+// Frees one, or does nothing with null. Work that is queued may still need it, and is not harmed.
+void latsum_deferred_free(latsum_deferred *deferred);
+
+// The largest squared norm of a site in the box, and the `x->dimensions` coordinates of the first
+// site that has it. A NaN wins. `coordinates` may be null. A lattice without sites is an error.
+latsum_status latsum_max_site_norm2(const latsum_backend *backend,
+                                    const latsum_field *x,
+                                    double *norm2,
+                                    size_t *coordinates);
+
+// The same for the least value of a field with one real on each site.
+latsum_status latsum_minimum(const latsum_backend *backend,
+                             const latsum_field *x,
+                             double *value,
+                             size_t *coordinates);
+
+// The same for its greatest value.
+latsum_status latsum_maximum(const latsum_backend *backend,
+                             const latsum_field *x,
+                             double *value,
+                             size_t *coordinates);
+
+// Describes a plain array of `length` entries of a `latsum_type`, as a line of sites with one entry each.
+latsum_field latsum_array(const void *data,
+                          uint32_t entry_type,
+                          size_t length);
+
+// To `count` doubles.
+latsum_output latsum_to_doubles(double *sums, size_t count);
+
+// To `count * LATSUM_EXACT_WORDS` words.
+latsum_output latsum_to_words(int64_t *words, size_t count);
+
+// To a deferred result, in place of what that held. It may be a factor of the same call.
+latsum_output latsum_to_deferred(latsum_deferred *deferred);
+
+// The true sum of `conj(x) * y` over all entries, as two sums: `re` and `im`. No product is rounded, so
+// it does not depend on how the entries are grouped into sites or ordered.
+latsum_status latsum_vdot(const latsum_backend *backend,
+                          const latsum_field *x,
+                          const latsum_field *y,
+                          latsum_output output);
+
+// The true sum of the squares of all reals.
+latsum_status latsum_vnorm2(const latsum_backend *backend,
+                            const latsum_field *x,
+                            latsum_output output);
+
+// `latsum_inner_product` and the `latsum_norm2` of `x` from one pass, as three sums: `re`, `im`, norm.
+latsum_status latsum_inner_product_norm2(const latsum_backend *backend,
+                                         const latsum_field *x,
+                                         const latsum_field *y,
+                                         latsum_output output);
+
+// `latsum_norm2` for each coordinate of the whole lattice along `axis`.
+latsum_status latsum_slice_norm2(const latsum_backend *backend,
+                                 const latsum_field *x,
+                                 size_t axis,
+                                 latsum_output output);
+
+// `latsum_inner_product` likewise, as `[slice][re, im]`.
+latsum_status latsum_slice_inner_product(const latsum_backend *backend,
+                                         const latsum_field *x,
+                                         const latsum_field *y,
+                                         size_t axis,
+                                         latsum_output output);
+
+// The sum of `exp(-i p.x) * x` over each slice, as `[slice][momentum][entry][re, im]`. Each of the `count`
+// momenta is an integer n for each direction but `axis`, and stands for p = 2 pi n / L.
+latsum_status latsum_slice_momentum_sums(const latsum_backend *backend,
+                                         const latsum_field *x,
+                                         size_t axis,
+                                         const int64_t *momenta,
+                                         size_t count,
+                                         latsum_output output);
+
+// `latsum_block_inner_product` of `count` fields with themselves, for little more than half the work.
+latsum_status latsum_gram_matrix(const latsum_backend *backend,
+                                 const latsum_field *fields,
+                                 size_t count,
+                                 latsum_output output);
+
 // The sum of each real of a site over all sites. `count` is the reals in a site.
 latsum_status latsum_sum_d(const latsum_backend *backend,
                            const latsum_field *x,
@@ -158,23 +306,17 @@ latsum_status latsum_slice_sum(const latsum_backend *backend,
                                double *sums,
                                size_t count);
 
-// The squared norm.
+// The squared norm: the exact sum of the sites' own, each of which is rounded.
 latsum_status latsum_norm2(const latsum_backend *backend, const latsum_field *x, double *norm2);
 
-// The sum of `conj(x) * y`, as two doubles: `re` and `im`.
+// The sum of `conj(x) * y` likewise, as two doubles: `re` and `im`.
 latsum_status latsum_inner_product(const latsum_backend *backend,
                                    const latsum_field *x,
                                    const latsum_field *y,
                                    double *product);
 
-// The inner product and the squared norm of `x` from one pass, as three doubles: `re`, `im`, norm.
-latsum_status latsum_inner_product_norm2(const latsum_backend *backend,
-                                         const latsum_field *x,
-                                         const latsum_field *y,
-                                         double *sums);
-
 // The inner product of each left field with each right one, as `[row][column][re, im]`. `count` is
-// `2 * rows * columns`.
+// `2 * rows * columns`. The fields of a side need one type.
 latsum_status latsum_block_inner_product(const latsum_backend *backend,
                                          const latsum_field *left,
                                          size_t rows,
@@ -192,24 +334,25 @@ latsum_status latsum_axpy_norm2(const latsum_backend *backend,
                                 const latsum_field *x,
                                 double *norm2);
 
-// Sets `z = a * x + b * y`, and gives the squared norm of `z`. `z` may be `y`, and otherwise overlaps
-// neither. If either factor has an imaginary part, both are taken as complex, and so must the fields be.
-latsum_status latsum_axpby_norm2(const latsum_backend *backend,
-                                 const latsum_field *z,
-                                 double a_re,
-                                 double a_im,
-                                 const latsum_field *x,
-                                 double b_re,
-                                 double b_im,
-                                 const latsum_field *y,
-                                 double *norm2);
+// A real number.
+latsum_scalar latsum_real(double re);
 
-// The largest squared norm of a site in the box, and the `x->dimensions` coordinates of the first
-// site that has it. A NaN wins. `coordinates` may be null. A lattice without sites is an error.
-latsum_status latsum_max_site_norm2(const latsum_backend *backend,
-                                    const latsum_field *x,
-                                    double *norm2,
-                                    size_t *coordinates);
+// A complex number.
+latsum_scalar latsum_complex(double re, double im);
+
+// One of the sums that `deferred` holds when a call takes the scalar. The first is 0.
+latsum_scalar latsum_deferred_real(const latsum_deferred *deferred, size_t sum);
+
+// The complex number that such a sum and the next make.
+latsum_scalar latsum_deferred_complex(const latsum_deferred *deferred, size_t sum);
+
+// `a op b` for an `op` of '+', '-', '*' or '/', on the back end. It gives one sum, or two if either number
+// is complex; both are then taken as complex. A zero result is +0.
+latsum_status latsum_compute(const latsum_backend *backend,
+                             latsum_scalar a,
+                             char op,
+                             latsum_scalar b,
+                             latsum_output output);
 
 // Why this thread's last failed call failed. The text lasts until the next one does.
 const char *latsum_last_error(void);
@@ -244,12 +387,6 @@ latsum_status latsum_exact_inner_product(const latsum_backend *backend,
                                          const latsum_field *y,
                                          int64_t *words);
 
-// `latsum_inner_product_norm2` unrounded, into the words of three sums.
-latsum_status latsum_exact_inner_product_norm2(const latsum_backend *backend,
-                                               const latsum_field *x,
-                                               const latsum_field *y,
-                                               int64_t *words);
-
 // `latsum_block_inner_product` unrounded, into the words of `count` sums.
 latsum_status latsum_exact_block_inner_product(const latsum_backend *backend,
                                                const latsum_field *left,
@@ -267,16 +404,55 @@ latsum_status latsum_exact_axpy_norm2(const latsum_backend *backend,
                                       const latsum_field *x,
                                       int64_t *words);
 
-// `latsum_axpby_norm2` unrounded, into the words of one sum.
-latsum_status latsum_exact_axpby_norm2(const latsum_backend *backend,
-                                       const latsum_field *z,
-                                       double a_re,
-                                       double a_im,
-                                       const latsum_field *x,
-                                       double b_re,
-                                       double b_im,
-                                       const latsum_field *y,
-                                       int64_t *words);
+// Sets `y = x`. They may differ in precision and in order.
+//
+// In every update, a field that is set must overlap no other. On a GPU, one without sums is only queued.
+latsum_status latsum_copy(const latsum_backend *backend,
+                          const latsum_field *y,
+                          const latsum_field *x);
+
+// Sets `y = a * y`.
+latsum_status latsum_scale(const latsum_backend *backend, const latsum_field *y, latsum_scalar a);
+
+// Sets `y = a * x + y`.
+latsum_status latsum_axpy(const latsum_backend *backend,
+                          const latsum_field *y,
+                          latsum_scalar a,
+                          const latsum_field *x);
+
+// Sets `y = a * x + b * y`. If `b` is complex, `a` is taken as complex too.
+latsum_status latsum_axpby(const latsum_backend *backend,
+                           const latsum_field *y,
+                           latsum_scalar a,
+                           const latsum_field *x,
+                           latsum_scalar b);
+
+// `latsum_axpy`, and the new `latsum_vnorm2` of `y` from the same pass.
+latsum_status latsum_axpy_vnorm2(const latsum_backend *backend,
+                                 const latsum_field *y,
+                                 latsum_scalar a,
+                                 const latsum_field *x,
+                                 latsum_output output);
+
+// Sets `z = a * x + b * y` as `latsum_axpby` would, and gives its `latsum_norm2`. `z` may be `y`, and must have
+// its type.
+latsum_status latsum_axpby_norm2(const latsum_backend *backend,
+                                 const latsum_field *z,
+                                 latsum_scalar a,
+                                 const latsum_field *x,
+                                 latsum_scalar b,
+                                 const latsum_field *y,
+                                 latsum_output output);
+
+// Sets `x = alpha * p + x` and `r = -alpha * q + r` in one pass, and gives the new `latsum_norm2` of `r`. `p`, `r`
+// and `q` need one type.
+latsum_status latsum_cg_update(const latsum_backend *backend,
+                               latsum_scalar alpha,
+                               const latsum_field *x,
+                               const latsum_field *p,
+                               const latsum_field *r,
+                               const latsum_field *q,
+                               latsum_output output);
 
 #ifdef __cplusplus
 }  // extern "C"

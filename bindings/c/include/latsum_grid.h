@@ -165,6 +165,17 @@ void reduce(Grid::GridBase *grid, double *sums, size_t count, Rounded rounded, E
     grid->_Nprocessors == 1 ? check(rounded(sums)) : merge(grid, sums, count, exact);
 }
 
+// The same for a call that takes an output.
+template <class Call> void reduce(Grid::GridBase *grid, double *sums, size_t count, Call call) {
+    reduce(
+        grid, sums, count, [&](double *to) { return call(latsum_to_doubles(to, count)); },
+        [&](int64_t *to) { return call(latsum_to_words(to, count)); });
+}
+
+inline latsum_scalar scalar(Grid::ComplexD a) {
+    return a.imag() == 0 ? latsum_real(a.real()) : latsum_complex(a.real(), a.imag());
+}
+
 // Rounds a sum's double to the float that the sum itself rounds to, unless that cannot be told from
 // it. This works on the bits, so that the program's floating-point mode does not matter.
 inline bool narrow(double wide, float &sum) {
@@ -226,9 +237,8 @@ void innerProductNorm(Grid::ComplexD &product, Grid::RealD &norm, const Grid::La
     autoView(y_v, y, Grid::AcceleratorRead);
     const latsum_field x_f = detail::describe(x_v), y_f = detail::describe(y_v);
     double sums[3];
-    detail::reduce(
-        x.Grid(), sums, 3, [&](double *to) { return latsum_inner_product_norm2(detail::backend(), &x_f, &y_f, to); },
-        [&](int64_t *to) { return latsum_exact_inner_product_norm2(detail::backend(), &x_f, &y_f, to); });
+    detail::reduce(x.Grid(), sums, 3,
+                   [&](latsum_output to) { return latsum_inner_product_norm2(detail::backend(), &x_f, &y_f, to); });
     product = Grid::ComplexD(sums[0], sums[1]);
     norm = sums[2];
 }
@@ -246,14 +256,11 @@ Grid::RealD axpby_norm(Grid::Lattice<vobj> &z, Grid::ComplexD a, Grid::ComplexD 
     autoView(y_v, y, Grid::AcceleratorRead);
     autoView(z_v, z, Grid::AcceleratorWrite);
     const latsum_field x_f = detail::describe(x_v), y_f = detail::describe(y_v), z_f = detail::describe(z_v);
-    const double a_re = a.real(), a_im = a.imag(), b_re = b.real(), b_im = b.imag();
+    const latsum_scalar a_s = detail::scalar(a), b_s = detail::scalar(b);
     double norm;
-    detail::reduce(
-        x.Grid(), &norm, 1,
-        [&](double *to) { return latsum_axpby_norm2(detail::backend(), &z_f, a_re, a_im, &x_f, b_re, b_im, &y_f, to); },
-        [&](int64_t *to) {
-            return latsum_exact_axpby_norm2(detail::backend(), &z_f, a_re, a_im, &x_f, b_re, b_im, &y_f, to);
-        });
+    detail::reduce(x.Grid(), &norm, 1, [&](latsum_output to) {
+        return latsum_axpby_norm2(detail::backend(), &z_f, a_s, &x_f, b_s, &y_f, to);
+    });
     return norm;
 }
 

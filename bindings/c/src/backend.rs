@@ -5,7 +5,7 @@ use std::ffi::c_void;
 use latsum::{Cpu, Cuda, Ranks};
 use latsum_erased::{Device, Failure};
 
-use crate::pointers::{Output, input};
+use crate::pointers::{Room, input};
 use crate::{Callbacks, Status, Threads, guard};
 
 const STREAM_PER_THREAD: usize = 2;
@@ -29,7 +29,7 @@ unsafe fn create(
 ) -> Status {
     guard(|| {
         // SAFETY: the C caller's promise.
-        let backend = unsafe { Output::new("backend", backend, 1) }?;
+        let backend = unsafe { Room::new("backend", backend, 1) }?;
         backend.fill(&[Box::into_raw(Box::new(Backend(open()?)))])
     })
 }

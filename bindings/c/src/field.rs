@@ -34,6 +34,11 @@ pub enum Order {
     LatsumGrid = 3,
     /// `[outer site][real][lane]`, as in Grid's GPU-RRII builds.
     LatsumPacked = 4,
+    /// `[parity][site][entry]`: the even sites of the box, and then its odd ones, as in MILC. Parity is
+    /// that on the whole lattice.
+    LatsumEvenThenOdd = 5,
+    /// The same with the odd sites first.
+    LatsumOddThenEven = 6,
 }
 
 /// Which sites a field has. A checkerboard holds them as a lattice of half the extent in x.
@@ -50,7 +55,7 @@ pub enum Parity {
 /// A field in memory of your own. Start from zeros: the members after `extents` may stay so.
 #[repr(C)]
 pub struct Field {
-    /// It need be aligned only to a real. Only the first field of an update is written.
+    /// It need be aligned only to a real. Only the fields that an update sets are written.
     pub data: *const c_void,
     /// The size of that memory, which is checked against the rest.
     pub bytes: usize,
@@ -74,8 +79,27 @@ pub struct Field {
     pub box_origin: [usize; LATSUM_MAX_DIMENSIONS],
     /// The extents of that box, with both parities. All zeros stand for the whole lattice.
     pub box_extents: [usize; LATSUM_MAX_DIMENSIONS],
+    /// The bytes from a site to the next, for a member of an array of structs; or 0 if nothing lies between
+    /// them. `bytes` may then end with the last site, or count all of the last stride.
+    pub site_stride: u64,
+    /// How many of the `bytes`, at their end, are not the field's: a halo, say.
+    pub tail: u64,
     /// Room for the members of later releases. These must be 0.
-    pub reserved: [u64; 16],
+    pub reserved: [u64; 14],
+}
+
+const ENTRIES: [Entry; 4] = [Entry::F32, Entry::F64, Entry::Complex32, Entry::Complex64];
+
+/// Describes a plain array of `length` entries of a `latsum_type`, as a line of sites with one entry each.
+#[unsafe(no_mangle)]
+pub extern "C" fn latsum_array(data: *const c_void, entry_type: u32, length: usize) -> Field {
+    // The call that takes the field reports a wrong type.
+    let entry_bytes = meaning("", entry_type, 1, &ENTRIES).map_or(0, Entry::bytes);
+    // SAFETY: zeros are valid for each member.
+    let mut field: Field = unsafe { std::mem::zeroed() };
+    (field.entries, field.dimensions, field.extents[0]) = (1, 1, length);
+    let (bytes, order) = (length.saturating_mul(entry_bytes), Order::LatsumSiteMajor as u32);
+    Field { data, bytes, entry_type, order, ..field }
 }
 
 /// # Safety
@@ -115,20 +139,23 @@ impl Field {
     }
 
     fn named(&self, name: Cow<'static, str>) -> Result<Array, Failure> {
-        use latsum::Order::{ComponentMajor, Grid, Packed, SiteMajor};
+        use latsum::Order::{ComponentMajor, EvenThenOdd, Grid, OddThenEven, Packed, SiteMajor};
         if self.reserved != [0; _] {
             return Err(Failure::Argument(format!(
                 "reserved is {:?}, but must be zeros",
                 self.reserved
             )));
         }
-        let entries = [Entry::F32, Entry::F64, Entry::Complex32, Entry::Complex64];
+        let orders = [SiteMajor, ComponentMajor, Grid, Packed, EvenThenOdd, OddThenEven];
         Ok(Array {
             name,
             address: self.data.expose_provenance(),
             bytes: self.bytes,
-            entry: meaning("entry_type", self.entry_type, 1, &entries)?,
-            order: meaning("order", self.order, 1, &[SiteMajor, ComponentMajor, Grid, Packed])?,
+            entry: meaning("entry_type", self.entry_type, 1, &ENTRIES)?,
+            entries: self.entries,
+            site_stride: self.site_stride as usize,
+            tail: self.tail as usize,
+            order: meaning("order", self.order, 1, &orders)?,
             shape: self.shape()?,
         })
     }
@@ -136,7 +163,7 @@ impl Field {
     fn shape(&self) -> Result<Shape, Failure> {
         let (geometry, dimensions) = (self.geometry()?, self.dimensions);
         let lanes = &self.lanes[..dimensions];
-        let shape = Shape::from(geometry).with_split(lanes).with_site_len(self.entries);
+        let shape = Shape::from(geometry).with_split(lanes);
         let side =
             |d: usize| self.box_origin[d]..self.box_origin[d].saturating_add(self.box_extents[d]);
         let ranges = &std::array::from_fn::<_, LATSUM_MAX_DIMENSIONS, _>(side)[..dimensions];

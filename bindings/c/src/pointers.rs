@@ -30,13 +30,13 @@ pub(crate) unsafe fn input<'a, T>(
 }
 
 /// Room for results, which may be uninitialised and may lie within an input.
-pub(crate) struct Output<T> {
+pub(crate) struct Room<T> {
     name: &'static str,
     pointer: *mut T,
     count: usize,
 }
 
-impl<T: Copy> Output<T> {
+impl<T: Copy> Room<T> {
     /// # Safety
     /// Unless it is null, the pointer must lead to room for that many.
     pub(crate) unsafe fn new(
@@ -50,20 +50,23 @@ impl<T: Copy> Output<T> {
         Ok(Self { name, pointer, count })
     }
 
+    pub(crate) fn check_fits(&self, found: usize) -> Result<(), Failure> {
+        let &Self { name, count, .. } = self;
+        let misfit = || {
+            Failure::Argument(format!("{name} has room for {count} sums, but there are {found}"))
+        };
+        (found == count).then_some(()).ok_or_else(misfit)
+    }
+
     pub(crate) fn fill(self, values: &[T]) -> Result<(), Failure> {
         self.fill_from(values.iter().copied())
     }
 
     pub(crate) fn fill_from(self, values: impl ExactSizeIterator<Item = T>) -> Result<(), Failure> {
-        let (Self { name, pointer, count }, found) = (self, values.len());
-        if found != count {
-            return Err(Failure::Argument(format!(
-                "{name} has room for {count} sums, but there are {found}"
-            )));
-        }
-        for (k, value) in (0..count).zip(values) {
+        self.check_fits(values.len())?;
+        for (k, value) in (0..self.count).zip(values) {
             // SAFETY: `new` was promised the room.
-            unsafe { pointer.add(k).write(value) };
+            unsafe { self.pointer.add(k).write(value) };
         }
         Ok(())
     }

@@ -1,11 +1,11 @@
 //! Reductions that give words, which ranks can add.
 
-use latsum::{Complex64, ExactSum};
-use latsum_erased::{Failure, Reduction};
+use latsum::ExactSum;
+use latsum_erased::{Factor, Failure, Operation};
 use smallvec::SmallVec;
 
-use crate::pointers::{Output, input};
-use crate::{Backend, Field, Status, array, arrays, device, guard};
+use crate::pointers::{Room, input};
+use crate::{Backend, Destination, Field, Scalar, Status, array, arrays, guard, reduce};
 
 /// How many `int64_t` an unrounded sum takes.
 ///
@@ -16,24 +16,7 @@ pub const LATSUM_EXACT_WORDS: usize = 73;
 /// So many sums are rounded with no allocation.
 const MOST_UNALLOCATED: usize = 512;
 
-type Words = [i64; LATSUM_EXACT_WORDS];
-
-/// # Safety
-/// The pointers must be valid or null, as must those of the reduction.
-unsafe fn reduce(
-    backend: *const Backend,
-    reduction: Reduction<'_>,
-    words: *mut i64,
-    count: usize,
-) -> Result<(), Failure> {
-    // SAFETY: the caller's promise.
-    let (words, device) =
-        unsafe { (Output::<Words>::new("words", words.cast(), count)?, device(backend)?) };
-    // SAFETY: likewise.
-    words.fill_from(
-        unsafe { device.reduce(reduction, true) }?.exact().iter().map(ExactSum::to_words),
-    )
-}
+pub(crate) type Words = [i64; LATSUM_EXACT_WORDS];
 
 /// # Safety
 /// The pointers must be valid or null.
@@ -44,9 +27,8 @@ unsafe fn round<T: Copy>(
     to_nearest: fn(&ExactSum) -> T,
 ) -> Result<(), Failure> {
     // SAFETY: the caller's promise.
-    let (words, sums) = unsafe {
-        (input::<Words>("words", words.cast(), count)?, Output::new("sums", sums, count)?)
-    };
+    let (words, sums) =
+        unsafe { (input::<Words>("words", words.cast(), count)?, Room::new("sums", sums, count)?) };
     // The results may lie within the words, and none is written unless all are right.
     let mut rounded = SmallVec::<[T; MOST_UNALLOCATED]>::new();
     if count > MOST_UNALLOCATED {
@@ -85,7 +67,9 @@ pub unsafe extern "C" fn latsum_exact_sum(
     count: usize,
 ) -> Status {
     // SAFETY: the caller's promise.
-    guard(|| unsafe { reduce(backend, Reduction::Sum(&array("x", x)?), words, count) })
+    guard(|| unsafe {
+        reduce(backend, Operation::Sum(&array("x", x)?, None), Destination::words(words, count)?)
+    })
 }
 
 /// `latsum_slice_sum` unrounded, into the words of `count` sums.
@@ -98,7 +82,13 @@ pub unsafe extern "C" fn latsum_exact_slice_sum(
     count: usize,
 ) -> Status {
     // SAFETY: the caller's promise.
-    guard(|| unsafe { reduce(backend, Reduction::SliceSum(&array("x", x)?, axis), words, count) })
+    guard(|| unsafe {
+        reduce(
+            backend,
+            Operation::Sum(&array("x", x)?, Some(axis)),
+            Destination::words(words, count)?,
+        )
+    })
 }
 
 /// `latsum_norm2` unrounded, into the words of one sum.
@@ -109,7 +99,9 @@ pub unsafe extern "C" fn latsum_exact_norm2(
     words: *mut i64,
 ) -> Status {
     // SAFETY: the caller's promise.
-    guard(|| unsafe { reduce(backend, Reduction::Norm2(&array("x", x)?), words, 1) })
+    guard(|| unsafe {
+        reduce(backend, Operation::Norm2(&array("x", x)?, None), Destination::words(words, 1)?)
+    })
 }
 
 /// `latsum_inner_product` unrounded, into the words of two sums.
@@ -122,21 +114,8 @@ pub unsafe extern "C" fn latsum_exact_inner_product(
 ) -> Status {
     // SAFETY: the caller's promise.
     guard(|| unsafe {
-        reduce(backend, Reduction::InnerProduct(&array("x", x)?, &array("y", y)?), words, 2)
-    })
-}
-
-/// `latsum_inner_product_norm2` unrounded, into the words of three sums.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn latsum_exact_inner_product_norm2(
-    backend: *const Backend,
-    x: *const Field,
-    y: *const Field,
-    words: *mut i64,
-) -> Status {
-    // SAFETY: the caller's promise.
-    guard(|| unsafe {
-        reduce(backend, Reduction::InnerProductNorm2(&array("x", x)?, &array("y", y)?), words, 3)
+        let (x, y) = (&array("x", x)?, &array("y", y)?);
+        reduce(backend, Operation::InnerProduct(x, y, None), Destination::words(words, 2)?)
     })
 }
 
@@ -153,14 +132,11 @@ pub unsafe extern "C" fn latsum_exact_block_inner_product(
 ) -> Status {
     // SAFETY: the caller's promise.
     guard(|| unsafe {
+        let (left, right) = (arrays("left", left, rows)?, arrays("right", right, columns)?);
         reduce(
             backend,
-            Reduction::BlockInnerProduct(
-                &arrays("left", left, rows)?,
-                &arrays("right", right, columns)?,
-            ),
-            words,
-            count,
+            Operation::BlockInnerProduct(&left, &right),
+            Destination::words(words, count)?,
         )
     })
 }
@@ -177,45 +153,8 @@ pub unsafe extern "C" fn latsum_exact_axpy_norm2(
 ) -> Status {
     // SAFETY: the caller's promise.
     guard(|| unsafe {
-        reduce(
-            backend,
-            Reduction::AxpyNorm2 {
-                y: &array("y", y)?,
-                a: Complex64::new(a_re, a_im),
-                x: &array("x", x)?,
-            },
-            words,
-            1,
-        )
-    })
-}
-
-/// `latsum_axpby_norm2` unrounded, into the words of one sum.
-#[unsafe(no_mangle)]
-pub unsafe extern "C" fn latsum_exact_axpby_norm2(
-    backend: *const Backend,
-    z: *const Field,
-    a_re: f64,
-    a_im: f64,
-    x: *const Field,
-    b_re: f64,
-    b_im: f64,
-    y: *const Field,
-    words: *mut i64,
-) -> Status {
-    // SAFETY: the caller's promise.
-    guard(|| unsafe {
-        reduce(
-            backend,
-            Reduction::AxpbyNorm2 {
-                z: &array("z", z)?,
-                a: Complex64::new(a_re, a_im),
-                x: &array("x", x)?,
-                b: Complex64::new(b_re, b_im),
-                y: &array("y", y)?,
-            },
-            words,
-            1,
-        )
+        let (y, x) = (&array("y", y)?, &array("x", x)?);
+        let (a, b) = (Scalar::of_parts(a_re, a_im).factor("a")?, Factor::ONE);
+        reduce(backend, Operation::AxpbyNorm2 { z: y, a, x, b, y }, Destination::words(words, 1)?)
     })
 }

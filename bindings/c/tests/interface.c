@@ -12,10 +12,7 @@ enum { WORDS = LATSUM_EXACT_WORDS };
 
 static latsum_backend *cpu;
 
-static latsum_field line(const double *reals, size_t sites) {
-    return (latsum_field){.data = reals, .bytes = sites * sizeof(double), .entry_type = LATSUM_DOUBLE,
-                          .order = LATSUM_SITE_MAJOR, .entries = 1, .dimensions = 1, .extents = {sites}};
-}
+static latsum_field line(const double *reals, size_t sites) { return latsum_array(reals, LATSUM_DOUBLE, sites); }
 
 static latsum_field complex_pair(const float *reals) {
     return (latsum_field){.data = reals, .bytes = 4 * sizeof(float), .entry_type = LATSUM_COMPLEX_FLOAT,
@@ -84,7 +81,7 @@ static void an_update_writes_in_place_or_not_at_all(void) {
 
     const latsum_field first = line(reals, 2), second = line(reals + 1, 2), apart = line((double[]){1, 1}, 2);
     REFUSES(latsum_axpy_norm2(cpu, &first, 1, 0, &second, &norm2), "overlaps x");
-    REFUSES(latsum_axpy_norm2(cpu, &first, 1, 1, &apart, &norm2), "the complex factor 1+1i");
+    REFUSES(latsum_axpy_norm2(cpu, &first, 1, 1, &apart, &norm2), "a complex factor cannot");
     REFUSES(latsum_axpy_norm2(cpu, &first, 1, 0, &apart, NULL), "norm2 is a null pointer");
     REFUSES(latsum_axpy_norm2(cpu, &first, 1, 0, &from, &norm2), "cannot mix");
     EXPECT(norm2 == 38 && reals[0] == 1 && reals[1] == 2);
@@ -95,20 +92,22 @@ static void an_update_may_go_to_a_third_field(void) {
     const latsum_field from = complex_pair(x), other = complex_pair(y), to = complex_pair(z);
     double sums[3];
     int64_t words[3 * WORDS];
-    SUCCEEDS(latsum_axpby_norm2(cpu, &to, 2, 0, &from, 0, 1, &other, sums));
+    const latsum_scalar one = latsum_real(1);
+    const latsum_output norm2 = latsum_to_doubles(sums, 1);
+    SUCCEEDS(latsum_axpby_norm2(cpu, &to, latsum_real(2), &from, latsum_complex(0, 1), &other, norm2));
     EXPECT(sums[0] == 62 && memcmp(z, (float[]){-3, 7, 0, 2}, sizeof z) == 0 && y[0] == 3);
-    SUCCEEDS(latsum_exact_axpby_norm2(cpu, &to, 1, 0, &from, -1, 0, &to, words));
+    SUCCEEDS(latsum_axpby_norm2(cpu, &to, one, &from, latsum_real(-1), &to, latsum_to_words(words, 1)));
     expect_words(words, (double[]){42}, 1);
-    SUCCEEDS(latsum_inner_product_norm2(cpu, &from, &to, sums));
+    SUCCEEDS(latsum_inner_product_norm2(cpu, &from, &to, latsum_to_doubles(sums, 3)));
     EXPECT(sums[0] == -7 && sums[1] == -13 && sums[2] == 6);
-    SUCCEEDS(latsum_exact_inner_product_norm2(cpu, &from, &to, words));
+    SUCCEEDS(latsum_inner_product_norm2(cpu, &from, &to, latsum_to_words(words, 3)));
     expect_words(words, sums, 3);
 
     double reals[] = {1, 2, 3};
     const latsum_field first = line(reals, 2), second = line(reals + 1, 2), apart = line((double[]){1, 1}, 2);
-    REFUSES(latsum_axpby_norm2(cpu, &first, 1, 0, &first, 1, 0, &apart, sums), "overlaps x");
-    REFUSES(latsum_axpby_norm2(cpu, &first, 1, 0, &apart, 1, 0, &second, sums), "overlaps y");
-    REFUSES(latsum_axpby_norm2(cpu, &first, 1, 0, &apart, 2, 1, &apart, sums), "the complex factor 2+1i");
+    REFUSES(latsum_axpby_norm2(cpu, &first, one, &first, one, &apart, norm2), "overlaps x");
+    REFUSES(latsum_axpby_norm2(cpu, &first, one, &apart, one, &second, norm2), "overlaps y");
+    REFUSES(latsum_axpby_norm2(cpu, &first, one, &apart, latsum_complex(2, 1), &apart, norm2), "a complex factor");
     EXPECT(reals[0] == 1 && reals[1] == 2);
 }
 
@@ -150,7 +149,7 @@ static void bad_arguments_are_errors(void) {
     REFUSES_FIELD(x.data = (const char *)reals + 1, "aligned");
     REFUSES_FIELD(x.bytes = 24, "x, of 24 bytes: expected 4 reals, but found 3");
     REFUSES_FIELD(x.bytes = SIZE_MAX - 7, "address space");
-    REFUSES_FIELD(x.order = 5, "order is 5");
+    REFUSES_FIELD(x.order = 7, "order is 7");
     REFUSES_FIELD(x.parity = 3, "parity is 3");
     REFUSES_FIELD(x.dimensions = 7, "dimensions is 7");
     REFUSES_FIELD(x.has_fifth_dimension = 1, "must be from 2 to 6");
@@ -159,7 +158,7 @@ static void bad_arguments_are_errors(void) {
     REFUSES_FIELD(x.order = LATSUM_GRID, "lane split [0]");
     REFUSES_FIELD(x.box_origin[0] = 1, "no box");
     REFUSES_FIELD(x.box_extents[0] = SIZE_MAX, "no box");
-    REFUSES_FIELD(x.reserved[15] = 1, "reserved");
+    REFUSES_FIELD(x.reserved[13] = 1, "reserved");
     EXPECT(sums[0] == 7);
 
     SUCCEEDS(latsum_sum_d(cpu, &empty, sums, 1));

@@ -40,13 +40,16 @@ static void solver_calls(const latsum_backend *cpu, latsum_order order) {
     const latsum_field x = spinors(ones, order), y = spinors(twos, order), z = spinors(spare, order);
     double sums[16 * 24];
     int64_t words[LATSUM_EXACT_WORDS];
-    SUCCEEDS(latsum_inner_product_norm2(cpu, &x, &y, sums));
+    SUCCEEDS(latsum_inner_product_norm2(cpu, &x, &y, latsum_to_doubles(sums, 3)));
     EXPECT(sums[0] == 2 * REALS && sums[1] == 0 && sums[2] == REALS);
-    SUCCEEDS(latsum_axpby_norm2(cpu, &z, 1, 0, &x, 2, 0, &y, sums));
+    SUCCEEDS(latsum_axpby_norm2(cpu, &z, latsum_real(1), &x, latsum_real(2), &y, latsum_to_doubles(sums, 1)));
     EXPECT(sums[0] == 25 * REALS);
     SUCCEEDS(latsum_exact_axpy_norm2(cpu, &z, -2, 0, &x, words));
     SUCCEEDS(latsum_round(words, 1, sums));
     EXPECT(sums[0] == 9 * REALS);
+    SUCCEEDS(latsum_axpby(cpu, &z, latsum_real(-3), &x, latsum_real(2)));
+    SUCCEEDS(latsum_vdot(cpu, &y, &z, latsum_to_doubles(sums, 2)));
+    EXPECT(sums[0] == 6 * REALS && sums[1] == 0);
     SUCCEEDS(latsum_sum_d(cpu, &z, sums, 24));
     EXPECT(sums[23] == 3 * 4096);
     SUCCEEDS(latsum_slice_sum(cpu, &z, 3, sums, 16 * 24));

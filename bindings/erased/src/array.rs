@@ -1,13 +1,14 @@
 //! From an address to a view.
 
 use std::borrow::Cow;
+use std::fmt;
 use std::ptr::NonNull;
 
 use latsum::{
-    Backend, Cpu, Cuda, Error, FixedSite, Order, Real, Result, Shape, Site, View, ViewMut,
+    Backend, Cpu, Cuda, Error, Order, Real, Result, Shape, Site, View, ViewMut, internal,
 };
 
-use crate::Failure;
+use crate::{Failure, Started};
 
 /// The type of the numbers in a site.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -22,6 +23,19 @@ pub enum Entry {
     Complex64,
 }
 
+impl Entry {
+    /// The size of one.
+    pub fn bytes(self) -> usize {
+        [4, 8, 8, 16][self as usize]
+    }
+}
+
+impl fmt::Display for Entry {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(["float", "double", "complex float", "complex double"][*self as usize])
+    }
+}
+
 /// A caller's memory, and the field that it holds.
 #[derive(Clone)]
 pub struct Array {
@@ -33,29 +47,22 @@ pub struct Array {
     pub bytes: usize,
     /// What the sites are made of.
     pub entry: Entry,
-    /// Its site length counts entries.
+    /// How many of those a site has.
+    pub entries: usize,
+    /// The bytes from a site to the next, or 0 if there is nothing between them.
+    pub site_stride: usize,
+    /// The bytes at the end that are not the field's.
+    pub tail: usize,
+    /// The lattice, the lanes and the box.
     pub shape: Shape,
     /// How the memory holds the sites.
     pub order: Order,
 }
 
 impl Array {
-    /// Whether both are the same field in the same memory.
-    pub(crate) fn is(&self, other: &Self) -> bool {
-        (self.address, self.bytes, self.order, &self.shape)
-            == (other.address, other.bytes, other.order, &other.shape)
-    }
-
-    /// For an array that is written.
-    pub(crate) fn check_apart_from(&self, read: &Self) -> Result<(), Failure> {
-        let end = |array: &Self| array.address.saturating_add(array.bytes);
-        if self.address.max(read.address) >= end(self).min(end(read)) {
-            return Ok(());
-        }
-        Err(Failure::Argument(format!(
-            "{} at {:#x} is written, and overlaps {} at {:#x}",
-            self.name, self.address, read.name, read.address
-        )))
+    fn full_shape(&self) -> Shape {
+        let shape = self.shape.clone().with_site_len(self.entries).with_tail(self.tail);
+        if self.site_stride == 0 { shape } else { shape.with_site_stride(self.site_stride) }
     }
 
     fn named(&self, error: Error) -> Failure {
@@ -90,29 +97,35 @@ impl Array {
 
     /// # Safety
     /// The memory must be the back end's, and must not be written while the view lives.
-    pub(crate) unsafe fn view<'a, E: FixedSite<Scalar: Real>, B: Borrower>(
+    pub(crate) unsafe fn view<'a, S: Site, B: Borrower>(
         &self,
         backend: &'a B,
-    ) -> Result<View<'a, Vec<E>, B>, Failure> {
+    ) -> Result<View<'a, S, B>, Failure> {
         // SAFETY: the caller's promise.
-        unsafe { backend.view(self.shape.clone(), self.order, self.reals()?) }
+        unsafe { backend.view(self.full_shape(), self.order, self.reals()?) }
             .map_err(|error| self.named(error))
     }
 
     /// # Safety
-    /// As for `view`, nor may anything else read the memory.
-    pub(crate) unsafe fn view_mut<'a, E: FixedSite<Scalar: Real>, B: Borrower>(
+    /// As for `view`, nor may anything else read the memory. Both hold only for the sites, as the
+    /// back ends go through raw pointers and touch nothing between them.
+    pub(crate) unsafe fn view_mut<'a, S: Site, B: Borrower>(
         &self,
         backend: &'a B,
-    ) -> Result<ViewMut<'a, Vec<E>, B>, Failure> {
+    ) -> Result<ViewMut<'a, S, B>, Failure> {
         // SAFETY: the caller's promise.
-        unsafe { backend.view_mut(self.shape.clone(), self.order, self.reals()?) }
+        unsafe { backend.view_mut(self.full_shape(), self.order, self.reals()?) }
             .map_err(|error| self.named(error))
     }
 }
 
-/// Both methods need an aligned pointer, and the promises of [`Array::view`] or its twin.
+/// The views need an aligned pointer, and the promises of [`Array::view`] or its twin.
 pub(crate) trait Borrower: Backend {
+    fn erased(started: internal::Started<Self>) -> Started;
+
+    /// `None` if they are another kind of back end's.
+    fn own(started: &Started) -> Option<&internal::Started<Self>>;
+
     unsafe fn view<S: Site>(
         &self,
         shape: Shape,
@@ -129,6 +142,14 @@ pub(crate) trait Borrower: Backend {
 }
 
 impl Borrower for Cpu {
+    fn erased(started: internal::Started<Self>) -> Started {
+        Started::Cpu(started)
+    }
+
+    fn own(started: &Started) -> Option<&internal::Started<Self>> {
+        if let Started::Cpu(own) = started { Some(own) } else { None }
+    }
+
     unsafe fn view<S: Site>(
         &self,
         shape: Shape,
@@ -151,13 +172,21 @@ impl Borrower for Cpu {
 }
 
 impl Borrower for Cuda {
+    fn erased(started: internal::Started<Self>) -> Started {
+        Started::Cuda(started)
+    }
+
+    fn own(started: &Started) -> Option<&internal::Started<Self>> {
+        if let Started::Cuda(own) = started { Some(own) } else { None }
+    }
+
     unsafe fn view<S: Site>(
         &self,
         shape: Shape,
         order: Order,
         reals: *mut [S::Real],
     ) -> Result<View<'_, S, Self>> {
-        // SAFETY: the caller's promise, and every reduction waits for its result.
+        // SAFETY: the caller's promise.
         unsafe { View::from_device_pointer(self, shape, order, reals.cast(), reals.len()) }
     }
 

@@ -1,14 +1,18 @@
-//! Reductions of arrays whose type and back end are known only at run time, for the C and Python
+//! Operations on arrays whose type and back end are known only at run time, for the C and Python
 //! bindings. It turns each array into a view, and calls latsum on that.
 
 mod array;
-mod reduction;
+mod factor;
+mod operation;
+mod overlap;
 
-use latsum::internal::{Flat, Sums};
+use latsum::internal::{self, Flat, Operator, Sums};
 use latsum::{Complex, Cpu, Cuda, Extremum, Lattice};
 
+use self::array::Borrower;
 pub use self::array::{Array, Entry};
-pub use self::reduction::Reduction;
+pub use self::factor::Factor;
+pub use self::operation::Operation;
 
 /// Why a call failed.
 #[derive(Debug, thiserror::Error)]
@@ -36,48 +40,108 @@ pub enum Device {
     Cuda(Cuda),
 }
 
-/// Evaluates `$body` with the back end as `$backend` and the type of an entry as `$E`.
-macro_rules! with_types {
-    ($device:expr, $entry:expr, |$backend:ident, $E:ident| $body:expr) => {
-        match $device {
-            Device::Cpu($backend) => with_types!($entry, $E, $body),
-            Device::Cuda($backend) => with_types!($entry, $E, $body),
-        }
-    };
-    ($entry:expr, $E:ident, $body:expr) => {
-        with_types!($entry, $E, $body; F32: f32, F64: f64, Complex32: Complex<f32>, Complex64: Complex<f64>)
-    };
-    ($entry:expr, $E:ident, $body:expr; $($variant:ident: $type:ty),*) => {
-        match $entry {
-            $(Entry::$variant => {
-                type $E = $type;
-                $body
-            })*
+/// The sums of an operation, which may still be on their way.
+#[expect(missing_docs, reason = "they are those of `Device`")]
+pub enum Started {
+    Cpu(internal::Started<Cpu>),
+    Cuda(internal::Started<Cuda>),
+}
+
+/// Evaluates `$body` with what either variant holds.
+macro_rules! either {
+    ($Type:ident: $value:expr, |$inner:ident| $body:expr) => {
+        match $value {
+            $Type::Cpu($inner) => $body,
+            $Type::Cuda($inner) => $body,
         }
     };
 }
 
+impl Started {
+    /// Waits for them.
+    pub fn wait(self) -> Result<Sums, Failure> {
+        Ok(either!(Started: self, |sums| sums.wait())?)
+    }
+
+    /// The same, and they can still be factors.
+    pub fn wait_for_copy(&self) -> Result<Sums, Failure> {
+        Ok(either!(Started: self, |sums| sums.wait_for_copy())?)
+    }
+}
+
+/// What [`Device::extremum`] looks for.
+#[derive(Clone, Copy, PartialEq)]
+#[expect(missing_docs, reason = "latsum documents them")]
+pub enum Sought {
+    Minimum,
+    Maximum,
+    MaxSiteNorm2,
+}
+
 impl Device {
-    /// Waits for the sums, which are rounded unless they are wanted `exact`.
+    /// The sums are rounded unless they are wanted exact.
     ///
     /// # Safety
-    /// Each array must be memory of this device, which nothing else writes during the call, nor
-    /// reads if the reduction writes it.
-    pub unsafe fn reduce(&self, reduction: Reduction<'_>, exact: bool) -> Result<Sums, Failure> {
+    /// Each array must be memory of this device. Until the work is done, nothing else may write it, nor
+    /// read it if the operation writes it, except in the order of a GPU's stream.
+    pub unsafe fn start(
+        &self,
+        operation: Operation<'_>,
+        is_exact: bool,
+    ) -> Result<Started, Failure> {
+        use Entry::{Complex32, Complex64, F32, F64};
+        let (entries, flat) = (operation.entries()?, Flat { is_exact });
         // SAFETY: the caller's promise.
-        with_types!(self, reduction.entry(), |backend, E| unsafe {
-            reduction.run::<E, _>(backend, Flat { is_exact: exact })
+        either!(Device: self, |backend| unsafe {
+            match entries {
+                [F32, F32] => operation.run::<f32, f32, _>(backend, flat),
+                [F32, F64] => operation.run::<f32, f64, _>(backend, flat),
+                [F64, F32] => operation.run::<f64, f32, _>(backend, flat),
+                [F64, F64] => operation.run::<f64, f64, _>(backend, flat),
+                [Complex32, Complex32] => operation.run::<Complex<f32>, Complex<f32>, _>(backend, flat),
+                [Complex32, Complex64] => operation.run::<Complex<f32>, Complex<f64>, _>(backend, flat),
+                [Complex64, Complex32] => operation.run::<Complex<f64>, Complex<f32>, _>(backend, flat),
+                [Complex64, Complex64] => operation.run::<Complex<f64>, Complex<f64>, _>(backend, flat),
+                [one, other] => Err(Failure::Argument(format!("one call cannot mix {one} and {other} fields"))),
+            }
+            .map(Borrower::erased)
         })
     }
 
-    /// The largest squared norm of a site.
+    /// Arithmetic on two factors.
+    pub fn compute(
+        &self,
+        (a, operator, b): (Factor<'_>, Operator, Factor<'_>),
+        is_exact: bool,
+    ) -> Result<Started, Failure> {
+        either!(Device: self, |backend| {
+            Ok(Borrower::erased(Flat { is_exact }.compute(backend, (&a.on()?, operator, &b.on()?))?))
+        })
+    }
+
+    /// `None` for a lattice without sites.
     ///
     /// # Safety
-    /// As for [`reduce`](Self::reduce).
-    pub unsafe fn max_site_norm2(&self, x: &Array) -> Result<Option<Extremum>, Failure> {
+    /// As for [`start`](Self::start).
+    pub unsafe fn extremum(&self, sought: Sought, x: &Array) -> Result<Option<Extremum>, Failure> {
         // SAFETY: the caller's promise.
-        with_types!(self, x.entry, |backend, E| Ok(
-            unsafe { x.view::<E, _>(backend) }?.max_site_norm2()?
-        ))
+        either!(Device: self, |backend| unsafe {
+            Ok(match (sought, x.entry) {
+                (Sought::MaxSiteNorm2, Entry::F32) => x.view::<Vec<f32>, _>(backend)?.max_site_norm2(),
+                (Sought::MaxSiteNorm2, Entry::F64) => x.view::<Vec<f64>, _>(backend)?.max_site_norm2(),
+                (Sought::MaxSiteNorm2, Entry::Complex32) => x.view::<Vec<Complex<f32>>, _>(backend)?.max_site_norm2(),
+                (Sought::MaxSiteNorm2, Entry::Complex64) => x.view::<Vec<Complex<f64>>, _>(backend)?.max_site_norm2(),
+                (_, entry) if x.entries != 1 || !matches!(entry, Entry::F32 | Entry::F64) => {
+                    return Err(Failure::Argument(format!(
+                        "{} needs one real on each site, but has {} of type {entry}",
+                        x.name, x.entries
+                    )));
+                }
+                (Sought::Minimum, Entry::F32) => x.view::<f32, _>(backend)?.minimum(),
+                (Sought::Minimum, _) => x.view::<f64, _>(backend)?.minimum(),
+                (Sought::Maximum, Entry::F32) => x.view::<f32, _>(backend)?.maximum(),
+                (Sought::Maximum, _) => x.view::<f64, _>(backend)?.maximum(),
+            }?)
+        })
     }
 }

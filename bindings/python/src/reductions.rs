@@ -1,7 +1,7 @@
 //! Runs a reduction on arrays that `_arrays.py` has described.
 
-use latsum::{Geometry, Order, Shape};
-use latsum_erased::{Array, Entry, Failure, Reduction};
+use latsum::{Geometry, Order};
+use latsum_erased::{Array, Entry, Failure, Operation};
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 
@@ -21,7 +21,10 @@ fn array(operand: Operand) -> Result<Array, Failure> {
         address,
         bytes,
         entry: types[usize::from(is_complex)][usize::from(is_double)],
-        shape: Shape::from(Geometry::new(extents)?).with_site_len(entries),
+        entries,
+        site_stride: 0,
+        tail: 0,
+        shape: Geometry::new(extents)?.into(),
         order: if is_site_major { Order::SiteMajor } else { Order::ComponentMajor },
     })
 }
@@ -42,18 +45,20 @@ pub(crate) fn reduce<'py>(
     let arrays: Vec<_> =
         operands.into_iter().map(array).collect::<Result<_, _>>().map_err(raised)?;
     let reduction = match (name, &arrays[..]) {
-        ("sum", [x]) => Reduction::Sum(x),
-        ("slice_sum", [x]) => Reduction::SliceSum(x, number),
-        ("norm2", [x]) => Reduction::Norm2(x),
-        ("inner_product", [x, y]) => Reduction::InnerProduct(x, y),
+        ("sum", [x]) => Operation::Sum(x, None),
+        ("slice_sum", [x]) => Operation::Sum(x, Some(number)),
+        ("norm2", [x]) => Operation::Norm2(x, None),
+        ("vnorm2", [x]) => Operation::Vnorm2(x),
+        ("vdot", [x, y]) => Operation::Vdot(x, y),
+        ("inner_product", [x, y]) => Operation::InnerProduct(x, y, None),
         ("block_inner_product", _) => {
-            Reduction::BlockInnerProduct(&arrays[..number], &arrays[number..])
+            Operation::BlockInnerProduct(&arrays[..number], &arrays[number..])
         }
         _ => unreachable!("the package makes no call {name} of {} arrays", arrays.len()),
     };
     // SAFETY: the package keeps the arrays alive. As with NumPy's own functions, the user must keep
     // other threads from writing them.
-    let sums = py.detach(|| unsafe { device.reduce(reduction, exact) });
+    let sums = py.detach(|| unsafe { device.start(reduction, exact) }?.wait());
     let sums = sums.map_err(|failure| devices::failed(gpu, failure))?;
     if exact {
         joined(py, sums.exact().iter().map(|sum| Ok(sum.to_bytes())))

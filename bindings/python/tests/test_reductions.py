@@ -80,6 +80,23 @@ def test_results_follow_their_definitions(dtype: str) -> None:
     assert block.tolist() == [[product(x, y) for y in (b, a, b)] for x in (a, b)]
 
 
+@pytest.mark.parametrize("left", DTYPES)
+@pytest.mark.parametrize("right", DTYPES)
+def test_vdot_is_the_true_sum_in_any_order(left: str, right: str) -> None:
+    def dot(x: Any, y: Any) -> Fraction:
+        pairs = zip(x.ravel().tolist(), y.ravel().tolist(), strict=True)
+        return sum((Fraction(p) * Fraction(q) for p, q in pairs), Fraction())
+
+    a, b = noise(left, 1), noise(right, 2)
+    re, im = dot(a.real, b.real) + dot(a.imag, b.imag), dot(a.real, b.imag) - dot(a.imag, b.real)
+    found = latsum.vdot(a, b)
+    assert found == complex(re, im)
+    assert type(found) is (complex if "complex" in left + right else float)
+    assert latsum.vdot(a.swapaxes(3, 4).copy(), b.swapaxes(3, 4).copy()) == found
+    assert latsum.vdot(a.ravel(), b.ravel()) == found
+    assert latsum.vnorm2(a) == float(dot(a.real, a.real) + dot(a.imag, a.imag))
+
+
 @pytest.mark.parametrize("dtype", DTYPES)
 @pytest.mark.parametrize("site_axes", [0, 1, 2])
 def test_the_memory_of_an_array_changes_nothing(dtype: str, site_axes: int) -> None:

@@ -1,7 +1,7 @@
 //! The long accumulator and its one rounding.
 //!
-//! Contract: nothing here rounds but `to_f64` and `to_f32`, and all of it is integer arithmetic,
-//! so the floating-point mode of the thread does not matter.
+//! Contract: nothing here rounds but `to_f64` and `to_f32`. All but the rare product is integer
+//! arithmetic, so the floating-point mode of the thread does not matter.
 
 mod accumulators;
 mod bytes;
@@ -18,6 +18,8 @@ pub(crate) use accumulators::{Accumulators, Partial, Partials};
 pub(crate) use terms::Terms;
 pub(crate) use window::{Window, from_bits};
 pub(crate) use windows::Windows;
+
+use super::with_default_float_mode;
 
 /// Limb `k` counts units of `2^(32k - 1074)`. An f64 reaches limb 65; the rest is room to grow.
 pub(crate) const LIMBS: usize = 68;
@@ -65,6 +67,42 @@ impl ExactSum {
     /// Rounds straight to the nearest `f32`, ties to even. NaN is `0x7fc0_0000`.
     pub fn to_f32(&self) -> f32 {
         self.window().round()
+    }
+
+    /// Adds `a * b` with no rounding, as [`vdot`](crate::Lattice::vdot) does.
+    ///
+    /// ```
+    /// let mut sum = latsum::ExactSum::from(-1.0);
+    /// sum.add_product(1.0 + f64::EPSILON, 1.0 - f64::EPSILON);
+    /// assert_eq!(sum.to_f64(), -f64::EPSILON * f64::EPSILON);
+    /// ```
+    #[inline]
+    pub fn add_product(&mut self, a: f64, b: f64) {
+        let exponent = |x: f64| (x.to_bits() >> 52) as usize & 0x7ff;
+        let significand = |x: f64| {
+            let sign = x.to_bits() as i64 >> 63;
+            i128::from((((x.to_bits() % (1 << 52)) | 1 << 52) as i64 ^ sign) - sign)
+        };
+        // Between these, the product neither overflows nor has bits below the least subnormal.
+        let (position, highest) =
+            ((exponent(a) + exponent(b)).wrapping_sub(1076), 1074 + 1023 - 106);
+        if position <= highest && [a, b].iter().all(|&x| (1..0x7ff).contains(&exponent(x))) {
+            self.add_units(significand(a) * significand(b), position);
+        } else {
+            self.add_rare_product(a, b);
+        }
+    }
+
+    #[inline(never)]
+    fn add_rare_product(&mut self, a: f64, b: f64) {
+        with_default_float_mode(|| {
+            let (a, b) = std::hint::black_box((a, b));
+            let product = a * b;
+            *self += product;
+            if product.is_finite() {
+                *self += a.mul_add(b, -product);
+            }
+        });
     }
 
     pub(crate) fn window(&self) -> Window<'_> {

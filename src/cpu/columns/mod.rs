@@ -90,7 +90,7 @@ impl ColumnSums {
         Self(state)
     }
 
-    pub(super) fn finish(mut self, to: &mut Partials) {
+    pub(super) fn finish(&mut self, to: &mut Partials) {
         let State { groups, long: LongSums { exact, bins } } = &mut *self.0;
         groups.iter_mut().for_each(|group| group.flush(exact));
         groups.clear();

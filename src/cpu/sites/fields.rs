@@ -4,7 +4,7 @@ use std::cell::Cell;
 
 use latsum_lattice::addressing::{Addressing, Axis, Point, Shift};
 use latsum_lattice::halo::Halo;
-use latsum_lattice::order::Placement;
+use latsum_lattice::order::{Halves, Placement};
 use latsum_lattice::{Order, Precision};
 
 use super::interior::Interior;
@@ -60,6 +60,7 @@ pub(super) struct RawField {
     pub(super) is_direct: bool,
     /// It takes the coordinates of the visited sites.
     pub(super) addressing: Addressing,
+    halves: Option<Halves>,
     /// Whether the visited sites have the same slots here.
     pub(super) has_same_slots: bool,
     /// Whether the lanes of a visited outer site are the lanes of one outer site here.
@@ -96,7 +97,8 @@ impl Fields {
                 placement: field.placement,
                 copy: None,
                 is_direct: field.placement.is_packed() && addressing.has_slots_of(sites),
-                has_same_slots: addressing.has_slots_of(sites),
+                has_same_slots: !field.placement.has_halves() && addressing.has_slots_of(sites),
+                halves: field.halves(),
                 has_same_nodes: sites.is_regular()
                     && field.placement.is_packed()
                     && addressing.has_nodes
@@ -111,7 +113,8 @@ impl Fields {
             staging.map_or(0, |simd| stage(simd, &mut all, &mut staged, &work.stencils, traversal));
         let is_stream = |&(k, field): &(usize, &RawField)| {
             let is_new = all[..k].iter().all(|earlier| earlier.data != field.data);
-            let is_dense = field.placement.order != Order::ComponentMajor;
+            let is_dense = field.placement.order != Order::ComponentMajor
+                && !field.placement.has_gaps(field.reals);
             let follows_traversal = field.has_same_slots && is_dense && !work.stencils.contains(&k);
             is_new && follows_traversal && field.site_bytes() <= MOST_CACHED_SITE_BYTES
         };
@@ -220,7 +223,10 @@ impl RawField {
     #[inline]
     pub(super) fn neighbour(&self, point: &Point, shift: &Shift) -> *mut u8 {
         let Some((halo, ghosts)) = self.halo.as_deref() else {
-            return self.address(self.addressing.slot(point, shift));
+            let slot = self.addressing.slot(point, shift);
+            let in_half =
+                |halves: Halves| halves.slot(slot, self.addressing.parity_at(point, shift));
+            return self.address(self.halves.map_or(slot, in_half));
         };
         let slot = halo.slot(&self.addressing, point, shift);
         match slot.checked_sub(halo.slots.start) {

@@ -12,7 +12,7 @@ use std::ops::Range;
 use latsum_lattice::order::Placement;
 use latsum_lattice::primitives::Double;
 use latsum_lattice::site::{build, each_real};
-use latsum_lattice::{FixedSite, Number, Order, Real};
+use latsum_lattice::{FixedSite, Number, Real};
 
 use super::step::Step;
 use super::traversal::{SITES_PER_STEP, Traversal};
@@ -32,7 +32,7 @@ enum Form {
     Split,
     /// Half of the sites at a time have their pairs side by side.
     Pairs,
-    /// Each site's pair lies a whole site past the last.
+    /// Each site's pair lies a whole stride past the last.
     Strided,
 }
 
@@ -63,15 +63,15 @@ impl InPlaceFields {
         let are_alike = work.fields.iter().all(|field| {
             field.placement == placement && field.layout.split() == work.layout.split()
         });
-        if !are_alike || placement.copies > 1 {
+        if !are_alike || placement.copies > 1 || placement.has_halves() {
             return None;
         }
         // How many sites in a row have their entries side by side, and how many lie equally far apart.
         let is_one_array = placement.outer_stride == placement.lanes * placement.lane_stride();
         let adjacent = if is_one_array { traversal.consecutive } else { traversal.run };
         let form = |simd| match simd::width(simd) {
-            width if placement.order == Order::Packed && placement.lanes == 1 && is_complex => {
-                let form = if reals == 2 { Form::Pairs } else { Form::Strided };
+            width if placement.is_site_major() && is_complex => {
+                let form = if placement.outer_stride == 2 { Form::Pairs } else { Form::Strided };
                 (2 * traversal.consecutive >= width).then_some(form)
             }
             width if placement.parts == 2 => (2 * adjacent >= width).then_some(Form::Pairs),
@@ -101,6 +101,7 @@ impl InPlaceFields {
 /// As many sites as fill a vector of `I`.
 #[derive(Clone, Copy)]
 pub(crate) struct InPlace<'a, I> {
+    step: &'a Step<'a>,
     plan: &'a InPlaceFields,
     /// Where the first site lies in each field, in reals, and the first of the second half.
     halves: [usize; 2],
@@ -141,7 +142,15 @@ impl Step<'_> {
             let (low, high) = (slots[first], slots[first + I::WIDTH / 2]);
             let halves = [plan.placement.site(low), plan.placement.site(high)];
             let (terms, tier) = (terms.wrapping_add(first), PhantomData);
-            (*function)(InPlace { plan, halves, terms, sums, is_partwise: false, tier });
+            (*function)(InPlace {
+                step: self,
+                plan,
+                halves,
+                terms,
+                sums,
+                is_partwise: false,
+                tier,
+            });
             first += I::WIDTH;
         }
     }
@@ -225,7 +234,8 @@ impl<I: Isa> LocalContext<Floats<I>> for InPlace<'_, I> {
 
     #[inline(always)]
     fn load<T: Real, S: FixedSite<Scalar = Floats<I>>>(self, field: *mut u8, first: usize) -> S {
-        let ([a, b], stride) = (self.addresses::<T, S>(field, first), self.plan.reals);
+        let ([a, b], stride) =
+            (self.addresses::<T, S>(field, first), self.plan.placement.outer_stride);
         // SAFETY: the plan has checked that the sites lie as its form says.
         entry(unsafe {
             match self.plan.form {
@@ -245,7 +255,8 @@ impl<I: Isa> LocalContext<Floats<I>> for InPlace<'_, I> {
         first: usize,
         value: &S,
     ) {
-        let ([a, b], stride) = (self.addresses::<T, S>(field, first), self.plan.reals);
+        let ([a, b], stride) =
+            (self.addresses::<T, S>(field, first), self.plan.placement.outer_stride);
         let [x, y] = self.shuffled(parts(value));
         // SAFETY: as in `load`, and no other thread visits these sites.
         unsafe {
@@ -271,6 +282,11 @@ impl<I: Isa> LocalContext<Floats<I>> for InPlace<'_, I> {
         self.store::<T, S>(field, first, value);
         let [re, im] = parts(value);
         entry([re.rounded_to::<T>(), im.rounded_to::<T>()])
+    }
+
+    #[inline(always)]
+    fn accumulate<const K: usize>(self, stream: usize, terms: [Floats<I>; K]) {
+        self.step.accumulate(stream, &terms, I::WIDTH);
     }
 
     #[inline(always)]

@@ -17,7 +17,7 @@ use self::in_place::InPlaceFields;
 pub(crate) use self::step::Step;
 use self::traversal::Traversal;
 pub(crate) use self::vector::SiteVector;
-use super::columns::{ColumnSums, Summand, Tile};
+use super::columns::ColumnSums;
 use super::simd::Isa;
 use super::workers::{Job, Results, SegmentSteps, Size};
 use super::{Cpu, Simd};
@@ -107,25 +107,24 @@ impl Job for SiteLoop<'_> {
     #[inline(always)]
     fn work<I: Isa>(&self, segment: usize, chunks: SegmentSteps<'_, '_>, results: &mut Results) {
         let ((slab, batches), nodes) = (self.slab_and_batches(segment), self.traversal.axis.nodes);
-        let (sums, maxima) = (self.signature.sums, self.signature.maxima);
-        let mut columns =
-            ColumnSums::new(batches.len() * sums, batches.len() * sums * nodes, |sum| {
-                std::array::from_fn(|column| sum * nodes + self.traversal.axis.node(column))
-            });
+        let SiteSignature { sums, streams, maxima, .. } = self.signature;
+        let sums = batches.len() * sums;
+        let columns = ColumnSums::new(sums.max(streams), sums * nodes, |stream| {
+            let sum = if stream < sums { stream } else { stream % sums };
+            std::array::from_fn(|column| sum * nodes + self.traversal.axis.node(column))
+        });
         results.maxima.resize(batches.len() * maxima * nodes, Candidate::NONE);
-        let mut step = Step::new(self, batches);
+        let mut step = Step::new(self, batches, columns);
         for number in chunks.flatten() {
             step.move_to(slab, number);
             (self.function)(&step);
-            for sum in 0..step.sums() {
-                f64::add_tile::<I>(&mut columns, sum, Tile::dense(step.tile(sum)));
-            }
+            step.add_terms::<I>();
             for (maximum, leaders) in results.maxima.chunks_exact_mut(nodes).enumerate() {
                 let candidates = *step.tile(step.sums() + maximum);
                 self.compete(&step, candidates.as_flattened(), leaders);
             }
         }
-        columns.finish(&mut results.sums);
+        step.finish(&mut results.sums);
     }
 
     fn deliver(&self, segment: usize, results: &Results, totals: &mut Totals) {

@@ -10,14 +10,25 @@ use latsum_lattice::addressing::{Point, Shift};
 use super::in_place::InPlace;
 use super::traversal::SITES_PER_STEP;
 use super::{SiteLoop, SiteVector};
+use crate::base::exact::Partials;
 use crate::base::{Reused, inlined};
 use crate::cpu::Simd;
-use crate::cpu::columns::{COLUMNS, DOUBLE_ROWS};
-use crate::cpu::simd::{Arithmetic, Isa, Lanewise, MAX_WIDTH};
+use crate::cpu::columns::{COLUMNS, ColumnSums, DOUBLE_ROWS, Summand, Tile};
+use crate::cpu::simd::{Arithmetic, Floats, Isa, Lanewise, MAX_WIDTH};
 
 #[derive(Clone, Copy, Default)]
 #[repr(align(64))]
 pub(super) struct Terms([[f64; COLUMNS]; DOUBLE_ROWS]);
+
+impl Terms {
+    #[inline(always)]
+    fn padded_from(&mut self, len: usize) -> &[[f64; COLUMNS]; DOUBLE_ROWS] {
+        if len < SITES_PER_STEP {
+            self.0.as_flattened_mut()[len..].fill(0.0);
+        }
+        &self.0
+    }
+}
 
 /// The sites of a step that share a vector.
 #[derive(Clone, Copy)]
@@ -45,7 +56,13 @@ pub(crate) struct Step<'a> {
     outer_slot: Cell<usize>,
     outer_point: Cell<Point>,
     buffers: Reused<Buffers>,
+    columns: RefCell<ColumnSums>,
+    /// How many terms each stream has in its tile.
+    accumulated: [Cell<usize>; MOST_STREAMS],
 }
+
+/// Those of a complex `vdot`.
+const MOST_STREAMS: usize = 4;
 
 /// A thread keeps these from call to call, unless a large site has made them larger than this.
 const MOST_KEPT_BYTES: usize = 1 << 20;
@@ -54,7 +71,7 @@ thread_local!(static BUFFERS: Cell<Buffers> = Cell::default());
 
 #[derive(Default)]
 struct Buffers {
-    /// For each sum of each batch, and then for each maximum.
+    /// For each sum of each batch, and then for each maximum; or else for each stream.
     terms: Vec<Cell<Terms>>,
     /// How far each lane is from lane 0, in a regular layout.
     lane_points: RefCell<Vec<Point>>,
@@ -87,11 +104,11 @@ impl Drop for Step<'_> {
 }
 
 impl<'a> Step<'a> {
-    pub(super) fn new(job: &'a SiteLoop<'a>, batches: Range<usize>) -> Self {
+    pub(super) fn new(job: &'a SiteLoop<'a>, batches: Range<usize>, columns: ColumnSums) -> Self {
         let results = batches.len() * (job.signature.sums + job.signature.maxima);
         let mut buffers = Reused::take(&BUFFERS);
         let Buffers { terms, lane_points, scattered, copies, .. } = &mut *buffers;
-        terms.resize(terms.len().max(results), Cell::default());
+        terms.resize(terms.len().max(results).max(job.signature.streams), Cell::default());
         let lines = job.fields.staged_bytes.div_ceil(size_of::<Line>());
         copies.resize(copies.len().max(lines), Cell::default());
         lane_points.get_mut().clear();
@@ -106,6 +123,8 @@ impl<'a> Step<'a> {
             outer_slot: Cell::new(usize::MAX),
             outer_point: Cell::default(),
             buffers,
+            columns: columns.into(),
+            accumulated: Default::default(),
         }
     }
 
@@ -140,11 +159,60 @@ impl<'a> Step<'a> {
     /// What the function gave for one result, and zeros where the step has no site.
     #[inline(always)]
     pub(super) fn tile(&mut self, result: usize) -> &[[f64; COLUMNS]; DOUBLE_ROWS] {
-        let terms = &mut self.buffers.terms[result].get_mut().0;
-        if self.len < SITES_PER_STEP {
-            terms.as_flattened_mut()[self.len..].fill(0.0);
+        self.buffers.terms[result].get_mut().padded_from(self.len)
+    }
+
+    /// Adds the terms that the function has left in the tiles.
+    #[inline(always)]
+    pub(super) fn add_terms<I: Isa>(&mut self) {
+        let streams = self.job.signature.streams;
+        for k in 0..if streams > 0 { streams } else { self.sums() } {
+            let len = if streams > 0 { self.accumulated[k].take() } else { self.len };
+            if len > 0 {
+                let tile = Tile::dense(self.buffers.terms[k].get_mut().padded_from(len));
+                f64::add_tile::<I>(self.columns.get_mut(), k, tile);
+            }
         }
-        terms
+    }
+
+    /// Appends the first `live` lanes to a stream's tile, which is added as soon as it is full.
+    #[inline(always)]
+    pub(super) fn accumulate<L: Lanewise>(
+        &self,
+        stream: usize,
+        vectors: &[Floats<L>],
+        live: usize,
+    ) {
+        let tile = self.terms()[stream].as_ptr().cast::<f64>();
+        let mut len = self.accumulated[stream].get();
+        for terms in vectors {
+            // SAFETY: nothing else refers into the cell. All vectors of a step have one width, which
+            // divides the tile.
+            let room = unsafe { std::slice::from_raw_parts_mut(tile.add(len), L::WIDTH) };
+            terms.store(room);
+            if live < L::WIDTH {
+                std::hint::cold_path();
+                room[live..].fill(0.0);
+            }
+            len += L::WIDTH;
+            if len == SITES_PER_STEP {
+                self.add_full_tile::<L::Tier>(stream);
+                len = 0;
+            }
+        }
+        self.accumulated[stream].set(len);
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn add_full_tile<I: Isa>(&self, stream: usize) {
+        // SAFETY: nothing else refers into the cell.
+        let tile = Tile::dense(&unsafe { &*self.terms()[stream].as_ptr() }.0);
+        I::enter(inlined!(|| f64::add_tile::<I>(&mut self.columns.borrow_mut(), stream, tile)));
+    }
+
+    pub(super) fn finish(mut self, sums: &mut Partials) {
+        self.columns.get_mut().finish(sums);
     }
 
     /// Applies the function of the tier in use to every site, once for each batch.

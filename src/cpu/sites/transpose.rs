@@ -44,7 +44,7 @@ impl Transposer {
         let is_one_array = placement.outer_stride == placement.lanes * placement.lane_stride();
         let (pairs, pair_stride, adjacent) = match placement.parts {
             1 if placement.entry_stride == 1 && reals > 1 => {
-                (reals / 2, 2, if reals == 2 { COLUMNS } else { 1 })
+                (reals / 2, 2, if placement.outer_stride == 2 { COLUMNS } else { 1 })
             }
             1 => (0, 0, if is_one_array && placement.copies == 1 { COLUMNS } else { 1 }),
             _ if is_one_array => (reals / 2, placement.entry_stride, COLUMNS),

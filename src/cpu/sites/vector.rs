@@ -161,6 +161,11 @@ impl<L: Lanewise> LocalContext<Floats<L>> for SiteVector<'_, L> {
     }
 
     #[inline(always)]
+    fn accumulate<const K: usize>(self, stream: usize, terms: [Floats<L>; K]) {
+        self.step.accumulate(stream, &terms, self.sites.live);
+    }
+
+    #[inline(always)]
     fn compete(self, maximum: usize, candidate: Floats<L>) {
         let maxima = self.step.job.signature.maxima;
         self.keep(self.step.sums() + self.batch * maxima + maximum, candidate);

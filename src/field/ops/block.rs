@@ -12,7 +12,7 @@ use num_complex::Complex64;
 
 use super::units;
 use crate::base::{ExactSum, host_memory, inlined};
-use crate::call::{Operation, Request, SiteCall};
+use crate::call::{Needs, Operation, Request, SiteCall};
 use crate::error::Result;
 use crate::field::{Lattice, Like, RealOf, UnitOf};
 use crate::work::{Pending, Totals, WordContext};
@@ -36,7 +36,8 @@ pub fn block_inner_product<L: Lattice>(
     left: &[L],
     right: &[impl Like<L>],
 ) -> Result<Vec<Vec<Complex64>>> {
-    rounded_products(left, right, |_, _| true)
+    let totals = products(left, right, Some(Precision::F64), |_, _| true)?;
+    matrix(left, right.len(), |k| totals.complex(k))
 }
 
 /// [`block_inner_product`], before the rounding of its sums over sites.
@@ -52,23 +53,20 @@ pub fn exact_block_inner_product<L: Lattice>(
 
 /// The Hermitian case: `block_inner_product(fields, fields)`, for little more than half the work.
 pub fn gram_matrix<L: Lattice>(fields: &[L]) -> Result<Vec<Vec<Complex64>>> {
-    let mut matrix = rounded_products(fields, fields, |row, column| row <= column)?;
-    for (row, column) in (0..fields.len()).flat_map(|row| (0..row).map(move |k| (row, k))) {
-        let mirrored = matrix[column][row];
-        // Neither a zero sum nor the NaN has a sign.
-        let is_signed = mirrored.im.to_bits() != 0 && !mirrored.im.is_nan();
-        matrix[row][column] = if is_signed { mirrored.conj() } else { mirrored };
-    }
-    Ok(matrix)
+    let totals = hermitian_products(fields, Some(Precision::F64))?;
+    matrix(fields, fields.len(), |k| totals.complex(k))
 }
 
-fn rounded_products<L: Lattice, R: Like<L>>(
-    left: &[L],
-    right: &[R],
-    is_wanted: fn(usize, usize) -> bool,
-) -> Result<Vec<Vec<Complex64>>> {
-    let totals = products(left, right, Some(Precision::F64), is_wanted)?;
-    matrix(left, right.len(), |k| totals.complex(k))
+pub(crate) fn hermitian_products<L: Lattice>(
+    fields: &[L],
+    rounding: Option<Precision>,
+) -> Result<Totals> {
+    let (mut totals, side) =
+        (products(fields, fields, rounding, |row, column| row <= column)?, fields.len());
+    for (row, column) in (0..side).flat_map(|row| (0..row).map(move |k| (row, k))) {
+        totals.set_conjugate(row * side + column, column * side + row);
+    }
+    Ok(totals)
 }
 
 fn matrix<T>(
@@ -163,6 +161,7 @@ struct Tile<U, L, R>(PhantomData<(U, L, R)>);
 
 impl<U: FixedSite, L: Real, R: Real> Operation for Tile<U, L, R> {
     const SUMS: usize = 2 * TILE_ROWS * TILE_COLUMNS;
+    const NEEDS: Needs = Needs::Sites;
 
     #[inline(always)]
     #[expect(clippy::needless_range_loop, reason = "iterators would not be inlined into the tier")]

@@ -7,7 +7,7 @@ use latsum_lattice::{Lanes, Parity, Real, ShapeError, Site};
 
 use super::units;
 use crate::base::inlined;
-use crate::call::{Operation, SiteCall};
+use crate::call::{Needs, Operation, SiteCall};
 use crate::error::Result;
 use crate::field::{Field, Lattice, LatticeMut, RealOf, Shape};
 use crate::work::WordContext;
@@ -63,6 +63,7 @@ struct Copying<To, From>(PhantomData<(To, From)>);
 
 impl<To: Real, From: Real> Operation for Copying<To, From> {
     const SUMS: usize = 0;
+    const NEEDS: Needs = Needs::Entries { reals: 1 };
 
     #[inline(always)]
     fn apply<N: Double, C: WordContext<N>>(site: C) {

@@ -11,8 +11,10 @@ pub(crate) mod inner_product;
 pub(crate) mod momenta;
 pub(crate) mod norm;
 mod random;
+pub(crate) mod scalars;
 pub(crate) mod sum;
 pub(crate) mod update;
+pub(crate) mod vdot;
 
 use std::ops::Range;
 

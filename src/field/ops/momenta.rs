@@ -6,7 +6,7 @@ use std::marker::PhantomData;
 use latsum_lattice::elementary::sin_cos_of_turns;
 use latsum_lattice::primitives::Double;
 use latsum_lattice::site::Entry;
-use latsum_lattice::{Complex, FixedSite, Geometry, Real, ShapeError};
+use latsum_lattice::{Complex, FixedSite, Geometry, Precision, Real, ShapeError};
 use num_complex::Complex64;
 
 use crate::backend::Backend;
@@ -14,7 +14,7 @@ use crate::base::{host_memory, inlined_value};
 use crate::call::{Operation, SiteCall};
 use crate::error::Result;
 use crate::field::{Lattice, RealOf, UnitOf};
-use crate::work::{Context, WordContext};
+use crate::work::{Context, Pending, WordContext};
 
 /// Where they divide a site, this many numbers share one phase: half a spinor.
 const UNITS_PER_BATCH: usize = 6;
@@ -24,17 +24,22 @@ const BATCHES: usize = 0;
 const EXTENTS: usize = 1;
 const MOMENTA: usize = EXTENTS + Geometry::MAX_DIMENSIONS;
 
-pub(crate) fn by_slice<L: Lattice>(
+/// The sums are in the order `[slice][momentum][entry][re, im]`.
+pub(crate) fn start<L: Lattice>(
     x: &L,
     axis: usize,
     momenta: &[impl AsRef<[i64]>],
-) -> Result<Vec<Vec<Vec<Complex64>>>> {
-    let (slices, extents) = (x.geometry().extent(axis)?, x.geometry().extents());
+    rounding: Option<Precision>,
+) -> Result<Pending<L::Backend>> {
+    let extents = x.geometry().extent(axis).map(|_| x.geometry().extents())?;
     let units = x.reals_per_site().checked_div(UnitOf::<L>::REALS).unwrap_or(0);
     let shares_phases = UnitOf::<L>::ENTRIES == 1 && units.is_multiple_of(UNITS_PER_BATCH);
     let batches = if shares_phases { units / UNITS_PER_BATCH } else { units };
 
-    let mut call = SiteCall::reading(x).by_slice(axis).in_batches(batches * momenta.len());
+    let mut call = SiteCall::reading(x)
+        .by_slice(axis)
+        .in_batches(batches * momenta.len())
+        .rounded_to(rounding);
     call.pass([batches as u64]);
     call.pass(padded(extents.iter().map(|&extent| extent as f64), 1.0));
     for momentum in momenta {
@@ -47,13 +52,21 @@ pub(crate) fn by_slice<L: Lattice>(
     let listed =
         fmt::from_fn(|f| f.debug_list().entries(momenta.iter().map(AsRef::as_ref)).finish());
     x.backend().ranks().participants(x.packing().is_local).agree_on("their momenta", listed)?;
-    let pending = if shares_phases {
+    if shares_phases {
         call.start::<Phased<UnitOf<L>, RealOf<L>, UNITS_PER_BATCH>>()
     } else {
         call.start::<Phased<UnitOf<L>, RealOf<L>, 1>>()
-    };
+    }
+}
 
-    let (totals, entries) = (pending?.wait()?, units * UnitOf::<L>::ENTRIES);
+pub(crate) fn by_slice<L: Lattice>(
+    x: &L,
+    axis: usize,
+    momenta: &[impl AsRef<[i64]>],
+) -> Result<Vec<Vec<Vec<Complex64>>>> {
+    let totals = start(x, axis, momenta, Some(Precision::F64))?.wait()?;
+    let units = x.reals_per_site().checked_div(UnitOf::<L>::REALS).unwrap_or(0);
+    let (slices, entries) = (x.geometry().extent(axis)?, units * UnitOf::<L>::ENTRIES);
     let of_momentum = |momentum| {
         let firsts = (0..slices).map(|slice| (slice * momenta.len() + momentum) * entries);
         firsts.map(|k| (k..k + entries).map(|k| totals.complex(k)).collect()).collect()

@@ -8,7 +8,7 @@ use latsum_lattice::{Geometry, Lanes, Order, Precision, Real, Site};
 
 use crate::backend::{Backend, Engine};
 use crate::base::{ExactSum, Stack, host_memory};
-use crate::call::{Operation, Request, SiteCall, Stored};
+use crate::call::{Needs, Operation, Request, SiteCall, Stored};
 use crate::error::Result;
 use crate::field::{Lattice, RealOf, Shape, View};
 use crate::ranks::Ranks;
@@ -64,14 +64,15 @@ pub(crate) fn exact_by_slice(x: &impl Lattice, axis: usize) -> Result<Vec<Vec<Ex
 
 /// Whether each place in an outer site keeps to a pattern that [`Engine::sum`] knows.
 fn suits_the_skeleton<B: Engine>(packing: &Packing, axis: Option<usize>) -> bool {
-    let Packing { layout, placement, .. } = packing;
+    let Packing { layout, placement, reals, .. } = packing;
     let has_whole_slices = |axis: usize| {
         let has_few_nodes = |split: &[usize]| split[axis] * placement.parts <= B::MAX_SLICED_NODES;
         layout.addressing().halved() != Some(axis) && layout.split().is_some_and(has_few_nodes)
     };
     placement.order != Order::ComponentMajor
         && placement.copies == 1
-        && axis.is_none_or(has_whole_slices)
+        && !placement.has_gaps(*reals)
+        && axis.is_none_or(|axis| has_whole_slices(axis) && !placement.has_halves())
 }
 
 /// A site-major field in the same memory, whose slices along direction 1 have the wanted sums. The sum
@@ -117,6 +118,7 @@ struct Component<T>(PhantomData<T>);
 
 impl<T: Real> Operation for Component<T> {
     const SUMS: usize = 1;
+    const NEEDS: Needs = Needs::Sites;
 
     #[inline(always)]
     fn apply<N: Double, C: WordContext<N>>(site: C) {

@@ -7,12 +7,17 @@ use latsum_lattice::site::Entry;
 use latsum_lattice::{Algebra, FixedSite, Number, Precision, Real};
 
 use super::factor::{self, One};
-use super::{product_of, units};
+use super::{product_of, units, vdot};
 use crate::base::inlined;
 use crate::call::{LocalOperation, SiteCall};
 use crate::error::Result;
 use crate::field::{Factor, LatticeMut, Like, RealOf, UnitOf, deferred};
 use crate::work::{LocalContext, Pending};
+
+/// Which norm an update takes of what it stores.
+pub(crate) const NO_NORM: u8 = 0;
+pub(crate) const NORM2: u8 = 1;
+pub(crate) const VNORM2: u8 = 2;
 
 /// The update of conjugate gradients in one pass: `x += alpha * p` and `r -= alpha * q`. It gives
 /// the new `r.norm2()`.
@@ -35,7 +40,7 @@ pub(crate) fn scale<Y: LatticeMut, A: Factor<Y::Backend>>(y: &mut Y, a: &A) -> R
 }
 
 /// `y = a x + b y`.
-pub(crate) fn axpby<const NORM: bool, Y: LatticeMut, X: Like<Y>, A, B>(
+pub(crate) fn axpby<const NORM: u8, Y: LatticeMut, X: Like<Y>, A, B>(
     y: &mut Y,
     (a, x, b): (&A, &X, &B),
     rounding: Option<Precision>,
@@ -44,7 +49,8 @@ where
     A: Factor<Y::Backend>,
     B: Factor<Y::Backend>,
 {
-    let call = linear(y, (a, x, b)).rounded_to(rounding);
+    let name = if NORM == VNORM2 { "axpy_vnorm2" } else { "axpy_norm2" };
+    let call = linear(y, (a, x, b)).named(name).rounded_to(rounding);
     call.start::<Axpby<UnitOf<Y>, (RealOf<Y>, RealOf<X>, RealOf<Y>), A::Kind, B::Kind, 0, NORM>>()
 }
 
@@ -58,9 +64,9 @@ where
     A: Factor<Z::Backend>,
     B: Factor<Z::Backend>,
 {
-    let mut call = linear(z, (a, x, b)).rounded_to(rounding);
+    let mut call = linear(z, (a, x, b)).named("axpy_norm2").rounded_to(rounding);
     call.read(y);
-    call.start::<Axpby<UnitOf<Z>, (RealOf<Z>, RealOf<X>, RealOf<Y>), A::Kind, B::Kind, 2, true>>()
+    call.start::<Axpby<UnitOf<Z>, (RealOf<Z>, RealOf<X>, RealOf<Y>), A::Kind, B::Kind, 2, NORM2>>()
 }
 
 fn linear<'a, Z: LatticeMut>(
@@ -78,12 +84,13 @@ pub(crate) fn conjugate_gradient<X: LatticeMut, P: Like<X>, R: LatticeMut + Like
     alpha: &A,
     (x, p): (&mut X, &P),
     (r, q): (&mut R, &Q),
+    rounding: Option<Precision>,
 ) -> Result<Pending<X::Backend>>
 where
     Q: Like<X>,
     A: Factor<X::Backend>,
 {
-    let mut call = linear(x, (alpha, p, &One));
+    let mut call = linear(x, (alpha, p, &One)).rounded_to(rounding);
     call.write(r);
     call.read(q);
     call.start::<CgUpdate<UnitOf<X>, RealOf<X>, RealOf<P>, RealOf<R>, RealOf<Q>, A::Kind>>()
@@ -94,6 +101,7 @@ struct Scale<U, Y, A>(PhantomData<(U, Y, A)>);
 impl<U: FixedSite, Y: Real, A: FixedSite> LocalOperation for Scale<U, Y, A> {
     type Unit = U;
     const SUMS: usize = 0;
+    const IS_ENTRYWISE: bool = true;
 
     #[inline(always)]
     fn apply<N: Number, C: LocalContext<N>>(site: C) {
@@ -110,23 +118,25 @@ impl<U: FixedSite, Y: Real, A: FixedSite> LocalOperation for Scale<U, Y, A> {
 }
 
 /// `Reals` are those of z, x and y. The field of y is z itself, or the third.
-struct Axpby<U, Reals, A, B, const Y_FIELD: usize, const NORM: bool>(PhantomData<(U, Reals, A, B)>);
+struct Axpby<U, Reals, A, B, const Y_FIELD: usize, const NORM: u8>(PhantomData<(U, Reals, A, B)>);
 
-impl<U: FixedSite, Z: Real, X: Real, Y: Real, A, B, const Y_FIELD: usize, const NORM: bool>
+impl<U: FixedSite, Z: Real, X: Real, Y: Real, A, B, const Y_FIELD: usize, const NORM: u8>
     LocalOperation for Axpby<U, (Z, X, Y), A, B, Y_FIELD, NORM>
 where
     A: FixedSite,
     B: FixedSite,
 {
     type Unit = U;
-    const SUMS: usize = NORM as usize;
+    const SUMS: usize = (NORM != NO_NORM) as usize;
+    const STREAMS: usize = if NORM == VNORM2 { vdot::streams::<Z, Z>() } else { 0 };
+    const IS_ENTRYWISE: bool = NORM != NORM2;
 
     #[inline(always)]
     fn apply<N: Number, C: LocalContext<N>>(site: C) {
         let a = factor::load::<A, N>(site, 0);
         let b = if B::REALS > 0 { Some(factor::load::<B, N>(site, A::REALS)) } else { None };
-        let norm2 = update::<U, Z, X, Y, N, C>(site, [0, 1, Y_FIELD], a, b);
-        if NORM {
+        let norm2 = update::<U, Z, X, Y, N, C>(site, [0, 1, Y_FIELD], (a, b), NORM);
+        if NORM == NORM2 {
             site.contribute(0, norm2);
         }
     }
@@ -144,18 +154,22 @@ impl<U: FixedSite, X: Real, P: Real, R: Real, Q: Real, A: FixedSite> LocalOperat
     #[inline(always)]
     fn apply<N: Number, C: LocalContext<N>>(site: C) {
         let alpha = factor::load::<A, N>(site, 0);
-        update::<U, X, P, X, N, C>(site, [0, 1, 0], alpha, None);
-        site.contribute(0, update::<U, R, Q, R, N, C>(site, [2, 3, 2], alpha.negated(), None));
+        update::<U, X, P, X, N, C>(site, [0, 1, 0], (alpha, None), NO_NORM);
+        site.contribute(
+            0,
+            update::<U, R, Q, R, N, C>(site, [2, 3, 2], (alpha.negated(), None), NORM2),
+        );
     }
 }
 
-/// `z = a x + b y` for the fields with these numbers. The compilers drop the norm if it is not used.
+/// `z = a x + b y` for the fields with these numbers. It gives the site's norm, which the compilers drop
+/// if it is not used.
 #[inline(always)]
 fn update<U: FixedSite, Z: Real, X: Real, Y: Real, N: Number, C: LocalContext<N>>(
     site: C,
     [z, x, y]: [usize; 3],
-    a: Multiplier<N>,
-    b: Option<Multiplier<N>>,
+    (a, b): (Multiplier<N>, Option<Multiplier<N>>),
+    norm: u8,
 ) -> N {
     let (z, x, y) = match (site.place(z), site.place(x)) {
         (z_place, x_place) if y == z => (z_place, x_place, z_place),
@@ -172,6 +186,9 @@ fn update<U: FixedSite, Z: Real, X: Real, Y: Real, N: Number, C: LocalContext<N>
             let term = if let Some(b) = b { b.times(old) } else { old };
             let new = a.mul_add(site.load::<X, _>(x, first), term);
             let stored = site.store_and_load::<Z, _>(z, first, &new);
+            if norm == VNORM2 {
+                vdot::add_squares::<Z, N, _>(site, stored);
+            }
             chains.extended(stored, &stored)
         }),
     );

@@ -2,6 +2,7 @@
 
 use latsum_lattice::Precision;
 use latsum_lattice::addressing::Addressing;
+use latsum_lattice::order::Placement;
 
 use super::recorder::{self, Recorder};
 use super::teams::Teams;
@@ -43,7 +44,9 @@ pub(in crate::gpu) struct FieldVariant {
     pub(in crate::gpu) reals: Option<usize>,
     pub(in crate::gpu) lanes: usize,
     pub(in crate::gpu) is_packed: bool,
-    /// These two are as in `Placement`.
+    /// These four are as in `Placement`.
+    pub(in crate::gpu) is_site_major: bool,
+    pub(in crate::gpu) has_halves: bool,
     pub(in crate::gpu) parts: usize,
     pub(in crate::gpu) copies: usize,
     /// How many reals each load takes, if the site is staged in registers.
@@ -63,7 +66,7 @@ impl SiteVariant {
     ) -> (Self, Vec<Addressing>) {
         let (sites, mut layouts) = (work.layout.geometry(), vec![work.layout.addressing()]);
         let mut halos = 0..;
-        let packet = |number| packet_reals(work, number);
+        let packet = |number| packet_reals(signature, work, number);
         // Registers cannot be indexed, so the loops over a staged site must have known lengths.
         let stages = (0..work.fields.len()).any(|number| packet(number).is_some());
         let fields = work.fields.iter().enumerate().map(|(number, field)| {
@@ -76,6 +79,8 @@ impl SiteVariant {
                 reals: (field.is_fixed || stages).then_some(field.reals),
                 lanes: field.layout.lanes(),
                 is_packed: field.placement.is_packed(),
+                is_site_major: field.placement.is_site_major(),
+                has_halves: field.placement.has_halves(),
                 parts: field.placement.parts,
                 copies: field.placement.copies,
                 packet: packet(number),
@@ -101,6 +106,10 @@ impl SiteVariant {
 
     pub(in crate::gpu) fn reduces(&self) -> bool {
         self.signature.sums + self.signature.maxima > 0
+    }
+
+    pub(in crate::gpu) fn has_halves(&self) -> bool {
+        self.fields.iter().any(|field| field.has_halves)
     }
 
     pub(in crate::gpu) fn threads(&self) -> usize {
@@ -135,7 +144,7 @@ impl SiteVariant {
     pub(in crate::gpu) fn blocks_to_start(&self, resident: usize) -> usize {
         let is_wide = |field: &FieldVariant| {
             let bytes = field.reals.unwrap_or(0) * field.precision.bytes();
-            field.packet.is_some() && field.is_packed && bytes > CACHE_LINE
+            field.packet.is_some() && field.is_site_major && bytes > CACHE_LINE
         };
         if self.fields.iter().any(is_wide) { resident.div_ceil(2) } else { resident }
     }
@@ -154,9 +163,11 @@ impl SiteVariant {
             ("DIMENSIONS", &self.dimensions),
             ("LAYOUTS", &self.layouts),
             ("HALOS", &self.fields.iter().filter_map(|field| field.halo).count()),
+            ("HAS_HALVES", &u8::from(self.has_halves())),
             ("FIELDS", &self.fields.len()),
             ("INLINE_WORDS", &self.inline_words),
             ("SUMS", &self.signature.sums),
+            ("STREAMS", &self.signature.streams),
             ("MAXIMA", &self.signature.maxima),
             ("SLICED", &u8::from(self.is_sliced)),
             ("THREADS", &self.threads()),
@@ -182,17 +193,22 @@ impl SiteVariant {
 
 /// The reals in the widest load that suits a field, if staging it is worthwhile. Batches would pick
 /// their reals at run time.
-fn packet_reals(work: &SiteWork<'_, Cuda>, number: usize) -> Option<usize> {
+fn packet_reals(
+    signature: SiteSignature,
+    work: &SiteWork<'_, Cuda>,
+    number: usize,
+) -> Option<usize> {
     let field = &work.fields[number];
     if work.batches > 1 || work.stencils.contains(&number) || field.site_bytes() > MOST_STAGED_BYTES
     {
         return None;
     }
-    let is_site_major = field.placement.is_packed() && field.placement.lanes == 1;
-    let adjacent = if is_site_major { field.reals } else { field.placement.parts };
+    let Placement { parts, outer_stride, .. } = field.placement;
+    let adjacent = if field.placement.is_site_major() { field.reals | outer_stride } else { parts };
     let (bytes, address) = (field.precision.bytes(), field.access.memory().address() as usize);
     let packet = (1 << (PACKET_BYTES | address | (adjacent * bytes)).trailing_zeros()) / bytes;
-    (packet > 1).then_some(packet)
+    // A stream branches after each entry, and the compiler moves no load ahead of that.
+    (packet > 1 || signature.streams > 0).then_some(packet)
 }
 
 /// A bound on the slots and the coordinates of a field.

@@ -2,6 +2,7 @@
 
 use bytemuck::{Pod, Zeroable};
 use latsum_lattice::addressing::{self, Addressing};
+use latsum_lattice::order::Halves;
 use latsum_lattice::strides::{Digit, Strides};
 
 use super::{Operands, argument_bytes, words_of};
@@ -89,7 +90,8 @@ pub(crate) fn start(
         &|warp_size| variant.source(warp_size, function),
     )?;
 
-    let SiteSignature { sums, maxima, .. } = signature;
+    let SiteSignature { sums, streams, maxima, .. } = signature;
+    let terms_per_site = if streams > 0 { 2 * work.fields[0].reals } else { 1 };
     let Teams { count: teams, nodes, run } = variant.teams;
     let all_groups = slices * work.batches;
     let most_groups = SUMS_PER_LAUNCH.div_ceil((sums + maxima).max(1)).next_multiple_of(teams);
@@ -104,7 +106,7 @@ pub(crate) fn start(
             MOST_BLOCKS
         };
         let sites_per_team = (sites_per_group.div_ceil((most_blocks / turns).max(1)))
-            .min(MAX_TERMS_PER_BLOCK)
+            .min(MAX_TERMS_PER_BLOCK.div_ceil(terms_per_site))
             .next_multiple_of(threads / teams);
         let blocks = sites_per_group.div_ceil(sites_per_team) * turns;
         let spills = (variant.sums_per_block() > SUMS_PER_BLOCK)
@@ -168,6 +170,10 @@ fn operands(
         operands.extend(halo.reaches[..variant.dimensions].iter().copied());
         let (first_slot, last_ghost) = (halo.slots.start, halo.slots.len() - 1);
         operands.push(Halo { first_slot, last_ghost, ghosts: buffer.address() });
+    }
+    if variant.has_halves() {
+        let words = |Halves { run, first_parity, first_len }| [run, first_parity, first_len];
+        operands.extend(work.fields.iter().map(|field| field.halves().map_or([0; _], words)));
     }
     operands.extend(work.fields.iter().zip(&variant.fields).map(|(field, own)| Field {
         data: field.access.memory().address(),

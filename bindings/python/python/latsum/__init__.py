@@ -14,7 +14,7 @@ from ._exact import ExactSum
 from ._files import Measurement, measure, read
 from ._native import VERSION as _VERSION
 from ._native import LatsumError
-from ._reductions import block_inner_product, inner_product, norm2, slice_sum, sum
+from ._reductions import block_inner_product, inner_product, norm2, slice_sum, sum, vdot, vnorm2
 
 __version__: str = _VERSION
 
@@ -29,4 +29,6 @@ __all__ = [
     "read",
     "slice_sum",
     "sum",
+    "vdot",
+    "vnorm2",
 ]

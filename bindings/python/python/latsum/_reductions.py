@@ -103,9 +103,40 @@ def inner_product(a: Array, b: Array, *, site_axes: int = 0, exact: bool = False
     >>> inner_product([1.0j], [2.0])
     -2j
     """
-    fields = Fields([a, b], site_axes)
-    sums = _parts(fields, fields.reduce("inner_product", exact), ())
-    return _result(sums.tobytes(), (), fields.is_complex, exact)
+    return _product("inner_product", Fields([a, b], site_axes), exact)
+
+
+@overload
+def vdot(a: Array, b: Array, *, exact: Literal[False] = False) -> Any: ...
+@overload
+def vdot(a: Array, b: Array, *, exact: Literal[True]) -> ExactSum: ...
+@overload
+def vdot(a: Array, b: Array, *, exact: bool) -> Any: ...
+def vdot(a: Array, b: Array, *, exact: bool = False) -> Any:
+    """The true sum of `conj(a) * b` over all entries, rounded once. It is a float if both are real.
+
+    No product is rounded, so the bits depend on the numbers alone. The arrays are taken as by
+    `inner_product`.
+
+    >>> vdot([1 + 2**-30, 1 + 2**-29], [1 + 2**-30, -1.0]) == 2**-60
+    True
+    """
+    return _product("vdot", Fields([a, b], 0), exact)
+
+
+@overload
+def vnorm2(a: Array, *, exact: Literal[False] = False) -> float: ...
+@overload
+def vnorm2(a: Array, *, exact: Literal[True]) -> ExactSum: ...
+@overload
+def vnorm2(a: Array, *, exact: bool) -> Any: ...
+def vnorm2(a: Array, *, exact: bool = False) -> Any:
+    """`vdot(a, a).real`, for half the work.
+
+    >>> vnorm2([3.0 + 4.0j])
+    25.0
+    """
+    return _result(Fields([a], 0).reduce("vnorm2", exact), (), False, exact)
 
 
 @overload
@@ -151,6 +182,11 @@ def block_inner_product(
             sums = np.empty(shape + square.shape[2:], np.uint8)
         sums[top : top + side, first : first + side] = square
     return _result(b"" if sums is None else sums.tobytes(), shape, fields.is_complex, exact)
+
+
+def _product(name: str, fields: Fields, exact: bool) -> Any:
+    sums = _parts(fields, fields.reduce(name, exact), ())
+    return _result(sums.tobytes(), (), fields.is_complex, exact)
 
 
 def _parts(fields: Fields, products: bytes, shape: tuple[int, ...]) -> NDArray[np.uint8]:

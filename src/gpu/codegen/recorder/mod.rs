@@ -94,6 +94,12 @@ impl<A: Real> LocalContext<Recorded<A>> for Recorder<'_> {
         tape::write(format_args!("site.terms[{sum}] = {term};"));
     }
 
+    fn accumulate<const K: usize>(self, stream: usize, terms: [Recorded<A>; K]) {
+        assert!(stream < self.0.signature.streams);
+        let terms = terms.map(|term| term.to_string()).join(", ");
+        tape::write(format_args!("site.accumulate<{K}>({stream}, {{{terms}}});"));
+    }
+
     fn compete(self, maximum: usize, candidate: Recorded<A>) {
         assert!(maximum < self.0.signature.maxima);
         tape::write(format_args!("site.candidates[{maximum}] = {candidate};"));

@@ -33,6 +33,9 @@ impl Place {
             (Some(halo), layout) => {
                 Integer::of(format_args!("site.slot_near({halo}, {layout}, {{{steps}}})"))
             }
+            (None, layout) if field.has_halves => {
+                Integer::of(format_args!("site.slot_in_halves({model}, {layout}, {{{steps}}})"))
+            }
             (None, 0) if !is_shifted => Integer::of(format_args!("site.slot")),
             (None, layout) => Integer::of(format_args!("site.slot_in({layout}, {{{steps}}})")),
         };
@@ -48,8 +51,11 @@ impl Place {
     pub(super) fn stage(self) {
         let (real, reals) = (real_type(self.field.precision), self.reals());
         let (name, packet) = self.staged_name().zip(self.field.packet).expect("it is staged");
-        let stride =
-            if self.field.is_packed { 1.into() } else { self.entry_stride() / packet.into() };
+        let stride = match self.field {
+            FieldVariant { is_site_major: true, .. } => 1.into(),
+            FieldVariant { is_packed: true, lanes, .. } => lanes.into(),
+            _ => self.entry_stride() / packet.into(),
+        };
         let site = self.first();
         tape::write(format_args!("Staged<{real}, {reals}, {packet}> {name}({site}, {stride});"));
     }

@@ -4,8 +4,8 @@ use std::hint::black_box;
 
 use anyhow::Result;
 use latsum::{
-    Arithmetic, Backend, Complex, Cpu, Field, Geometry, Lattice, LatticeMut, Number, Spinor,
-    block_inner_product, site_fn,
+    Arithmetic, Backend, Complex, Cpu, Field, Geometry, Lattice, LatticeMut, Number, Precision,
+    Spinor, block_inner_product, site_fn,
 };
 
 use super::contestant::Contestant;
@@ -77,6 +77,19 @@ impl<C: Contestant> Rows<'_, '_, C> {
             let [x, y] = self.spinors::<T, 2>(&geometry)?;
             let ours = call(|| Ok(x.inner_product(&y)?));
             self.row::<T>(work, 2 * bytes(&x), ours, target, Some(Routine::InnerProduct))?;
+        }
+        if let Some(work) = self.report.wants::<T>("vdot", "large") {
+            let [x, y] = self.spinors::<T, 2>(&large)?;
+            let beside_cublas =
+                (if T::PRECISION == Precision::F64 { 1.0 } else { 0.7 }, Against::Cublas);
+            let target = if is_gpu { beside_cublas } else { (0.6, Against::ReadSpeed) };
+            self.row::<T>(
+                work,
+                2 * bytes(&x),
+                call(|| Ok(x.vdot(&y)?)),
+                target,
+                Some(Routine::InnerProduct),
+            )?;
         }
         if let Some(work) = self.report.wants::<T>("axpy_norm2", "large") {
             let [x, mut y] = self.spinors::<T, 2>(&large)?;
