@@ -85,6 +85,25 @@ pub enum Error {
     #[non_exhaustive]
     NoBackend,
 
+    /// An index of an indexed sum that is no whole number below the count of bins. Of several, any one may be named.
+    #[error("the index at {place:?} is {index}, which names none of the {bins} bins")]
+    #[non_exhaustive]
+    Bin { index: String, place: Vec<i64>, bins: usize },
+
+    /// A site function or a loop that has results in bins, and also lists a `&mut` or a starting value.
+    #[error(
+        "a body whose results go to bins may be run twice, so it can have no `&mut` and no starting value"
+    )]
+    #[non_exhaustive]
+    BinnedWrite,
+
+    /// A vector that cannot be normalised, as when it depends on those before it.
+    #[error(
+        "on the block {block:?}, the squared norm of what is left of basis vector {vector} is {norm2}"
+    )]
+    #[non_exhaustive]
+    DependentBasis { vector: usize, block: Vec<usize>, norm2: f64 },
+
     /// A gauge observable of a field on something other than a lattice in x, y, z and t.
     #[error("gauge links need a whole lattice with sites in x, y, z and t, not a {geometry} one")]
     #[non_exhaustive]

@@ -19,6 +19,7 @@
 //! - A [`Field`] holds one [`Site`] object on each site of a [`Geometry`], on a [`Backend`].
 //! - A [`View`] is a field in memory of your own, in your own [`Order`].
 //! - [`Lattice`] has the reductions, and states what they promise. [`LatticeMut`] has the updates.
+//! - A [`Partition`] gives many results at once, and [`basis`] has what multigrid and deflation need.
 //! - [`site_fn!`] writes an operation of your own, once for all back ends.
 //! - [`range_fn!`] writes a loop, a reduction or a scan over indices, on [`Buffer`]s.
 //! - [`deferred`] has reductions that do not wait, and [`ExactSum`] is a sum not yet rounded.
@@ -69,8 +70,9 @@ pub use cpu::{Arithmetic, Cpu, Simd};
 pub use deferred::Deferred;
 pub use error::{Error, Result};
 pub use field::{
-    Factor, Field, Lattice, LatticeMut, Like, Shape, View, ViewMut, block_inner_product, cg_update,
-    deferred, exact_block_inner_product, gram_matrix,
+    Factor, Field, Lattice, LatticeMut, Like, Partition, Shape, View, ViewMut, basis,
+    block_inner_product, cg_update, deferred, exact_block_inner_product, gram_matrix,
+    slice_block_inner_product,
 };
 pub use gpu::Cuda;
 pub use ranks::{RankError, Ranks};
@@ -86,7 +88,7 @@ pub mod internal {
     pub use crate::base::host_memory::{check_address_space, check_room, reserve};
     pub use crate::base::replacement::replace_file;
     pub use crate::base::with_default_float_mode;
-    pub use crate::field::{AnyFactor, Flat, Operator, Started, Sums};
+    pub use crate::field::{AnyFactor, Flat, InBins, Operator, Started, Sums};
 }
 
 #[cfg(doctest)]

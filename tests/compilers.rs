@@ -85,6 +85,7 @@ fn needs_an_array(source: &str) -> bool {
     value("SUMS") > value("SUMS_PER_BLOCK")
         || body.contains("redo_nans")
         || body.contains("pairwise")
+        || body.contains("prefixes")
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! The speed targets under criterion: a group for each row, with latsum beside its peers.
 //!
-//! Set `LATSUM_CUB` to the library built from `benches/peers/cub.cu` to measure beside CUB too.
+//! Set `LATSUM_CUB` to the library built from `benches/peers/cub.cu` to measure beside CUB too, and
+//! `LATSUM_BLAS` to a CBLAS for the CPU's block products.
 
 #[path = "../../src/bin/latsum/bench/suite/mod.rs"]
 mod suite;
@@ -12,6 +13,7 @@ use anyhow::Result;
 use criterion::{Criterion, SamplingMode, Throughput};
 use latsum::{Cpu, Cuda};
 
+use self::suite::blas::Blas;
 use self::suite::{GpuPeers, Report, Row};
 
 fn main() -> Result<()> {
@@ -39,7 +41,8 @@ fn main() -> Result<()> {
     };
 
     let report = &mut Report { filter: "", measure };
-    suite::cpu_rows(&Cpu::new(), report)?;
+    let blas = std::env::var_os("LATSUM_BLAS").map(|path| Blas::load(path.as_ref()));
+    suite::cpu_rows(&Cpu::new(), blas.transpose()?.as_ref(), report)?;
     match Cuda::new(0) {
         Ok(gpu) => {
             let cub = std::env::var_os("LATSUM_CUB").map(PathBuf::from);

@@ -44,6 +44,15 @@ def on_the_host(a: Any, b: Any, torch: Any) -> None:
         listed = some.tolist()
         peers = {"numpy.sum": some.sum, "math.fsum": lambda listed=listed: math.fsum(listed)}
         compare(f"`sum`, {count} f64", lambda some=some: latsum.sum(some), peers)
+    rows = reals[: 1 << 24].reshape(-1, 64)
+    compare(
+        "`sum` of 2¹⁸ rows of 64", lambda: latsum.sum(rows, 1), {"numpy.sum": lambda: rows.sum(1)}
+    )
+    terms, index = reals[: 1 << 23], np.random.default_rng(2).integers(0, 4096, 1 << 23)
+    peers = {"numpy.bincount": lambda: np.bincount(index, terms, 4096)}
+    compare(
+        "`indexed_sum`, 2²³ into 4096 bins", lambda: latsum.indexed_sum(terms, index, 4096), peers
+    )
     vdot = {"numpy.vdot": lambda: np.vdot(a, b)}
     compare("`inner_product` of spinors", lambda: latsum.inner_product(a, b, site_axes=2), vdot)
     compare("The same with `site_axes=0`", lambda: latsum.inner_product(a, b), vdot)
@@ -55,6 +64,20 @@ def on_a_gpu(a: Any, b: Any, torch: Any) -> None:
     for name, array in ("1 GiB of f64", reals), ("1000 f64", reals.view(-1)[:1000]):
         peers = {"torch.sum": lambda array=array: array.sum().item()}
         compare(f"GPU: `sum`, {name}", lambda array=array: latsum.sum(array), peers)
+    rows = reals.view(-1)[: 1 << 24].view(-1, 64)
+    peers = {"torch.sum": lambda: rows.sum(1).cpu()}
+    compare("GPU: `sum` of 2¹⁸ rows of 64, to the host", lambda: latsum.sum(rows, 1), peers)
+    terms, index = reals.view(-1)[: 1 << 26], torch.randint(4096, (1 << 26,), device="cuda")
+    torch.use_deterministic_algorithms(True)
+    peers = {
+        "deterministic index_add": lambda: terms.new_zeros(4096).index_add_(0, index, terms).cpu()
+    }
+    compare(
+        "GPU: `indexed_sum`, 2²⁶ into 4096 bins",
+        lambda: latsum.indexed_sum(terms, index, 4096),
+        peers,
+    )
+    torch.use_deterministic_algorithms(False)
     vdot = {"torch.vdot": lambda: torch.vdot(x.view(-1), y.view(-1)).item()}
     compare(
         "GPU: `inner_product` of spinors", lambda: latsum.inner_product(x, y, site_axes=2), vdot

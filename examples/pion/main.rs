@@ -4,6 +4,7 @@
 
 #[path = "../common/mod.rs"]
 mod common;
+mod deflation;
 mod dirac;
 mod gauge;
 // `latsum bench` times this operator too.
@@ -48,6 +49,10 @@ struct Options {
     #[arg(long)]
     mixed: bool,
 
+    /// Find this many low modes first, and keep them out of each solve
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    deflate: usize,
+
     #[command(flatten)]
     hardware: Hardware,
 
@@ -84,7 +89,11 @@ fn measure<B: Backend>(options: &Options, backend: &B) -> Result<Measurement> {
     let (mut source, diagonal) = (dirac::zeros(&u)?, 4.0 + options.mass);
     let single =
         options.mixed.then(|| u.to_precision()).transpose()?.map(|u| Wilson { u, diagonal });
-    let solver = Solver { double: Wilson { u, diagonal }, single, even_odd: options.even_odd };
+    let (double, even_odd) = (Wilson { u, diagonal }, options.even_odd);
+    let mut solver = Solver { double, single, even_odd, deflations: (None, None) };
+    if options.deflate > 0 {
+        solver.deflate(options.deflate)?;
+    }
 
     for (spin, colour) in (0..12).map(|k| (k / 3, k % 3)) {
         let mut point = Spinor::default();

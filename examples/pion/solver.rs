@@ -1,9 +1,10 @@
-//! Conjugate gradients on the normal equations, with two ways to speed them up.
+//! Conjugate gradients on the normal equations, with three ways to speed them up.
 
 use anyhow::{Result, bail};
 use latsum::{Arithmetic, Backend, Lattice, LatticeMut, Parity, deferred, site_fn};
 
-use crate::dirac::{Operator, Wilson};
+use crate::deflation::Deflation;
+use crate::dirac::{self, Operator, Wilson};
 use crate::hopping::Fermion;
 
 const TOLERANCE: f64 = 1e-12;
@@ -18,9 +19,23 @@ pub(crate) struct Solver<B: Backend> {
     /// The same operator, for inner iterations in f32.
     pub(crate) single: Option<Wilson<f32, B>>,
     pub(crate) even_odd: bool,
+    /// Only the operator that CG runs on has one.
+    pub(crate) deflations: (Option<Deflation<f64, B>>, Option<Deflation<f32, B>>),
 }
 
 impl<B: Backend> Solver<B> {
+    /// Deflates this many low modes from now on.
+    pub(crate) fn deflate(&mut self, count: usize) -> Result<()> {
+        let whole = dirac::zeros(&self.double.u)?;
+        let shape =
+            if self.even_odd { whole.pick_checkerboard(Parity::Odd)? } else { whole }.shape();
+        match &self.single {
+            Some(single) => self.deflations.1 = Some(Deflation::new(single, &shape, count)?),
+            None => self.deflations.0 = Some(Deflation::new(&self.double, &shape, count)?),
+        }
+        Ok(())
+    }
+
     /// Solves M x = η.
     pub(crate) fn solve(
         &self,
@@ -56,7 +71,12 @@ impl<B: Backend> Solver<B> {
         a.apply(&mut b, eta, true)?;
         let target = TOLERANCE * TOLERANCE * b.norm2()?;
         let Some(single) = &self.single else {
-            return conjugate_gradients(&self.double, &b, target, history);
+            return conjugate_gradients(
+                (&self.double, self.deflations.0.as_ref()),
+                &b,
+                target,
+                history,
+            );
         };
 
         // Each round corrects x by a rough solve in f32, and takes the true residual in f64.
@@ -65,6 +85,7 @@ impl<B: Backend> Solver<B> {
         while !has_converged(residual, target, history)? {
             let rough = INNER_TOLERANCE * INNER_TOLERANCE * residual;
             let rough = rough.max(target / 4.0);
+            let single = (single, self.deflations.1.as_ref());
             x.axpy(1.0, &conjugate_gradients(single, &r.to_precision()?, rough, history)?)?;
             a.apply(&mut ax, &x, false)?;
             a.apply(&mut r, &ax, true)?;
@@ -75,17 +96,19 @@ impl<B: Backend> Solver<B> {
 }
 
 /// Solves A†A x = b, until |r|² ≤ `target`. On a GPU, α and β never leave the device.
-fn conjugate_gradients<T: Arithmetic, B: Backend>(
-    wilson: &Wilson<T, B>,
+pub(crate) fn conjugate_gradients<T: Arithmetic, B: Backend>(
+    (wilson, deflation): (&Wilson<T, B>, Option<&Deflation<T, B>>),
     b: &Fermion<T, B>,
     target: f64,
     history: &mut History,
 ) -> Result<Fermion<T, B>> {
     let mut a = Operator::new(wilson, b)?;
-    let (mut x, mut r, mut p) = (b.zeros_like()?, b.to_field()?, b.to_field()?);
-    let (mut ap, mut q) = (b.zeros_like()?, b.zeros_like()?);
+    let (mut x, mut r) = (b.zeros_like()?, b.to_field()?);
+    deflation.map(|deflation| deflation.start(&mut x, &mut r)).transpose()?;
+    let (mut p, mut ap, mut q) = (r.to_field()?, b.zeros_like()?, b.zeros_like()?);
     let mut rr = deferred::norm2(&r)?;
     loop {
+        deflation.map(|deflation| deflation.correct(&mut p, &r)).transpose()?;
         a.apply(&mut ap, &p, false)?;
         a.apply(&mut q, &ap, true)?;
         let pq = deferred::inner_product_re(&p, &q)?;

@@ -4,7 +4,13 @@ use serde_json::Value;
 
 use crate::{Measurement, Options, measure};
 
-const MODES: [&[&str]; 4] = [&[], &["--even-odd"], &["--mixed"], &["--even-odd", "--mixed"]];
+const MODES: [&[&str]; 5] = [
+    &[],
+    &["--even-odd"],
+    &["--mixed"],
+    &["--even-odd", "--mixed"],
+    &["--even-odd", "--mixed", "--deflate", "24"],
+];
 
 fn run(backend: &impl Backend, arguments: &[&[&str]]) -> anyhow::Result<Measurement> {
     measure(&Options::parse_from([&["pion"][..], &arguments.concat()].concat()), backend)
@@ -24,11 +30,12 @@ fn every_mode_gives_the_same_correlator() {
         MODES.map(|mode| run(&Cpu::new(), &[mode, &["--mass", "1"]]).unwrap());
     others.iter().for_each(|other| assert_close(&other.pion_correlator, &plain.pion_correlator));
     assert!(others[0].cg_iterations[0] < plain.cg_iterations[0] * 2 / 3);
+    assert!(others[3].cg_iterations[0] < others[2].cg_iterations[0]);
 }
 
 #[test]
 fn the_history_has_the_same_bits_in_any_lanes_and_tier() {
-    let mode = &["--even-odd", "--mixed", "--mass", "10"][..];
+    let mode = &["--even-odd", "--mixed", "--deflate", "3", "--mass", "10"][..];
     let expected = run(&Cpu::new(), &[mode]).unwrap();
     for (simd, lanes) in Simd::available().zip(["64", "1", "8"]) {
         let cpu = Cpu::new().with_simd(simd).unwrap().with_threads(3).unwrap();

@@ -14,6 +14,10 @@ DEVICE double from_bits(u64 bits) { return __longlong_as_double((i64)bits); }
 
 DEVICE u64 least(u64 a, u64 b) { return a < b ? a : b; }
 
+// The shared memory that a launch has asked for.
+extern __shared__ __attribute__((aligned(16))) double launched_shared[];
+DEVICE double* dynamic_shared() { return launched_shared; }
+
 // The rounded sum. `error` is what it lost, or is not finite if anything overflowed.
 DEVICE double two_sum(double a, double b, double& error) {
     const double sum = a + b;
@@ -29,7 +33,6 @@ DEVICE double two_sum(double a, double b, double& error) {
 DEVICE double add_up(double a, double b) { return __dadd_ru(a, b); }
 DEVICE double add_down(double a, double b) { return __dadd_rd(a, b); }
 DEVICE double shuffle_down(double x, u32 by) { return __shfl_down_sync(0xffffffffu, x, by); }
-DEVICE void prefetch(const void* place) { asm volatile("prefetch.global.L2 [%0];" ::"l"(place)); }
 
 // The thread's run of `width` lanes, a power of two up to the warp size.
 DEVICE u32 lanes_of_run(u32 width) { return 0xffffffffu >> (32 - width) << (threadIdx.x % 32 & -width); }
@@ -51,7 +54,6 @@ DEVICE double add_up(double a, double b) {
 }
 DEVICE double add_down(double a, double b) { return -add_up(-a, -b); }
 DEVICE double shuffle_down(double x, u32 by) { return __shfl_down(x, by); }
-DEVICE void prefetch(const void*) {}
 DEVICE double shuffle_xor(double x, u32 bit, u32 width) { return __shfl_xor(x, bit, width); }
 DEVICE void synchronize_lanes(u32 width) {
     __threadfence();

@@ -28,6 +28,26 @@ DEVICE Words<N> pairwise(const Fault& fault, u64 count, Leaf leaf, Join join) {
     return root_of(subtrees, pushed, join);
 }
 
+// It goes on after a fault, as `step` may have barriers.
+template <int N, typename Step, typename Join>
+DEVICE void prefixes(u64 count, Words<N> prefix, Step step, Join join) {
+    // Whole subtrees, and the prefix before each.
+    Words<N> subtrees[64], before[64];
+    u32 depth = 0;
+#pragma unroll 1
+    for (u64 k = 0; k < count; ++k) {
+        Words<N> root = step(k, prefix);
+#pragma unroll 1
+        for (u64 ones = k; ones & 1; ones >>= 1) {
+            root = join(subtrees[--depth], root);
+            prefix = before[depth];
+        }
+        subtrees[depth] = root;
+        before[depth++] = prefix;
+        prefix = join(prefix, root);
+    }
+}
+
 // A long accumulator in a thread's own memory.
 struct LongSum {
     u64 words[WORDS];

@@ -46,6 +46,9 @@ struct Arguments {
     u64 share;
     // For each block, what shared memory has no room for.
     char* workspace;
+#if HAS_TABLE
+    Table table;
+#endif
     u64 lower[RANK];
     u64 extents[RANK];
     // (2^64 - 1) / extent.
@@ -139,6 +142,11 @@ struct Point {
         Element element = 0;
         if (offset < arguments.arrays[array].len) element = __ldg((const Element*)arguments.arrays[array].data + offset);
         return widened(element);
+    }
+
+    template <typename Element>
+    DEVICE void scatter(u32 array, u64 offset, u64 word) const {
+        if (offset < arguments.arrays[array].len) narrow(((Element*)arguments.arrays[array].data)[offset], word);
     }
 
     // The others of the team may read the element before and after.

@@ -20,6 +20,23 @@ struct Axis {
     }
 };
 
+struct Digit {
+    u64 count;
+    u64 stride;
+};
+
+// The twin of `Strides::map`. Spare digits are zeros.
+DEVICE Index slot_of(Index rest, const Digit (&digits)[2 * DIMENSIONS]) {
+    Index slot = 0;
+#pragma unroll
+    for (u32 k = 0; k < 2 * DIMENSIONS; ++k) {
+        if (k + 1 == 2 * DIMENSIONS || digits[k + 1].count == 0) return slot + rest * (Index)digits[k].stride;
+        slot += rest % (Index)digits[k].count * (Index)digits[k].stride;
+        rest /= (Index)digits[k].count;
+    }
+    return slot;
+}
+
 struct Point {
     Index coordinates[DIMENSIONS];
 };
@@ -79,6 +96,19 @@ struct Halves {
 
     DEVICE Index slot(Index index, u32 parity) const {
         return index / (Index)run / 2 * (Index)run + index % (Index)run + (parity == first_parity ? 0 : (Index)first_len);
+    }
+};
+
+// The twin of lattice/src/blocks.rs. A digit's count is the size of a block.
+struct Blocks {
+    Digit directions[DIMENSIONS];
+    u64 first;
+
+    DEVICE u64 bin(const Point& point) const {
+        u64 bin = first;
+#pragma unroll
+        for (u32 d = 0; d < DIMENSIONS; ++d) bin += point.coordinates[d] / (Index)directions[d].count * directions[d].stride;
+        return bin;
     }
 };
 

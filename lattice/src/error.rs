@@ -103,6 +103,60 @@ pub enum ShapeError {
         possible: Vec<Vec<usize>>,
     },
 
+    /// An axis that is to be kept twice.
+    #[error("the axes {axes:?} name a direction twice")]
+    #[non_exhaustive]
+    RepeatedAxis { axes: Vec<usize> },
+
+    /// Blocks that do not tile the lattice.
+    #[error(
+        "blocks of {blocks:?} do not divide a {geometry} lattice; these sizes do: {}",
+        crate::blocks::divisors(geometry)
+    )]
+    #[non_exhaustive]
+    Blocks { blocks: Vec<usize>, geometry: Box<Geometry> },
+
+    /// A lattice whose sites are not the blocks of another.
+    #[error(
+        "a {coarse} lattice is no coarsening of a {fine} one: that has both parities, and extents among {}",
+        crate::blocks::divisors(fine)
+    )]
+    #[non_exhaustive]
+    Coarse { fine: Box<Geometry>, coarse: Box<Geometry> },
+
+    /// Ranks that cut through blocks. `possible` is as in `Split`.
+    #[error(
+        "a block of {blocks:?} must lie on one rank, so {}",
+        crate::grid::refusal(geometry, grid.iter().product(), &Some(grid.clone()), possible)
+    )]
+    #[non_exhaustive]
+    BlockSplit {
+        blocks: Vec<usize>,
+        geometry: Box<Geometry>,
+        grid: Vec<usize>,
+        possible: Vec<Vec<usize>>,
+    },
+
+    /// A given box that cuts through blocks.
+    #[error("the box {ranges:?} is not made of whole blocks of {blocks:?}")]
+    #[non_exhaustive]
+    BlockBox { ranges: Vec<Range<usize>>, blocks: Vec<usize> },
+
+    /// A coarse field that holds other blocks than the fine one does.
+    #[error(
+        "the coarse field is not cut as the fine one is: here they hold {coarse:?} and {fine:?}, and \
+         `Shape::coarsened` gives a shape that fits"
+    )]
+    #[non_exhaustive]
+    CoarseBox { fine: Vec<Range<usize>>, coarse: Vec<Range<usize>> },
+
+    /// A basis whose fields differ in lanes or in order.
+    #[error(
+        "the fields of a basis must be laid out alike, but field {number} has {found} and the first {expected}"
+    )]
+    #[non_exhaustive]
+    Unlike { number: usize, expected: String, found: String },
+
     /// Borrowed memory with something in the slots that hold no site.
     #[error("real {index} of the packed memory is padding, and must be zero")]
     #[non_exhaustive]
@@ -197,6 +251,10 @@ impl ShapeError {
 
     pub fn mismatch(expected: &Geometry, found: &Geometry) -> Self {
         Self::Mismatch { expected: expected.clone().into(), found: found.clone().into() }
+    }
+
+    pub fn unlike(number: usize, expected: String, found: String) -> Self {
+        Self::Unlike { number, expected, found }
     }
 
     pub fn missing_site_length() -> Self {

@@ -92,6 +92,27 @@ impl Geometry {
         Ok(Self { parity: Some(parity), ..self.clone() })
     }
 
+    /// The lattice that has a site for each block of these sizes, one for each direction. It has both
+    /// parities, whether this one has or not.
+    ///
+    /// ```
+    /// # use latsum_lattice::*;
+    /// assert_eq!(Geometry::new([4, 4, 4, 12])?.coarsened([2, 2, 4, 3])?.extents(), [2, 2, 1, 4]);
+    /// # Ok::<(), ShapeError>(())
+    /// ```
+    pub fn coarsened(&self, blocks: impl AsRef<[usize]>) -> Result<Self, ShapeError> {
+        let (blocks, mut coarse) = (blocks.as_ref(), self.whole());
+        let divides = |(&extent, &size): (&usize, &usize)| size > 0 && extent.is_multiple_of(size);
+        if blocks.len() != self.dimensions || !self.extents.iter().zip(blocks).all(divides) {
+            return Err(ShapeError::Blocks {
+                blocks: blocks.into(),
+                geometry: self.clone().into(),
+            });
+        }
+        coarse.extents.iter_mut().zip(blocks).for_each(|(extent, size)| *extent /= size);
+        Ok(coarse)
+    }
+
     /// The lattice with the sites of both parities.
     #[must_use]
     pub fn whole(&self) -> Self {

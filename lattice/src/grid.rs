@@ -23,14 +23,25 @@ pub(crate) fn choose(
         None => grids(&most, ranks).into_iter().min_by_key(|grid| cost(extents, grid)),
     };
     chosen.ok_or_else(|| {
-        let counts = (1..=ranks.min(most.iter().product())).rev();
-        let mut possible =
-            counts.map(|ranks| grids(&most, ranks)).find(|all| !all.is_empty()).unwrap_or_default();
-        possible.sort_by_key(|grid| cost(extents, grid));
-        possible.truncate(MOST_LISTED);
         let (geometry, grid) = (lattice.clone().into(), asked.map(<[_]>::to_vec));
-        ShapeError::Split { geometry, ranks, grid, possible }
+        ShapeError::Split { geometry, ranks, grid, possible: best(extents, &most, ranks, |_| true) }
     })
+}
+
+/// The best grids that `work`, of these ranks or else of the most that have any.
+pub(crate) fn best(
+    extents: &[usize],
+    most: &[usize],
+    ranks: usize,
+    works: impl Fn(&Vec<usize>) -> bool,
+) -> Vec<Vec<usize>> {
+    let counts = (1..=ranks.min(most.iter().product())).rev();
+    let mut all =
+        counts.map(|ranks| grids(most, ranks).into_iter().filter(&works).collect::<Vec<_>>());
+    let mut possible = all.find(|all| !all.is_empty()).unwrap_or_default();
+    possible.sort_by_key(|grid| cost(extents, grid));
+    possible.truncate(MOST_LISTED);
+    possible
 }
 
 /// Cuts keep pairs of sites together where they can, as a checkerboard needs that.

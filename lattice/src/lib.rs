@@ -11,6 +11,7 @@ compile_error!("latsum keeps every index in a 64-bit usize");
 
 pub mod addressing;
 pub mod algebra;
+pub mod blocks;
 pub mod elementary;
 mod error;
 mod geometry;

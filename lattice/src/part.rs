@@ -2,13 +2,14 @@
 //!
 //! How a lattice is cut depends only on its extents and on the grid. So a rank has the same box of a
 //! lattice, of its checkerboards, and of both with a fifth dimension, which is never cut. A caller may
-//! also *give* a box, and then nothing is known of the others.
+//! also *give* a box, and then nothing is known of the others. A coarse lattice is the exception: it
+//! takes the cut that fits its fine one.
 
 use std::ops::Range;
 
 use crate::addressing::Point;
 use crate::strides::{Digit, Strides};
-use crate::{Geometry, PerDirection, ShapeError, grid};
+use crate::{Geometry, PerDirection, ShapeError, blocks, grid};
 
 /// One rank's box of a lattice.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -22,6 +23,17 @@ pub struct Part {
     end: Point,
     is_given: bool,
     /// Every cut is at a multiple of this. It is 2 if the boxes can be checkerboards.
+    grain: usize,
+    is_coarse: bool,
+}
+
+/// How a lattice is cut over ranks.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Cut {
+    /// As `Part::new` takes it.
+    pub grid: Vec<usize>,
+    /// Whether it was made to fit a fine lattice, and so need not be the lattice's own.
+    pub is_coarse: bool,
     grain: usize,
 }
 
@@ -37,6 +49,7 @@ impl Part {
             end,
             is_given: false,
             grain: 1,
+            is_coarse: false,
         }
     }
 
@@ -77,6 +90,105 @@ impl Part {
         part.grid[x..][..cuts.len()].copy_from_slice(&cuts);
         part.grain = grid::grain(&lattice.extents()[x..], &cuts);
         Ok(part.at(Strides::digits_of(rank, &part.grid)))
+    }
+
+    /// The same with a known cut. A checkerboard must keep its pairs of sites together.
+    pub fn with_cut(lattice: &Geometry, cut: &Cut, rank: usize) -> Result<Self, ShapeError> {
+        let own = Self::new(lattice, cut.grid.iter().product(), Some(&cut.grid), rank)?;
+        let part =
+            Self { grain: cut.grain.min(own.grain), is_coarse: cut.is_coarse, ..own.clone() }
+                .at(own.place);
+        if lattice.parity().is_some() && !part.has_boxes_of(&own) {
+            return Err(ShapeError::NoBox {
+                ranges: part.ranges(),
+                geometry: lattice.clone().into(),
+            });
+        }
+        Ok(part)
+    }
+
+    /// The cut, if there is one.
+    pub fn cut(&self) -> Option<Cut> {
+        (self.grid != [1; _]).then(|| Cut {
+            grid: self.spacetime_grid().into(),
+            is_coarse: self.is_coarse,
+            grain: self.grain,
+        })
+    }
+
+    fn has_boxes_of(&self, other: &Self) -> bool {
+        self.is_cut_as(other, &[1; Geometry::MAX_DIMENSIONS][..self.lattice.extents().len()])
+    }
+
+    fn spacetime_grid(&self) -> &[usize] {
+        &self.grid[self.lattice.x_direction()..self.lattice.extents().len()]
+    }
+
+    /// The part of a coarse lattice that has this one's blocks.
+    pub fn coarsened(&self, coarse: &Geometry) -> Result<Self, ShapeError> {
+        let sizes = blocks::sizes_between(&self.lattice, coarse)?;
+        if self.is_given {
+            let blocks =
+                |(range, size): (Range<usize>, &usize)| range.start / size..range.end / size;
+            let ranges: Vec<_> = self.ranges().into_iter().zip(&sizes).map(blocks).collect();
+            let part =
+                Self::given(coarse, &ranges).ok().filter(|part| self.is_cut_as(part, &sizes));
+            return part.ok_or_else(|| ShapeError::BlockBox {
+                ranges: self.ranges(),
+                blocks: sizes.to_vec(),
+            });
+        }
+        self.find_coarsened(coarse, &sizes).ok_or_else(|| {
+            let (x, grid) = (self.lattice.x_direction(), self.spacetime_grid().to_vec());
+            let works = |grid: &Vec<usize>| {
+                let part = Self::new(&self.lattice, grid.iter().product(), Some(grid), 0);
+                part.is_ok_and(|part| part.find_coarsened(coarse, &sizes).is_some())
+            };
+            let (extents, most) =
+                (&self.lattice.extents()[x..], &coarse.extents()[coarse.x_direction()..]);
+            let possible = grid::best(extents, most, grid.iter().product(), works);
+            ShapeError::BlockSplit {
+                blocks: sizes.to_vec(),
+                geometry: self.lattice.clone().into(),
+                grid,
+                possible,
+            }
+        })
+    }
+
+    fn find_coarsened(&self, coarse: &Geometry, sizes: &[usize]) -> Option<Self> {
+        if self.is_whole() {
+            return Some(Self::whole(coarse));
+        }
+        let part = |grain| {
+            Self::with_cut(
+                coarse,
+                &Cut { grid: self.spacetime_grid().into(), is_coarse: true, grain },
+                self.rank(),
+            )
+        };
+        [2, 1]
+            .into_iter()
+            .filter_map(|grain| part(grain).ok())
+            .find(|part| self.is_cut_as(part, sizes))
+    }
+
+    /// Whether each box of `coarse` is that of this lattice, in blocks of these sizes. All ranks agree on it.
+    /// That lattice may lack the fifth dimension.
+    pub(crate) fn is_cut_as(&self, coarse: &Self, sizes: &[usize]) -> bool {
+        let dropped = sizes.len() - coarse.lattice.extents().len();
+        let agrees = |direction: usize| {
+            let (own, size) = (direction + dropped, sizes[direction + dropped]);
+            let (Range { start, end }, ranks) = (coarse.range(direction), self.grid[own]);
+            if self.is_given || coarse.is_given {
+                return self.range(own) == (start * size..end * size);
+            }
+            ranks == coarse.grid[direction]
+                && (1..ranks)
+                    .all(|place| self.start(own, place) == coarse.start(direction, place) * size)
+        };
+        (dropped == 0 || self.range(0).len() == self.lattice.extents()[0])
+            && (0..sizes.len() - dropped).all(agrees)
     }
 
     fn at(&self, place: Point) -> Self {
@@ -131,13 +243,14 @@ impl Part {
 
     /// Checks that a field which these sites can reach has the same box of them.
     pub fn check_box_of(&self, field: &Self) -> Result<(), ShapeError> {
-        if !self.is_given && !field.is_given {
+        let is_usual = !self.is_coarse && !field.is_coarse;
+        if !self.is_given && !field.is_given && (is_usual || self.has_boxes_of(field)) {
             return Ok(());
         }
         let ranges = |part: &Self| -> PerDirection<_> {
             (0..part.lattice.extents().len()).map(|direction| part.range(direction)).collect()
         };
-        if self.is_given == field.is_given && ranges(self).ends_with(&ranges(field)) {
+        if self.is_given && field.is_given && ranges(self).ends_with(&ranges(field)) {
             return Ok(());
         }
         Err(ShapeError::BoxMismatch { expected: self.ranges(), found: field.ranges() })

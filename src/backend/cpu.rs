@@ -3,12 +3,12 @@
 use latsum_lattice::Layout;
 use latsum_lattice::reduce::Plan;
 
-use super::{Backend, Engine, SiteFunction};
-use crate::cpu::{Cpu, Step, Visit, ranges, sites, sum};
+use super::{Backend, Engine, ProductPlan, SiteFunction};
+use crate::cpu::{Cpu, Simd, Step, Visit, ranges, sites, sum};
 use crate::error::Result;
 use crate::gpu::{RangeRecorder, Recorder};
 use crate::ranks::Ranks;
-use crate::work::{Operand, Pending, RangeWork, SiteWork, Totals};
+use crate::work::{Operand, Pending, ProductShape, RangeWork, SiteWork, Table, Totals};
 
 impl Ranks {
     /// A CPU back end with these ranks. If there are several, it has a thread for each of its
@@ -55,10 +55,23 @@ impl Engine for Cpu {
     fn for_each_site(
         &self,
         function: &SiteFunction<impl Fn(&Step<'_>) + Sync, impl Fn(Recorder<'_>)>,
-        work: SiteWork<'_, Self>,
+        work: &mut SiteWork<'_, Self>,
+        table: Option<Table<'_, Self>>,
         totals: Totals,
     ) -> Result<Pending<Self>> {
-        sites::run(self, function.signature, &function.on_cpu, work, totals).map(Pending::from)
+        sites::run(self, function.signature, &function.on_cpu, work, table, totals)
+            .map(Pending::from)
+    }
+
+    /// A step's sites of all the fields in a pass stay in the cache, and a tile's chains in registers.
+    fn product_plan(
+        &self,
+        &ProductShape { fields: [rows, columns], has_vectors, .. }: &ProductShape,
+    ) -> ProductPlan<Self> {
+        let side: usize = if has_vectors { 32 } else { 16 };
+        let longer = |other: usize| (side * side / other.clamp(1, side)).min(2 * side);
+        let width = if self.simd() == Simd::Avx512 { columns.min(2) } else { 1 };
+        ProductPlan { pass: [longer(columns), longer(rows)], tile: [2, width], skeleton: None }
     }
 
     fn range_body<'a>(
@@ -74,5 +87,14 @@ impl Engine for Cpu {
         work: &mut RangeWork<'_, Self>,
     ) -> Result<Pending<Self>> {
         ranges::run::<P>(self, body, work).map(Pending::from)
+    }
+
+    fn for_each_index_into_bins<P: Plan>(
+        &self,
+        body: &Self::RangeBody<'_>,
+        work: &mut RangeWork<'_, Self>,
+        to: (Table<'_, Self>, Totals),
+    ) -> Result<Totals> {
+        ranges::run_into_bins::<P>(self, body, work, to)
     }
 }

@@ -2,13 +2,13 @@
 
 use latsum_lattice::reduce::Plan;
 
-use super::{Backend, Engine, SiteFunction};
+use super::{Backend, Engine, ProductPlan, SiteFunction};
 use crate::cpu::{Step, Visit};
 use crate::error::Result;
-use crate::gpu::launch::{ranges, sites, sum};
+use crate::gpu::launch::{products, ranges, sites, sum};
 use crate::gpu::{Cuda, RangeRecorder, Recorder, SUMS_PER_BLOCK};
 use crate::ranks::Ranks;
-use crate::work::{Operand, Pending, RangeWork, SiteWork, Totals};
+use crate::work::{Operand, Pending, ProductShape, RangeWork, SiteWork, Table, Totals};
 
 impl Ranks {
     /// A GPU back end with these ranks. The ranks of a node take its GPUs in turn.
@@ -53,10 +53,29 @@ impl Engine for Cuda {
     fn for_each_site(
         &self,
         function: &SiteFunction<impl Fn(&Step<'_>) + Sync, impl Fn(Recorder<'_>)>,
-        work: SiteWork<'_, Self>,
+        work: &mut SiteWork<'_, Self>,
+        table: Option<Table<'_, Self>>,
         totals: Totals,
     ) -> Result<Pending<Self>> {
-        sites::start(self, function.signature, &function.record, &work, totals.into())
+        sites::start(
+            self,
+            function.signature,
+            &function.record,
+            work,
+            table.as_ref(),
+            totals.into(),
+        )
+    }
+
+    fn product_plan(&self, shape: &ProductShape) -> ProductPlan<Self> {
+        match products::tile(self, shape) {
+            Some(tile) => ProductPlan { pass: shape.fields, tile, skeleton: Some(products::start) },
+            // The blocks of a pass are resident together, and find each other's fields in the cache.
+            None => {
+                let pass = [1, 0].map(|other| 1024 / shape.fields[other].min(32));
+                ProductPlan { pass, tile: [2, shape.fields[1].min(2)], skeleton: None }
+            }
+        }
     }
 
     fn range_body<'a>(
@@ -71,6 +90,15 @@ impl Engine for Cuda {
         body: &Self::RangeBody<'_>,
         work: &mut RangeWork<'_, Self>,
     ) -> Result<Pending<Self>> {
-        ranges::start::<P>(self, body, work)
+        ranges::start::<P>(self, body, work, None)
+    }
+
+    fn for_each_index_into_bins<P: Plan>(
+        &self,
+        body: &Self::RangeBody<'_>,
+        work: &mut RangeWork<'_, Self>,
+        to: (Table<'_, Self>, Totals),
+    ) -> Result<Totals> {
+        ranges::start::<P>(self, body, work, Some(to))?.wait()
     }
 }

@@ -13,7 +13,9 @@ use crate::cpu::{Step, Visit};
 use crate::error::Result;
 use crate::gpu::{RangeRecorder, Recorder};
 use crate::ranks::Ranks;
-use crate::work::{Memory, Operand, Pending, RangeWork, SiteSignature, SiteWork, Totals};
+use crate::work::{
+    Memory, Operand, Pending, ProductShape, RangeWork, SiteSignature, SiteWork, Table, Totals,
+};
 
 /// Where fields live and are reduced: [`Cpu`](crate::Cpu) or [`Cuda`](crate::Cuda).
 ///
@@ -56,13 +58,17 @@ pub(crate) trait Engine: Memory {
     ) -> Result<Pending<Self>>;
 
     /// Applies a function to every site of a lattice that is not empty. Its sums and its maxima
-    /// each go to `[slice][batch][k]`.
+    /// each go to `[slice][batch][k]`, or its sums to a table.
     fn for_each_site(
         &self,
         function: &SiteFunction<impl Fn(&Step<'_>) + Sync, impl Fn(Recorder<'_>)>,
-        work: SiteWork<'_, Self>,
+        work: &mut SiteWork<'_, Self>,
+        table: Option<Table<'_, Self>>,
         totals: Totals,
     ) -> Result<Pending<Self>>;
+
+    /// How to cut up a block product.
+    fn product_plan(&self, shape: &ProductShape) -> ProductPlan<Self>;
 
     /// Keeps one of the two, so that only its code is compiled.
     fn range_body<'a>(
@@ -76,7 +82,27 @@ pub(crate) trait Engine: Memory {
         body: &Self::RangeBody<'_>,
         work: &mut RangeWork<'_, Self>,
     ) -> Result<Pending<Self>>;
+
+    /// The same for a body that returns an index and sums, which go to a table. It waits for any fault.
+    fn for_each_index_into_bins<P: Plan>(
+        &self,
+        body: &Self::RangeBody<'_>,
+        work: &mut RangeWork<'_, Self>,
+        to: (Table<'_, Self>, Totals),
+    ) -> Result<Totals>;
 }
+
+pub(crate) struct ProductPlan<B: Memory> {
+    /// The most rows and columns that one call should have.
+    pub(crate) pass: [usize; 2],
+    /// Those of a batch. Without a skeleton, they are 2 and then 1 or 2.
+    pub(crate) tile: [usize; 2],
+    /// What takes the place of the site function, with the same sums.
+    pub(crate) skeleton: Option<ProductSkeleton<B>>,
+}
+
+pub(crate) type ProductSkeleton<B> =
+    fn(&B, [usize; 2], &SiteWork<'_, B>, Pending<B>) -> Result<Pending<B>>;
 
 /// A site function, ready for either back end. Only the code of the one that runs it is compiled.
 pub(crate) struct SiteFunction<OnCpu, Record> {

@@ -53,7 +53,7 @@ fn bytes_of<T, const D: usize>(extents: [usize; D]) -> Result<usize> {
 }
 
 impl<T: Element, const D: usize, B: Backend> Buffer<T, D, B> {
-    fn holding(backend: &B, extents: [usize; D], memory: B::Buffer) -> Self {
+    pub(crate) fn holding(backend: &B, extents: [usize; D], memory: B::Buffer) -> Self {
         Self { backend: backend.clone(), extents, memory, element: PhantomData }
     }
 

@@ -1,6 +1,7 @@
 //! From an operation and its operands to a skeleton's work: the checks, the halos before it, and the
 //! merging of the ranks' results after it.
 
+mod bins;
 mod checks;
 mod halos;
 mod merge;
@@ -13,6 +14,7 @@ mod site;
 mod site_probe;
 mod storage;
 
+pub(crate) use self::bins::{Binned, Bins};
 pub(crate) use self::operation::{LocalOperation, Operation};
 pub(crate) use self::range::RangeCall;
 pub(crate) use self::range_probe::RangeProbe;

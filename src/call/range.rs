@@ -2,16 +2,20 @@
 
 use std::any::TypeId;
 
+use latsum_lattice::Geometry;
 use latsum_lattice::reduce::Plan;
+use latsum_lattice::strides::Strides;
 use latsum_lattice::value::{self, Value};
 
+use super::Bins;
 use super::checks::Checks;
 use crate::backend::{Backend, Deferred};
 use crate::base::{Element, Stack, with_default_float_mode};
-use crate::error::Result;
+use crate::error::{Error, Result};
+use crate::ranks::SINGLE;
 use crate::work::{
     Access, Arguments, Bounds, BufferOperand, Cause, Fault, Label, RangeSignature, RangeWork,
-    Totals, finish_range,
+    Stray, Table, Totals, finish_range,
 };
 
 /// A call in the making.
@@ -72,6 +76,37 @@ impl<'a, B: Backend> RangeCall<'a, B> {
         });
         self.work.start = self.work.arguments.pass(value::to_words::<(P::Sums, P::State)>(parts));
         Ok(())
+    }
+
+    /// Runs a call that has been checked, and whose body returns an index and sums.
+    pub(crate) fn fill<P: Plan>(
+        &mut self,
+        body: &B::RangeBody<'a>,
+        bins: &mut Bins<B>,
+    ) -> Result<()> {
+        if self.work.buffers.iter().any(|buffer| buffer.access.is_written()) {
+            return Err(Error::BinnedWrite);
+        }
+        let (labels, Bounds { lower, extents, len }) = (self.labels(), self.work.bounds.clone());
+        let stack = Stack::for_body(self.work.largest_object(RangeSignature::of::<P>()))?;
+        let run = &mut |table: Table<'_, B>, totals| {
+            if len == 0 {
+                return Ok(totals);
+            }
+            let totals = stack.run(|| {
+                self.backend.for_each_index_into_bins::<P>(body, &mut self.work, (table, totals))
+            })??;
+            Ok(totals.fault.check(&labels).map(|()| totals)?)
+        };
+        let describe = |Stray { place, index, .. }| {
+            let digits =
+                Strides::digits_of::<{ Geometry::MAX_DIMENSIONS }>(place as usize - 1, &extents);
+            (
+                lower.iter().zip(digits).map(|(lower, digit)| lower + digit as i64).collect(),
+                (index as i64).to_string(),
+            )
+        };
+        bins.fill((self.backend, &SINGLE), (), &describe, run)
     }
 
     /// Starts a call that has been checked.

@@ -54,6 +54,14 @@ impl RangeContext<f64> for &RangeProbe {
     ) -> In<P::State, f64> {
         state(count)
     }
+    fn prefixes<P: Plan>(
+        self,
+        count: Int<f64>,
+        step: impl Fn(Int<f64>, In<P::State, f64>) -> (In<P::State, f64>, In<P::State, f64>),
+    ) -> In<P::State, f64> {
+        step(count, P::identity().splat()).1
+    }
+    fn scatter<T: Element>(self, _: usize, _: bool, _: Int<f64>, _: u64) {}
     fn exchange(self, word: u64, _: usize) -> u64 {
         word
     }

@@ -102,6 +102,8 @@ impl Line {
             arguments,
             batches,
             axis,
+            blocks,
+            kept,
             largest_object,
             is_local_operation,
             ..
@@ -122,6 +124,8 @@ impl Line {
             arguments,
             batches,
             axis,
+            blocks,
+            kept,
             largest_object,
             is_local_operation,
         }

@@ -1,23 +1,28 @@
 //! Gathers what a site function works on, checks that it fits together, and starts the work.
 
+use std::any::TypeId;
 use std::cell::{OnceCell, RefCell};
 use std::hash::Hash;
 use std::ops::Range;
+use std::rc::Rc;
 
+use latsum_lattice::blocks::Blocks;
 use latsum_lattice::halo::Read;
 use latsum_lattice::{Geometry, Lanes, Layout, Precision, ShapeError, Site};
 use once_cell::race::OnceBox;
 
 use super::checks::Checks;
 use super::halos::exchange_halos;
-use super::{Needs, Operation, Request, SiteProbe, Stored, StoredMut};
-use crate::backend::{Backend, Deferred, SiteFunction};
+use super::{Bins, Needs, Operation, Request, SiteProbe, Stored, StoredMut};
+use crate::backend::{Backend, Deferred, ProductSkeleton, SiteFunction};
 use crate::base::{Stack, with_default_float_mode};
 use crate::cpu::Step;
 use crate::error::{Error, Result};
 use crate::gpu::Recorder;
 use crate::ranks::{Ranks, SINGLE};
-use crate::work::{Arguments, Operand, Pending, PerField, SiteSignature, SiteWork, Totals};
+use crate::work::{
+    Arguments, Operand, Pending, PerField, SiteSignature, SiteWork, Stray, Table, Totals,
+};
 
 /// Where a function runs that has no field.
 fn one_site() -> &'static Layout {
@@ -29,7 +34,8 @@ fn one_site() -> &'static Layout {
     })
 }
 
-type Skeleton<'f, B> = dyn Fn(&B, SiteWork<'_, B>, Totals) -> Result<Pending<B>> + 'f;
+type Skeleton<'f, B> =
+    dyn Fn(&B, &mut SiteWork<'_, B>, Option<Table<'_, B>>, Totals) -> Result<Pending<B>> + 'f;
 
 /// A call in the making.
 pub struct SiteCall<'a, B: Backend> {
@@ -49,6 +55,10 @@ pub struct SiteCall<'a, B: Backend> {
     /// Those take no memory, so there can be too many to visit.
     has_empty_sites: bool,
     needs: Needs,
+    /// How many of the first fields have sites of one size, in an operation of latsum's own.
+    like_fields: usize,
+    /// Where the sums go, if not to the call's totals.
+    bins: Option<Rc<RefCell<Bins<B>>>>,
 }
 
 impl<'a, B: Backend> SiteCall<'a, B> {
@@ -60,6 +70,8 @@ impl<'a, B: Backend> SiteCall<'a, B> {
             arguments: Arguments::default(),
             batches: 1,
             axis: None,
+            blocks: None,
+            kept: 0,
             largest_object: 0,
             is_local_operation: false,
         };
@@ -74,6 +86,8 @@ impl<'a, B: Backend> SiteCall<'a, B> {
             needs_probe: false,
             has_empty_sites: false,
             needs: Needs::Places,
+            like_fields: usize::MAX,
+            bins: None,
         }
     }
 
@@ -100,12 +114,54 @@ impl<'a, B: Backend> SiteCall<'a, B> {
         self.add_field(backend, operand)
     }
 
-    fn add_field(&mut self, backend: &'a B, operand: Operand<'a, B>) -> usize {
+    fn use_backend(&mut self, backend: &'a B) {
         self.checks.use_backend(backend);
         let shared = self.ranks.get_or_insert(backend.ranks()).check_same(backend.ranks());
         self.checks.require(shared);
+    }
+
+    pub(super) fn add_field(&mut self, backend: &'a B, operand: Operand<'a, B>) -> usize {
+        self.use_backend(backend);
         self.work.fields.push(operand);
         self.work.fields.len() - 1
+    }
+
+    /// Adds a list of fields, which counts as one. It must not be empty.
+    pub(crate) fn read_list<S: Site, L: Stored<S, B> + 'a>(
+        &mut self,
+        fields: impl IntoIterator<Item = &'a L>,
+    ) {
+        let mut is_local = false;
+        let fields = fields.into_iter().inspect(|field| is_local |= field.packing().is_local);
+        self.add_list(&mut fields.map(|field| (field.parts().0, field.operand())));
+        self.is_local |= is_local;
+    }
+
+    pub(crate) fn write_list<S: Site>(&mut self, fields: &'a mut [impl StoredMut<S, B>]) {
+        self.add_list(&mut fields.iter_mut().map(StoredMut::operand_mut));
+    }
+
+    fn add_list(&mut self, fields: &mut dyn Iterator<Item = (&'a B, Operand<'a, B>)>) {
+        let (backend, mut first) = fields.next().expect("a list has fields");
+        for (backend, field) in fields {
+            self.use_backend(backend);
+            self.checks.require(first.append(field).map_err(Into::into));
+        }
+        self.add_field(backend, Operand { is_listed: true, ..first });
+    }
+
+    /// Lets the fields that follow have sites of another size than the first.
+    pub(crate) fn end_like_fields(&mut self) {
+        self.like_fields = self.work.fields.len();
+    }
+
+    /// Adds a site-major field that has a site for each block.
+    pub(crate) fn read_coarse<S: Site>(&mut self, field: &'a impl Stored<S, B>, blocks: Blocks) {
+        self.end_like_fields();
+        let number =
+            self.add_field(field.parts().0, Operand { is_coarse: true, ..field.operand() });
+        self.work.stencils.push(number);
+        self.work.blocks = Some(blocks);
     }
 
     /// Lets a field be on other sites than the visited ones.
@@ -146,6 +202,28 @@ impl<'a, B: Backend> SiteCall<'a, B> {
     pub(crate) fn by_slice(mut self, axis: usize) -> Self {
         self.work.axis = Some(axis);
         self
+    }
+
+    /// Lets `start` start the call, whose sums then go to the bins and not to its totals.
+    pub(crate) fn start_in_bins(
+        self,
+        bins: Bins<B>,
+        start: impl FnOnce(Self) -> Result<Pending<B>>,
+    ) -> Result<Bins<B>> {
+        let bins = Rc::new(RefCell::new(bins));
+        start(Self { bins: Some(bins.clone()), ..self })?;
+        Ok(Rc::into_inner(bins).expect("the call has ended").into_inner())
+    }
+
+    /// Makes room for the function to set this many numbers aside.
+    pub(crate) fn keeping(mut self, numbers: usize) -> Self {
+        self.work.kept = numbers;
+        self
+    }
+
+    /// The first field that the call visits, once it has been checked.
+    pub(crate) fn layout(&self) -> &'a Layout {
+        self.work.layout
     }
 
     pub(crate) fn rounded_to(self, rounding: Option<Precision>) -> Self {
@@ -209,7 +287,7 @@ impl<'a, B: Backend> SiteCall<'a, B> {
             *layout = fields[first].layout;
         }
         let sites = layout.part().lattice();
-        for (k, field) in fields.iter().enumerate() {
+        for (k, field) in fields.iter().enumerate().filter(|(_, field)| !field.is_coarse) {
             let own = field.layout.part().lattice();
             let fits = match (stencils.contains(&k), field.access.is_written()) {
                 (false, _) => own == sites,
@@ -232,8 +310,8 @@ impl<'a, B: Backend> SiteCall<'a, B> {
         self,
         function: SiteFunction<impl Fn(&Step<'_>) + Sync, impl Fn(Recorder<'_>)>,
     ) -> Result<Pending<B>> {
-        self.launch(function.signature, &|backend, work, totals| {
-            backend.for_each_site(&function, work, totals)
+        self.launch(function.signature, &|backend, work, table, totals| {
+            backend.for_each_site(&function, work, table, totals)
         })
     }
 
@@ -245,21 +323,57 @@ impl<'a, B: Backend> SiteCall<'a, B> {
     ) -> Result<Pending<B>> {
         let (backend, sites) = self.check()?;
         let request = self.request(signature);
-        if sites.volume() == 0 || self.work.batches == 0 || self.has_empty_sites {
+        let is_empty = sites.volume() == 0 || self.work.batches == 0 || self.has_empty_sites;
+        if is_empty && self.bins.is_none() {
             return request.zeros().map(Pending::from);
         }
         let fifth_dimension = (sites.x_direction() > 0).then(|| sites.extents()[0]);
         let mut work = self.work;
-        let line = self.needs.simplify(backend, &mut work, signature.streams > 0);
-        let arrivals =
-            exchange_halos(backend, request.ranks, &mut work.fields, &self.reads, fifth_dimension)?;
-        request.fulfil(|totals| {
-            arrivals.map_or(Ok(()), |messages| messages.unpack(backend, &mut work.fields))?;
-            match &line {
-                Some(line) => skeleton(backend, line.regroup(work), totals),
-                None => skeleton(backend, work, totals),
+        let needs = if self.bins.is_some() { Needs::Places } else { self.needs };
+        let line = needs.simplify(backend, &mut work, signature.streams > 0);
+        let reads = if is_empty { &[][..] } else { &self.reads };
+        let mut arrivals =
+            exchange_halos(backend, request.ranks, &mut work.fields, reads, fifth_dimension)?;
+        let mut unpack = |work: &mut SiteWork<'_, B>| {
+            arrivals.take().map_or(Ok(()), |messages| messages.unpack(backend, &mut work.fields))
+        };
+        let Some(bins) = self.bins else {
+            return request.fulfil(|totals| {
+                unpack(&mut work)?;
+                match &line {
+                    Some(line) => skeleton(backend, &mut line.regroup(work), None, totals),
+                    None => skeleton(backend, &mut work, None, totals),
+                }
+            });
+        };
+        let run = &mut |table: Table<'_, B>, totals| {
+            if work.fields.iter().any(|field| field.access.is_written()) {
+                return Err(Error::BinnedWrite);
             }
-        })
+            if is_empty {
+                return Ok(totals);
+            }
+            unpack(&mut work)?;
+            skeleton(backend, &mut work, Some(table), totals)?.wait()
+        };
+        let describe = |Stray { place, index, .. }| {
+            let site = sites.whole().coordinates(place as usize - 1).unwrap_or_default();
+            (site.into_iter().map(|x| x as i64).collect(), f64::from_bits(index).to_string())
+        };
+        let mut bins = bins.borrow_mut();
+        let purpose = (
+            request.name,
+            sites,
+            request.part.grid(),
+            bins.blocks.map(|blocks| blocks.strides.map(|stride| stride > 0)),
+        );
+        bins.fill(
+            (backend, request.ranks.participants(request.is_local)),
+            purpose,
+            &describe,
+            run,
+        )?;
+        Totals::new(None, 0, 0).map(Pending::from)
     }
 
     fn request(&self, SiteSignature { sums, maxima, .. }: SiteSignature) -> Request<'a> {
@@ -283,10 +397,28 @@ impl<'a, B: Backend> SiteCall<'a, B> {
         self.start_function(O::function())
     }
 
+    /// Starts a back end's own block product, with tiles of this shape.
+    pub(crate) fn start_product(
+        mut self,
+        tile: [usize; 2],
+        skeleton: ProductSkeleton<B>,
+    ) -> Result<Pending<B>> {
+        let signature = SiteSignature {
+            identity: TypeId::of::<()>(),
+            sums: 2 * tile[0] * tile[1],
+            streams: 0,
+            maxima: 0,
+        };
+        self.check_site_lengths()?;
+        self.launch(signature, &|backend, work, _, totals| {
+            skeleton(backend, tile, work, totals.into())
+        })
+    }
+
     fn check_site_lengths(&mut self) -> Result<()> {
         self.check()?;
         let Operand { reals, unit_reals, .. } = self.work.fields[0];
-        for field in &self.work.fields {
+        for field in self.work.fields.iter().take(self.like_fields) {
             ShapeError::check_length("reals a site", reals, field.reals)?;
         }
         (self.work.largest_object, self.has_empty_sites) = (unit_reals, reals == 0);

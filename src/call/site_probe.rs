@@ -81,7 +81,7 @@ impl LocalContext<f64> for SiteProbe<'_> {
     fn reals(self, _: usize) -> usize {
         0
     }
-    fn place_like(self, _: usize, _: usize) {}
+    fn place(self, _: usize) {}
     fn load<T: Real, S: FixedSite<Scalar = f64>>(self, (): (), _: usize) -> S {
         S::filled(0.0)
     }

@@ -41,6 +41,10 @@ impl Memory for Cpu {
         Scratch::new(bytes)
     }
 
+    fn zeroed_scratch(&self, bytes: usize) -> Result<Scratch> {
+        Scratch::zeroed(bytes)
+    }
+
     fn upload(&self, host: HostBuffer) -> Result<HostBuffer> {
         Ok(host)
     }

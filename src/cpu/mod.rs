@@ -9,6 +9,7 @@ mod simd;
 pub(crate) mod sites;
 mod streams;
 pub(crate) mod sum;
+mod table;
 mod workers;
 
 use std::sync::Arc;

@@ -10,11 +10,11 @@ use super::ops::factor::{One, Passed};
 use super::ops::inner_product::{BOTH_PARTS, WITH_NORM};
 use super::ops::scalars::Operator;
 use super::ops::update::{self, NO_NORM, NORM2, VNORM2};
-use super::ops::{self, vdot};
-use super::{Lattice, LatticeMut, Like, UnitOf};
+use super::ops::{self, binned, vdot};
+use super::{BinnedSums, By, Lattice, LatticeMut, Like, Partition, UnitOf};
 use crate::backend::{Backend, Deferred};
 use crate::base::ExactSum;
-use crate::call::SiteCall;
+use crate::call::{Binned, SiteCall};
 use crate::error::Result;
 use crate::work::{Pending, Totals};
 
@@ -54,6 +54,28 @@ impl<B: Backend> Started<B> {
     /// The same, and they can still be factors.
     pub fn wait_for_copy(&self) -> Result<Sums> {
         self.0.pending.wait_for_copy().map(Sums)
+    }
+}
+
+/// Sums in many bins, which are still on their back end.
+pub struct InBins<B: Backend>(BinnedSums<B>);
+
+impl<B: Backend> InBins<B> {
+    /// Takes them to the host, bin after bin.
+    pub fn fetch(self, backend: &B) -> Result<Started<B>> {
+        let totals = match self.0.bins.outcome {
+            Binned::Exact(sums) => Totals::of_exact(sums),
+            Binned::Rounded(sums) => backend.inspect(&sums, 0..B::bytes(&sums), |bytes| {
+                Totals::of_doubles(bytemuck::cast_slice(bytes))
+            })?,
+        };
+        Started::new(backend, totals)
+    }
+
+    /// They must have been rounded.
+    pub fn store(self, to: &mut impl LatticeMut<Backend = B>) -> Result<()> {
+        let reals = self.0.bins.sums;
+        ops::copy::assign(to, &self.0.into_plain_field::<Vec<f64>>(reals)?)
     }
 }
 
@@ -219,11 +241,51 @@ impl Flat {
         left: &[L],
         right: &[impl Like<L>],
     ) -> Outcome<L> {
-        Started::new(backend, ops::block::products(left, right, self.rounding(), |_, _| true))
+        Started::new(backend, ops::block::products(left, right, self.rounding()).whole())
     }
 
     pub fn gram_matrix<L: Lattice>(self, backend: &L::Backend, fields: &[L]) -> Outcome<L> {
         Started::new(backend, ops::block::hermitian_products(fields, self.rounding()))
+    }
+
+    pub fn slice_block_inner_product<L: Lattice>(
+        self,
+        backend: &L::Backend,
+        (left, right): (&[L], &[impl Like<L>]),
+        axis: usize,
+        momenta: &[&[i64]],
+    ) -> Outcome<L> {
+        Started::new(
+            backend,
+            ops::block::products(left, right, self.rounding()).by_slice(axis, momenta),
+        )
+    }
+
+    pub fn sum_by<L: Lattice>(self, x: &L, partition: &Partition) -> Result<InBins<L::Backend>> {
+        binned::sum(x, By::Partition(partition), self.is_exact).map(InBins)
+    }
+
+    pub fn norm2_by<L: Lattice>(self, x: &L, partition: &Partition) -> Result<InBins<L::Backend>> {
+        binned::norm2(x, By::Partition(partition), self.is_exact).map(InBins)
+    }
+
+    pub fn inner_product_by<L: Lattice>(
+        self,
+        x: &L,
+        y: &impl Like<L>,
+        partition: &Partition,
+    ) -> Result<InBins<L::Backend>> {
+        binned::inner_product(x, y, By::Partition(partition), self.is_exact).map(InBins)
+    }
+
+    /// The memory of the index holds signed integers of its reals' size.
+    pub fn indexed_sum<L: Lattice>(
+        self,
+        x: &L,
+        index: &impl Lattice<Backend = L::Backend>,
+        bins: usize,
+    ) -> Result<InBins<L::Backend>> {
+        binned::indexed_sum::<true, _, _>(x, index, bins, self.is_exact).map(InBins)
     }
 
     pub fn scale<L: LatticeMut>(self, y: &mut L, a: Of<'_, L>) -> Outcome<L> {

@@ -3,8 +3,8 @@
 use latsum_lattice::{Complex, Extremum, FixedSite, Geometry, Layout, Parity, Real, Site};
 use num_complex::Complex64;
 
-use super::ops::{copy, extrema, inner_product, momenta, norm, sum, vdot};
-use super::{Field, Shape, View, deferred};
+use super::ops::{binned, copy, extrema, inner_product, momenta, norm, sum, vdot};
+use super::{By, Field, Partition, Shape, View, deferred};
 use crate::backend::Backend;
 use crate::base::ExactSum;
 use crate::call::Stored;
@@ -208,6 +208,45 @@ pub trait Lattice: Stored<<Self as Lattice>::Site, <Self as Lattice>::Backend> +
         momenta: &[impl AsRef<[i64]>],
     ) -> Result<Vec<Vec<Vec<Complex64>>>> {
         momenta::by_slice(self, axis, momenta)
+    }
+
+    /// [`sum_d`](Self::sum_d) of each bin of a partition.
+    fn sum_by(&self, partition: &Partition) -> Result<Field<SiteIn<Self, f64>, Self::Backend>> {
+        binned::sum(self, By::Partition(partition), false)?.into_field(self.packing().site_len)
+    }
+
+    /// [`norm2`](Self::norm2) of each bin of a partition.
+    fn norm2_by(&self, partition: &Partition) -> Result<Field<f64, Self::Backend>> {
+        binned::norm2(self, By::Partition(partition), false)?.into_field(1)
+    }
+
+    /// [`inner_product`](Self::inner_product) of each bin of a partition.
+    fn inner_product_by(
+        &self,
+        other: &impl Like<Self>,
+        partition: &Partition,
+    ) -> Result<Field<Complex64, Self::Backend>> {
+        binned::inner_product(self, other, By::Partition(partition), false)?.into_field(1)
+    }
+
+    /// [`sum_d`](Self::sum_d) of the sites that have each index, as a field on a line of `bins` sites.
+    ///
+    /// An index that is no whole number in `0..bins` is an error that names its site. Each rank gets all bins.
+    ///
+    /// ```
+    /// # use latsum::*;
+    /// let line = |sites: [f64; 4]| Field::from_sites(&Cpu::new(), Geometry::new([4])?, &sites);
+    /// let (x, index) = (line([1e16, 1.0, 5.0, -1e16])?, line([2.0, 2.0, 0.0, 2.0])?);
+    /// assert_eq!(x.indexed_sum(&index, 3)?.to_sites()?, [5.0, 0.0, 1.0]);
+    /// # Ok::<(), Error>(())
+    /// ```
+    fn indexed_sum(
+        &self,
+        index: &impl Lattice<Backend = Self::Backend, Site: Real>,
+        bins: usize,
+    ) -> Result<Field<SiteIn<Self, f64>, Self::Backend>> {
+        binned::indexed_sum::<false, _, _>(self, index, bins, false)?
+            .into_field(self.packing().site_len)
     }
 
     /// A field of zeros with the same shape, on the same back end.

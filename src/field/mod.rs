@@ -1,5 +1,6 @@
 //! Fields: those that own their memory, views, the traits that they share, and the operations.
 
+pub mod basis;
 pub mod deferred;
 #[allow(unsafe_code)]
 mod device_view;
@@ -8,6 +9,7 @@ mod host_copies;
 mod lattice;
 mod lattice_mut;
 mod ops;
+mod partition;
 mod recent;
 mod references;
 mod shape;
@@ -20,14 +22,18 @@ use std::sync::Arc;
 
 use latsum_lattice::{Real, ShapeError, Site};
 
-pub use self::flat::{AnyFactor, Flat, Started, Sums};
+pub use self::flat::{AnyFactor, Flat, InBins, Started, Sums};
 pub use self::lattice::{Lattice, Like};
 pub(crate) use self::lattice::{RealOf, SiteIn, UnitOf};
 pub use self::lattice_mut::LatticeMut;
-pub use self::ops::block::{block_inner_product, exact_block_inner_product, gram_matrix};
+pub use self::ops::block::{
+    block_inner_product, exact_block_inner_product, gram_matrix, slice_block_inner_product,
+};
 pub use self::ops::factor::Factor;
 pub use self::ops::scalars::Operator;
 pub use self::ops::update::cg_update;
+pub use self::partition::Partition;
+pub(crate) use self::partition::{BinnedSums, By};
 pub use self::shape::Shape;
 pub use self::view::{View, ViewMut};
 use crate::backend::Backend;

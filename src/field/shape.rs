@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use latsum_lattice::order::Placement;
-use latsum_lattice::part::Part;
+use latsum_lattice::part::{Cut, Part};
 use latsum_lattice::{
     FixedSite, Geometry, Lanes, Layout, Order, PerDirection, Precision, Real, ShapeError, Site,
 };
@@ -32,6 +32,8 @@ pub struct Shape {
     lanes: LaneChoice,
     site_len: Option<usize>,
     ranges: Option<PerDirection<Range<usize>>>,
+    /// That of the field whose shape this is, or of its blocks.
+    cut: Option<Box<Cut>>,
     /// These two are in bytes.
     site_stride: Option<usize>,
     tail: usize,
@@ -108,6 +110,28 @@ impl Shape {
         Self { tail: bytes, ..self }
     }
 
+    /// The shape of a field that has a site for each block of these sizes, and any lanes.
+    ///
+    /// If this is the [shape of a field](crate::Lattice::shape), each rank or box gets its own blocks. It is an error
+    /// if the blocks do not divide the lattice or straddle a cut, and the message has the sizes or grids that work.
+    pub fn coarsened(&self, blocks: impl AsRef<[usize]>) -> Result<Self> {
+        let coarse = self.geometry.coarsened(blocks)?;
+        let fine = match (&self.ranges, &self.cut) {
+            (Some(ranges), _) => Part::given(&self.geometry, ranges)?,
+            (_, Some(cut)) => Part::with_cut(&self.geometry, cut, 0)?,
+            _ => Part::whole(&self.geometry),
+        };
+        Ok(Self::of_part(&fine.coarsened(&coarse)?))
+    }
+
+    pub(crate) fn of_part(part: &Part) -> Self {
+        Self {
+            ranges: part.given_ranges().map(Into::into),
+            cut: part.cut().map(Box::new),
+            ..part.lattice().into()
+        }
+    }
+
     /// How many of some borrowed reals come before the tail.
     pub(crate) fn before_tail<T>(&self, reals: usize) -> Result<usize> {
         let (tail, real_bytes) = (self.tail, size_of::<T>());
@@ -176,7 +200,9 @@ impl Shape {
     }
 
     fn part(&self, ranks: &Ranks) -> Result<Part, ShapeError> {
-        let Some(ranges) = &self.ranges else { return ranks.part_of(&self.geometry) };
+        let Some(ranges) = &self.ranges else {
+            return ranks.part_cut_as(&self.geometry, self.cut.as_deref());
+        };
         if ranks.size() > 1 {
             return Err(ShapeError::box_across_ranks(ranges, ranks.size()));
         }
@@ -189,7 +215,15 @@ impl Shape {
 impl From<Geometry> for Shape {
     fn from(geometry: Geometry) -> Self {
         let lanes = LaneChoice::Other(Lanes::Auto);
-        Self { geometry, lanes, site_len: None, ranges: None, site_stride: None, tail: 0 }
+        Self {
+            geometry,
+            lanes,
+            site_len: None,
+            ranges: None,
+            cut: None,
+            site_stride: None,
+            tail: 0,
+        }
     }
 }
 
@@ -240,8 +274,6 @@ impl Packing {
             Some(split) => LaneChoice::Split(split.into()),
             None => LaneChoice::Other(Lanes::Count(self.layout.lanes())),
         };
-        let (geometry, ranges) =
-            (self.layout.part().lattice(), self.layout.part().given_ranges().map(Into::into));
-        Shape { lanes, site_len: Some(self.site_len), ranges, ..geometry.into() }
+        Shape { lanes, site_len: Some(self.site_len), ..Shape::of_part(self.layout.part()) }
     }
 }

@@ -77,7 +77,7 @@ impl DeviceBuffer {
         buffer.write(stream, 0, bytes).map(|()| buffer)
     }
 
-    fn unset(stream: &Arc<Stream>, len: usize) -> Result<Self> {
+    pub(super) fn unset(stream: &Arc<Stream>, len: usize) -> Result<Self> {
         let (action, device) = ("allocate memory", &stream.device);
         // A driver refuses to allocate nothing.
         if let Some(address) =

@@ -169,6 +169,10 @@ impl Memory for Cuda {
         self.zeroed(bytes)
     }
 
+    fn zeroed_scratch(&self, bytes: usize) -> Result<Self::Scratch> {
+        self.zeroed(bytes)
+    }
+
     fn upload(&self, host: HostBuffer) -> Result<Self::Buffer> {
         DeviceBuffer::copy_of(self.stream()?, &host)
     }

@@ -48,6 +48,7 @@ pub(super) struct Launch<'a> {
     pub(super) kernel: &'a Kernel,
     pub(super) blocks: usize,
     pub(super) threads: usize,
+    pub(super) shared_bytes: usize,
     /// The members of the kernel's `Arguments` after the destination: the launch's own, and the call's.
     pub(super) arguments: [&'a [u64]; 2],
     pub(super) results: Results,
@@ -120,10 +121,12 @@ impl Queue {
     /// # Safety
     /// The arguments must be valid for the kernel, and the destination must have room for its results.
     unsafe fn submit(&self, launch: &Launch<'_>, destination: Destination) -> Result<()> {
-        let &Launch { kernel, blocks, threads, arguments: [own, shared], .. } = launch;
+        let &Launch { kernel, blocks, threads, shared_bytes, arguments: [own, shared], .. } =
+            launch;
         let arguments = &[bytemuck::cast_slice(&[destination]), own, shared].concat()[..];
         assert_eq!(size_of_val(arguments), kernel.argument_bytes);
-        let command = Command::Launch { kernel: kernel.handle, blocks, threads, arguments };
+        let command =
+            Command::Launch { kernel: kernel.handle, blocks, threads, shared_bytes, arguments };
         // SAFETY: the caller's promise.
         unsafe { self.stream.submit("launch a kernel", command) }
     }

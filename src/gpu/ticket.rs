@@ -26,6 +26,15 @@ impl Results {
         Self::Totals { sums, first, places: Strides::from_iter(digits), maxima }
     }
 
+    pub(super) fn in_order(first: usize, sums: usize) -> Self {
+        Self::Totals {
+            sums,
+            first,
+            places: Strides::from_iter([Digit { count: sums, stride: 1 }]),
+            maxima: 0..0,
+        }
+    }
+
     pub(super) fn sums(&self) -> usize {
         let (Self::Totals { sums, .. } | Self::Loop { sums, .. }) = *self;
         sums

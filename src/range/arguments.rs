@@ -21,7 +21,7 @@ use crate::work::{Access, Cause, RangeContext, RangeError, Ticket};
 /// What can be listed in a [`range_fn!`](crate::range_fn) of rank `D`. Only latsum implements this.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be listed in a `range_fn!` of rank {D}",
-    note = "list `&buffer`, `&mut buffer`, `Inner`, `&deferred`, `Key(..)`, an `f64`, an `i64`, or \
+    note = "list `&buffer`, `&mut buffer`, `Rows(..)`, `Inner`, `&deferred`, `Key(..)`, an `f64`, an `i64`, or \
             an array of those two",
     note = "all buffers must be on the loop's back end, and one that is written must have its rank"
 )]
@@ -42,7 +42,11 @@ pub trait Binding: Copy + Sync {
     const HAS_LOOPS: bool = false;
 
     /// Makes that, for one index.
-    fn value<N: Double, C: RangeContext<N>>(self, context: C) -> Self::Value<N, C>;
+    fn value<N: Double, C: RangeContext<N>>(
+        self,
+        context: C,
+        indices: &[Int<N>],
+    ) -> Self::Value<N, C>;
 }
 
 /// The number of a buffer of rank `K`, and the position of its extents.
@@ -65,7 +69,7 @@ impl<T: Element, const K: usize, const D: usize> Binding for Read<T, K, D> {
     type Value<N: Double, C: RangeContext<N>> = Reading<T, K, C>;
 
     #[inline(always)]
-    fn value<N: Double, C: RangeContext<N>>(self, context: C) -> Reading<T, K, C> {
+    fn value<N: Double, C: RangeContext<N>>(self, context: C, _: &[Int<N>]) -> Reading<T, K, C> {
         Reading { context, buffer: self.0, extents: self.1, rank: D, element: PhantomData }
     }
 }
@@ -88,7 +92,7 @@ impl<T: Element> Binding for Written<T> {
     type Value<N: Double, C: RangeContext<N>> = Writing<T, C>;
 
     #[inline(always)]
-    fn value<N: Double, C: RangeContext<N>>(self, context: C) -> Writing<T, C> {
+    fn value<N: Double, C: RangeContext<N>>(self, context: C, _: &[Int<N>]) -> Writing<T, C> {
         Writing { context, buffer: self.0, element: PhantomData }
     }
 }
@@ -101,7 +105,7 @@ impl<V: Value> Binding for Uniform<V> {
     type Value<N: Double, C: RangeContext<N>> = In<V, N>;
 
     #[inline(always)]
-    fn value<N: Double, C: RangeContext<N>>(self, context: C) -> In<V, N> {
+    fn value<N: Double, C: RangeContext<N>>(self, context: C, _: &[Int<N>]) -> In<V, N> {
         value::read::<V, N>(inlined!(|k| context.argument(self.0 + k)))
     }
 }
@@ -171,8 +175,8 @@ impl<V: Value> Binding for Passed<V> {
     type Value<N: Double, C: RangeContext<N>> = In<V, N>;
 
     #[inline(always)]
-    fn value<N: Double, C: RangeContext<N>>(self, context: C) -> In<V, N> {
-        let (value, fault): (_, Int<N>) = self.0.value(context);
+    fn value<N: Double, C: RangeContext<N>>(self, context: C, _: &[Int<N>]) -> In<V, N> {
+        let (value, fault): (_, Int<N>) = self.0.value(context, &[]);
         context.fail_where(!fault.equals(0), Cause::Argument, fault);
         value
     }
@@ -191,7 +195,7 @@ impl<K: Copy + Sync> Binding for Key<K> {
     type Value<N: Double, C: RangeContext<N>> = K;
 
     #[inline(always)]
-    fn value<N: Double, C: RangeContext<N>>(self, _: C) -> K {
+    fn value<N: Double, C: RangeContext<N>>(self, _: C, _: &[Int<N>]) -> K {
         self.0
     }
 }
@@ -210,7 +214,7 @@ impl Binding for Inner {
     const HAS_LOOPS: bool = true;
 
     #[inline(always)]
-    fn value<N: Double, C: RangeContext<N>>(self, context: C) -> Looping<C> {
+    fn value<N: Double, C: RangeContext<N>>(self, context: C, _: &[Int<N>]) -> Looping<C> {
         Looping(context)
     }
 }
@@ -227,7 +231,7 @@ impl Binding for () {
     type Value<N: Double, C: RangeContext<N>> = ();
 
     #[inline(always)]
-    fn value<N: Double, C: RangeContext<N>>(self, _: C) {}
+    fn value<N: Double, C: RangeContext<N>>(self, _: C, _: &[Int<N>]) {}
 }
 
 #[doc(hidden)]
@@ -246,7 +250,11 @@ impl<First: Binding, Rest: Binding> Binding for (First, Rest) {
     const HAS_LOOPS: bool = First::HAS_LOOPS || Rest::HAS_LOOPS;
 
     #[inline(always)]
-    fn value<N: Double, C: RangeContext<N>>(self, context: C) -> Self::Value<N, C> {
-        (self.0.value(context), self.1.value(context))
+    fn value<N: Double, C: RangeContext<N>>(
+        self,
+        context: C,
+        indices: &[Int<N>],
+    ) -> Self::Value<N, C> {
+        (self.0.value(context, indices), self.1.value(context, indices))
     }
 }

@@ -4,15 +4,15 @@ use std::any::{TypeId, type_name};
 use std::collections::VecDeque;
 use std::fmt;
 
-use latsum_lattice::reduce::{Kept, Plan, Scannable};
+use latsum_lattice::reduce::{IntegerSum, Kept, Plan, Scannable};
 use latsum_lattice::value::Value;
 
 use super::Argument;
 use crate::backend::{Backend, Deferred};
 use crate::base::{Element, Kind, host_memory};
 use crate::buffer::Buffer;
-use crate::call::RangeCall;
-use crate::error::Result;
+use crate::call::{Bins, RangeCall};
+use crate::error::{Error, Result};
 use crate::work::{Prefixes, RangeError, Scan};
 
 /// So many slices are queued before the first is awaited.
@@ -71,6 +71,32 @@ impl<P: Plan, const D: usize, B: Backend> RangeFn<'_, P, D, B> {
             }
         }
         Ok(results)
+    }
+}
+
+impl<P: Plan, const D: usize, B: Backend> RangeFn<'_, (IntegerSum, P), D, B> {
+    /// Runs a body that returns `(index, numbers)`, and sums the numbers of each index below `bins`.
+    ///
+    /// Each sum is exact and rounded once. The result has them bin after bin, with as many for each as the
+    /// body returns. Any other index is an error that names its place. The loop cannot write.
+    ///
+    /// ```
+    /// # use latsum::*;
+    /// # let cpu = Cpu::new();
+    /// let x = Buffer::from_slice(&cpu, [5], &[1e16_f64, 0.5, 1.0, 0.25, -1e16])?;
+    /// let sums = range_fn!(&cpu, [i in 0..5], [x = &x], (i & 1, x.at([i]))).indexed_sum(3)?;
+    /// assert_eq!(sums.as_slice(), [1.0, 0.75, 0.0]);
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn indexed_sum(mut self, bins: usize) -> Result<Buffer<f64, 1, B>> {
+        const { assert!(P::State::WORDS == 0, "bins take sums of numbers, and no other reducer") };
+        if self.start.is_some() {
+            return Err(Error::BinnedWrite);
+        }
+        self.call.check::<(IntegerSum, P)>(None)?;
+        let mut bins = Bins::new(self.call.backend, None, [bins, P::Sums::WORDS], false)?;
+        self.call.fill::<(IntegerSum, P)>(&self.body, &mut bins)?;
+        Ok(Buffer::holding(self.call.backend, [bins.len()], bins.outcome.into_rounded()))
     }
 }
 

@@ -3,7 +3,7 @@
 use std::marker::PhantomData;
 
 use latsum_lattice::primitives::Sealed;
-use latsum_lattice::value::{self, In};
+use latsum_lattice::value::{self, In, Value};
 use latsum_lattice::{Double, Int};
 
 use crate::base::{Element, Kind, inlined};
@@ -110,7 +110,7 @@ impl<T: Element, const D: usize, N: Double, C: RangeContext<N>> Source<N, D> for
         indices: [impl Into<Int<N>> + Copy; D],
         otherwise: impl Into<Self::Element>,
     ) -> Self::Element {
-        let mut is_missing = <bool as value::Value>::splat::<N>(false);
+        let mut is_missing = false.splat::<N>();
         let found =
             self.gather(indices, inlined!(|_, is_outside| is_missing = is_missing | is_outside));
         value::select::<T::Value, N>(is_missing, otherwise.into(), found)
@@ -143,13 +143,23 @@ impl<T: Element, N: Double, C: RangeContext<N>> Target<N> for Writing<T, C> {
         value::write::<T::Value, N>(
             value.into(),
             inlined!(|_, word| {
-                if T::KIND == Kind::I32 {
-                    let value = Int::<N>::from_word(word);
-                    let fits = (value - i64::from(i32::MIN)).lies_below((1 << 32).into());
-                    context.fail_where(!fits, Cause::Narrowing { buffer }, value);
-                }
+                check_narrowing::<T, N>(context, (buffer, true.splat::<N>()), word);
                 context.store_own::<T>(buffer, word);
             }),
         );
+    }
+}
+
+/// Makes the loop fail where a word that is to be stored does not fit its buffer.
+#[inline(always)]
+pub(super) fn check_narrowing<T: Element, N: Double>(
+    context: impl RangeContext<N>,
+    (buffer, is_stored): (usize, N::Mask),
+    word: N::Word,
+) {
+    if T::KIND == Kind::I32 {
+        let value = Int::<N>::from_word(word);
+        let fits = (value - i64::from(i32::MIN)).lies_below((1 << 32).into());
+        context.fail_where(is_stored & !fits, Cause::Narrowing { buffer }, value);
     }
 }

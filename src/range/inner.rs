@@ -7,12 +7,12 @@ use latsum_lattice::reduce::{Plan, Reduction};
 use latsum_lattice::value::{self, Form, In, Value};
 use latsum_lattice::{Double, Int, Mask};
 
-use super::estimate::{Estimate, Estimator};
+use crate::base::exact::{Estimate, Estimator};
 use crate::base::{inlined, inlined_value};
 use crate::work::{Cause, RangeContext};
 
-/// Listed in [`range_fn!`](crate::range_fn), it lets the body use [`inner_fold!`](crate::inner_fold)
-/// and [`inner_reduce!`](crate::inner_reduce).
+/// Listed in [`range_fn!`](crate::range_fn), it lets the body use [`inner_fold!`](crate::inner_fold),
+/// [`inner_reduce!`](crate::inner_reduce) and [`inner_scan!`](crate::inner_scan).
 #[derive(Clone, Copy, Debug)]
 pub struct Inner;
 
@@ -103,11 +103,14 @@ macro_rules! __inner {
             #[inline(always)] |$index| $term,
         )
     };
+    (scan $inner:expr, $index:pat, [$($lower:tt)+] .. $upper:expr, $term:expr, $row:expr $(,)?) => {
+        $row.scan($inner, ($($lower)+).into()..($upper).into(), #[inline(always)] |$index| $term)
+    };
     ($kind:ident $inner:expr, $index:pat, [$($lower:tt)*] $next:tt $($rest:tt)*) => {
         $crate::__inner!($kind $inner, $index, [$($lower)* $next] $($rest)*)
     };
     ($($rest:tt)*) => {
-        compile_error!("expected `k in lower..upper, term` or `k in lower..upper, state = start, next`")
+        compile_error!("expected `k in lower..upper`, and then `term`, or `term, row`, or `state = start, next`")
     };
 }
 
@@ -132,7 +135,7 @@ impl<C> Sealed for Looping<C> {}
 
 /// A length that would wrap is cut to one that never ends either.
 #[inline(always)]
-fn len<N: Double>(Range { start, end }: &Range<Int<N>>) -> Int<N> {
+pub(super) fn len<N: Double>(Range { start, end }: &Range<Int<N>>) -> Int<N> {
     let len = *end - *start;
     start.less_than(*end).select_int(len.less_than(0).select_int(i64::MAX, len), 0)
 }
@@ -166,11 +169,11 @@ type Parts<P, N> = In<(<P as Plan>::Sums, <P as Plan>::State), N>;
 
 /// One lane's part in a reduction of `len` terms. All lanes get the result.
 #[derive(Clone, Copy)]
-struct Team<N: Double, C> {
-    context: C,
-    size: usize,
-    rank: Int<N>,
-    len: Int<N>,
+pub(super) struct Team<N: Double, C> {
+    pub(super) context: C,
+    pub(super) size: usize,
+    pub(super) rank: Int<N>,
+    pub(super) len: Int<N>,
 }
 
 impl<N: Double, C: RangeContext<N>> Team<N, C> {
@@ -189,7 +192,7 @@ impl<N: Double, C: RangeContext<N>> Team<N, C> {
     /// The values of this lane and of the one whose rank differs in a bit, the lower rank's first.
     /// So both compute the same from them.
     #[inline(always)]
-    fn pair<V: Value>(self, own: In<V, N>, bit: i64) -> (In<V, N>, In<V, N>) {
+    pub(super) fn pair<V: Value>(self, own: In<V, N>, bit: i64) -> (In<V, N>, In<V, N>) {
         let other =
             value::map::<V, N>(own, inlined!(|_, word| self.context.exchange(word, bit as usize)));
         value::select::<(V, V), N>((self.rank & bit).equals(0), (own, other), (other, own))

@@ -45,6 +45,7 @@ use crate::work::{Bounds, RangeContext, RangeError, RangeSignature};
 /// | `&buffer` | A [`Source`](crate::range::Source) |
 /// | `&mut buffer`, of the loop's rank | A [`Target`](crate::range::Target) |
 /// | [`Inner`](crate::range::Inner) | What [`inner_fold!`](crate::inner_fold) and [`inner_reduce!`](crate::inner_reduce) take |
+/// | [`Rows(&mut buffer)`](crate::range::Rows), of one more rank | What [`inner_scan!`](crate::inner_scan) writes to |
 /// | An `f64`, an integer, a `bool`, a [`Complex`](crate::Complex), or an array or tensor of them | [The same](crate::reduce::Value), in the body's types. A new value compiles nothing |
 /// | [`&deferred`](crate::Deferred) | Its result, likewise, with no trip to the host |
 /// | [`Key(value)`](crate::Key) | The value itself |
@@ -234,7 +235,7 @@ fn apply<N: Double, C: RangeContext<N>, A: Binding, R: Reduction<N>, const D: us
             *index = index.as_index_of(axis);
         }
     }
-    let parts = R::Plan::split::<N>(body(indices, bindings.value(context)).input());
+    let parts = R::Plan::split::<N>(body(indices, bindings.value(context, &indices)).input());
     let give = inlined_value!(|k, word| context.give(k, word));
     value::write::<(<R::Plan as Plan>::Sums, <R::Plan as Plan>::State), N>(parts, give);
 }

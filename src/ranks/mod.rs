@@ -13,7 +13,7 @@ use std::hash::Hash;
 use std::ops::Range;
 use std::sync::Arc;
 
-use latsum_lattice::part::Part;
+use latsum_lattice::part::{Cut, Part};
 use latsum_lattice::{Geometry, ShapeError};
 
 pub use self::error::RankError;
@@ -177,9 +177,29 @@ impl Ranks {
     }
 
     pub(crate) fn part_of(&self, lattice: &Geometry) -> Result<Part, ShapeError> {
+        self.part_cut_as(lattice, None)
+    }
+
+    /// A cut counts only if it is that of a coarse lattice, and these ranks could have made it.
+    pub(crate) fn part_cut_as(
+        &self,
+        lattice: &Geometry,
+        cut: Option<&Cut>,
+    ) -> Result<Part, ShapeError> {
         let places = self.places.as_deref();
-        let grid = self.grid.as_deref().or_else(|| places?.grid_for(lattice));
-        Part::new(lattice, self.size(), grid, places.map_or(self.rank(), |places| places.own))
+        let (grid, own) = (
+            self.grid.as_deref().or_else(|| places?.grid_for(lattice)),
+            places.map_or(self.rank(), |places| places.own),
+        );
+        let fits = |cut: &&Cut| {
+            cut.is_coarse
+                && cut.grid.iter().product::<usize>() == self.size()
+                && grid.is_none_or(|grid| grid == cut.grid)
+        };
+        match cut.filter(fits) {
+            Some(cut) => Part::with_cut(lattice, cut, own),
+            None => Part::new(lattice, self.size(), grid, own),
+        }
     }
 
     /// The rank that holds the box with this number.

@@ -7,7 +7,7 @@ use std::fmt;
 use std::marker::PhantomData;
 
 use latsum_lattice::terms::{Results, TermSink, Terms};
-use latsum_lattice::{Extremum, Geometry, Number};
+use latsum_lattice::{Extremum, FixedSite, Geometry, Number};
 
 use super::Argument;
 use super::arguments::Binding;
@@ -16,6 +16,7 @@ use crate::base::{ExactSum, Stack, host_memory, inlined};
 use crate::call::{SiteCall, SiteProbe};
 use crate::cpu::{Arithmetic, Floats, SiteVector, Step};
 use crate::error::Result;
+use crate::field::{BinnedSums, By, Field, Partition};
 use crate::gpu::{Recorded, Recorder};
 use crate::work::{Context, Pending, Returns, SiteSignature, Totals};
 
@@ -190,6 +191,31 @@ impl<R: 'static, B: Backend> SiteFn<'_, R, B> {
     /// Runs it, and gives only its sums: unrounded, one for each real, in order.
     pub fn run_exact(self) -> Result<Vec<ExactSum>> {
         Ok((self.start)(self.call.rounded_to(None))?.wait()?.exact.into_inner())
+    }
+}
+
+impl<S: FixedSite<Scalar = f64>, B: Backend> SiteFn<'_, S, B> {
+    /// Runs a body that returns a number or a site object, with a sum for each bin of a partition. It cannot write.
+    pub fn run_by(self, partition: &Partition) -> Result<Field<S, B>> {
+        BinnedSums::of(self.call, (By::Partition(partition), S::REALS, false), self.start)?
+            .into_field(1)
+    }
+}
+
+impl<S: FixedSite<Scalar = f64>, B: Backend> SiteFn<'_, (f64, S), B> {
+    /// Runs a body that returns `(index, value)`, and sums the values as [`Lattice::indexed_sum`] does. It cannot write.
+    ///
+    /// [`Lattice::indexed_sum`]: crate::Lattice::indexed_sum
+    ///
+    /// ```
+    /// # use latsum::*;
+    /// let ones = Field::from_fn(&Cpu::new(), Geometry::new([3, 2])?, |_| 1.0)?;
+    /// let diagonals = site_fn!([one = &ones, x = Coordinates], (x.along(0) + x.along(1), one));
+    /// assert_eq!(diagonals.indexed_sum(4)?.to_sites()?, [1.0, 2.0, 2.0, 1.0]);
+    /// # Ok::<(), Error>(())
+    /// ```
+    pub fn indexed_sum(self, bins: usize) -> Result<Field<S, B>> {
+        BinnedSums::of(self.call, (By::Index(bins), S::REALS, false), self.start)?.into_field(1)
     }
 }
 

@@ -37,6 +37,8 @@ pub(crate) trait Memory: Sized + 'static {
 
     fn scratch(&self, bytes: usize) -> Result<Self::Scratch>;
 
+    fn zeroed_scratch(&self, bytes: usize) -> Result<Self::Scratch>;
+
     /// It starts as zeros.
     fn pinned(&self, bytes: usize) -> Result<Self::Pinned>;
 

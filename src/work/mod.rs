@@ -8,6 +8,7 @@ mod range_context;
 mod range_error;
 mod site;
 mod site_context;
+mod table;
 mod totals;
 
 pub(crate) use self::arguments::{Arguments, KeyBytes};
@@ -19,6 +20,7 @@ pub(crate) use self::range::{
 pub(crate) use self::range_context::RangeContext;
 pub use self::range_error::RangeError;
 pub(crate) use self::range_error::{Cause, Fault, Label};
-pub(crate) use self::site::{PerField, Returns, SiteSignature, SiteWork};
+pub(crate) use self::site::{PerField, ProductShape, Returns, SiteSignature, SiteWork};
 pub(crate) use self::site_context::{Context, LocalContext, WordContext};
+pub(crate) use self::table::{Entries, Estimate, Stray, Table};
 pub(crate) use self::totals::{Candidate, Pending, Totals};

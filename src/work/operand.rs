@@ -3,7 +3,7 @@
 use latsum_lattice::addressing::Addressing;
 use latsum_lattice::halo::Halo;
 use latsum_lattice::order::{Halves, Placement};
-use latsum_lattice::{FixedSite, Geometry, Layout, Precision, Real, Site};
+use latsum_lattice::{FixedSite, Geometry, Layout, Precision, Real, ShapeError, Site};
 
 use super::Memory;
 
@@ -43,6 +43,12 @@ pub(crate) struct Operand<'a, B: Memory> {
     pub(crate) unit_reals: usize,
     /// Narrows the field down to one coordinate of its last direction.
     pub(crate) time: Option<usize>,
+    /// Whether it has a site for each of the call's blocks, which the block's sites read. It is then site-major.
+    pub(crate) is_coarse: bool,
+    /// Whether it starts a *list* of fields like it, which are chosen at run time.
+    pub(crate) is_listed: bool,
+    /// The rest of that.
+    pub(crate) others: Vec<Access<'a, B::Bytes>>,
     /// The sites of other ranks that are read. The field is then not written.
     pub(crate) ghosts: Option<Box<Ghosts<B>>>,
 }
@@ -89,14 +95,46 @@ impl<'a, B: Memory> Operand<'a, B> {
             is_fixed: S::FIXED,
             unit_reals: <S::Element as FixedSite>::Unit::REALS,
             time: None,
+            is_coarse: false,
+            is_listed: false,
+            others: Vec::new(),
             ghosts: None,
         }
+    }
+
+    /// Adds a field to this one's list.
+    pub(crate) fn append(&mut self, field: Self) -> Result<(), ShapeError> {
+        let (own, theirs) = (self.layout.part(), field.layout.part());
+        if own.lattice() != theirs.lattice() {
+            return Err(ShapeError::mismatch(own.lattice(), theirs.lattice()));
+        }
+        own.check_box_of(theirs)?;
+        ShapeError::check_length("reals a site", self.reals, field.reals)?;
+        if (self.placement, self.layout.split()) != (field.placement, field.layout.split()) {
+            return Err(ShapeError::unlike(
+                1 + self.others.len(),
+                self.describe(),
+                field.describe(),
+            ));
+        }
+        self.others.push(field.access);
+        Ok(())
+    }
+
+    fn describe(&self) -> String {
+        let Placement { order, lanes, outer_stride, .. } = self.placement;
+        let split =
+            self.layout.split().map_or(String::new(), |split| format!(" split as {split:?}"));
+        format!(
+            "{lanes} lanes{split} in the order {order:?}, with a stride of {outer_stride} reals"
+        )
     }
 
     /// Finds the field's slots from the coordinates of the visited sites.
     pub(crate) fn addressing(&self, sites: &Geometry) -> Addressing {
         let own = self.layout.addressing();
         match self.time {
+            _ if self.is_coarse => own,
             Some(time) => own.at_last(time),
             None => own.seen_from(sites),
         }

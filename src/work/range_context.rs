@@ -22,6 +22,9 @@ pub trait RangeContext<N: Double>: Copy {
     /// The element at an offset, or zero if there is none.
     fn gather<T: Element>(self, buffer: usize, offset: Int<N>) -> N::Word;
 
+    /// Narrows a word into the element at an offset, where the mask holds. No other index may have that element.
+    fn scatter<T: Element>(self, buffer: usize, mask: N::Mask, offset: Int<N>, word: N::Word);
+
     /// Makes the call fail if the mask holds. The body goes on, but its inner loops end soon.
     fn fail_where(self, mask: N::Mask, cause: Cause, value: Int<N>);
 
@@ -41,6 +44,14 @@ pub trait RangeContext<N: Double>: Copy {
         self,
         count: Int<N>,
         state: impl Fn(Int<N>) -> In<P::State, N>,
+    ) -> In<P::State, N>;
+
+    /// A scan of at least one state, which a fault does not part a team in. `step` gets each number with the
+    /// prefix before it, and gives its state and another. The last of those others is the result.
+    fn prefixes<P: Plan>(
+        self,
+        count: Int<N>,
+        step: impl Fn(Int<N>, In<P::State, N>) -> (In<P::State, N>, In<P::State, N>),
     ) -> In<P::State, N>;
 
     /// Gives `work` the size of the team of lanes that serve this index, which is a power of two,

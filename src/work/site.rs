@@ -2,7 +2,8 @@
 
 use std::any::TypeId;
 
-use latsum_lattice::Layout;
+use latsum_lattice::blocks::Blocks;
+use latsum_lattice::{Layout, Precision};
 use smallvec::SmallVec;
 
 use super::{Arguments, Memory, Operand};
@@ -22,10 +23,32 @@ pub(crate) struct SiteWork<'a, B: Memory> {
     pub(crate) batches: usize,
     /// The direction along which each slice has results of its own.
     pub(crate) axis: Option<usize>,
+    /// Those of a coarse field.
+    pub(crate) blocks: Option<Blocks>,
+    /// How many numbers the function [keeps](super::WordContext::keep) on a site.
+    pub(crate) kept: usize,
     /// A bound on the reals in any object that the function takes or returns.
     pub(crate) largest_object: usize,
     /// Whether the function needs only a [`LocalContext`](super::LocalContext), and takes an entry at a time.
     pub(crate) is_local_operation: bool,
+}
+
+impl<B: Memory> SiteWork<'_, B> {
+    pub(crate) fn has_lists(&self) -> bool {
+        self.fields.iter().any(|field| field.is_listed)
+    }
+}
+
+/// What a back end knows of a block product as it chooses how to take it.
+pub(crate) struct ProductShape {
+    /// On the left and on the right, as are the precisions.
+    pub(crate) fields: [usize; 2],
+    pub(crate) precisions: [Precision; 2],
+    /// Those of a site, if all its entries are complex, and both sides have a site in the same plain slot.
+    pub(crate) complex_entries: Option<usize>,
+    pub(crate) sites: usize,
+    /// Whether both sides are packed, in the lanes of a vector at least.
+    pub(crate) has_vectors: bool,
 }
 
 #[derive(Clone, Copy, Hash)]

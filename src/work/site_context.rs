@@ -32,13 +32,7 @@ pub trait LocalContext<N: Number>: Copy {
     fn reals(self, field: usize) -> Self::Index;
 
     /// This site in a field.
-    #[inline(always)]
-    fn place(self, field: usize) -> Self::Place {
-        self.place_like(field.into(), field)
-    }
-
-    /// This site in a field that is chosen at run time, and has the type and layout of `model`.
-    fn place_like(self, field: Self::Index, model: usize) -> Self::Place;
+    fn place(self, field: usize) -> Self::Place;
 
     /// Reads the reals from `first` on.
     fn load<T: Real, S: FixedSite<Scalar = N>>(self, place: Self::Place, first: Self::Index) -> S;
@@ -151,4 +145,18 @@ pub(crate) trait WordContext<N: Double>: Context<N> {
 
     /// The site's index on the whole lattice.
     fn site_index(self) -> N::Word;
+
+    /// This site in one field of a list.
+    fn place_in(self, list: usize, member: Self::Index) -> Self::Place;
+
+    /// The only number of a site, in memory that holds signed integers in the place of `T`.
+    fn load_integer<T: Real>(self, place: Self::Place) -> N;
+
+    /// What a field of `T` would give back.
+    fn rounded_to<T: Real>(self, x: N) -> N;
+
+    /// Sets a number aside, until the function returns. The call must have asked for the room.
+    fn keep(self, position: Self::Index, x: N);
+
+    fn kept(self, position: Self::Index) -> N;
 }

@@ -64,6 +64,15 @@ impl Totals {
         })
     }
 
+    pub(crate) fn of_exact(sums: Vec<ExactSum>) -> Result<Self> {
+        Ok(Self { exact: sums.into(), ..Self::new(None, 0, 0)? })
+    }
+
+    pub(crate) fn of_doubles(bits: &[u64]) -> Result<Self> {
+        let rounded_bits = host_memory::collect(bits.iter().copied())?.into();
+        Ok(Self { rounded_bits, ..Self::new(Some(Precision::F64), 0, 0)? })
+    }
+
     fn try_clone(&self) -> Result<Self> {
         Ok(Self {
             rounded_bits: host_memory::collect(self.rounded_bits.iter().copied())?.into(),

@@ -5,6 +5,7 @@ struct Extent {
 };
 [[gnu::tls_model("initial-exec")]] extern __thread Extent threadIdx, blockIdx, blockDim, gridDim;
 [[gnu::tls_model("initial-exec")]] extern __thread unsigned warpSize;
+[[gnu::tls_model("initial-exec")]] extern __thread double* launched_shared;
 
 int __syncthreads_or(int condition);
 inline void __syncthreads() { __syncthreads_or(0); }

@@ -6,6 +6,7 @@
 #include <dlfcn.h>
 #include <sys/mman.h>
 
+#include <atomic>
 #include <cstdint>
 #include <cstdio>
 #include <cstdlib>
@@ -30,7 +31,7 @@ enum Status {
     ILLEGAL_ADDRESS = 700,
     LAUNCH_TIMEOUT = 702,
 };
-enum Attribute { WARP_SIZE = 10, MULTIPROCESSORS = 16, MAJOR = 75, MINOR = 76, MEMORY_POOLS = 115 };
+enum Attribute { WARP_SIZE = 10, MULTIPROCESSORS = 16, MAJOR = 75, MINOR = 76, MOST_SHARED = 97, MEMORY_POOLS = 115 };
 enum PointerAttribute { MEMORY_TYPE = 2, DEVICE_ORDINAL = 9 };
 enum MemoryType { DEVICE_MEMORY = 2 };
 
@@ -43,6 +44,7 @@ struct Function {
     void (*enter)(const void*);
     size_t argument_bytes;
     unsigned long long context_id;
+    std::atomic<unsigned> shared_bytes{0};
 };
 
 struct Event {
@@ -97,6 +99,7 @@ void release(char* address) {
 }
 
 unsigned warp_size(intptr_t device) { return 32 << device; }
+unsigned most_shared_bytes(intptr_t device) { return (device ? 64 : 227) << 10; }
 
 template <typename T, typename U> Status give(T* out, U value) {
     *out = value;
@@ -124,6 +127,7 @@ Status cuDeviceGetAttribute(int* value, int attribute, int device) {
         case MULTIPROCESSORS: return give(value, 3);
         case MAJOR: return give(value, setting("EMULATOR_SM", 90) / 10);
         case MINOR: return give(value, setting("EMULATOR_SM", 90) % 10);
+        case MOST_SHARED: return give(value, most_shared_bytes(device));
         case MEMORY_POOLS: return give(value, 1);
         default: return INVALID_VALUE;
     }
@@ -240,22 +244,27 @@ Status cuModuleGetFunction(Function** function, void* module, const char*) {
     const auto enter = (void (*)(const void*))dlsym(module, "enter_kernel");
     return give(function, new Function{enter, *(size_t*)dlsym(module, "argument_bytes"), context_id});
 }
+// latsum sets only the shared memory that a launch may ask for.
+Status cuFuncSetAttribute(Function* function, int, int bytes) {
+    return (unsigned)bytes > most_shared_bytes(context - 1) ? INVALID_VALUE : give(&function->shared_bytes, bytes);
+}
 Status cuOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int* blocks, void*, int, size_t, unsigned) {
     return give(blocks, 1);
 }
 
 Status cuLaunchKernel(const Function* function, unsigned blocks, unsigned, unsigned,
-                      unsigned threads, unsigned, unsigned, unsigned, Stream* stream,
+                      unsigned threads, unsigned, unsigned, unsigned shared_bytes, Stream* stream,
                       void** parameters, void**) {
     if (!context) return INVALID_CONTEXT;
     if (function->context_id != context_id) return INVALID_HANDLE;
     const unsigned warp = warp_size(context - 1);
     if (blocks == 0 || threads == 0 || threads > 1024 || threads % warp) return INVALID_VALUE;
+    if (shared_bytes > function->shared_bytes) return INVALID_VALUE;
     const char* const given = (const char*)parameters[0];
     const auto run = [=, arguments = std::vector<char>(given, given + function->argument_bytes)] {
         if (getenv("EMULATOR_FAULT")) {
             named(stream).status = ILLEGAL_ADDRESS;
-        } else if (!run_grid({function->enter, arguments.data(), blocks, threads, warp})) {
+        } else if (!run_grid({function->enter, arguments.data(), blocks, threads, warp, shared_bytes})) {
             named(stream).status = LAUNCH_TIMEOUT;
         }
     };

@@ -57,10 +57,16 @@ std::string for_any_warp(std::string source) {
     return source.replace(value, source.find('\n', value) - value, "warpSize");
 }
 
+// `device.h` declares that array in its own way.
+std::string without_launched_shared(std::string source) {
+    const size_t start = source.find("extern __shared__");
+    return start == source.npos ? source : source.insert(start, "// ");
+}
+
 std::string stem_of(const std::string& source) { return FOLDER "/" + std::to_string(std::hash<std::string>()(source)); }
 
 bool build(Program& program) {
-    const std::string source = for_any_warp(program.source), kept = stem_of(program.source) + ".cu";
+    const std::string source = without_launched_shared(for_any_warp(program.source)), kept = stem_of(program.source) + ".cu";
     program.library = stem_of(source) + ".so";
 
     // Other threads and processes may be building the same kernel.

@@ -17,10 +17,12 @@ struct Extent {
 };
 __thread Extent threadIdx, blockIdx, blockDim, gridDim;
 __thread unsigned warpSize;
+__thread double* launched_shared;
 
 namespace {
 
 constexpr size_t STACK_BYTES = 128 << 10;
+constexpr double RUBBISH = 1.2345e67;
 
 struct Barrier {
     unsigned waiting = 0, generation = 0;
@@ -167,7 +169,11 @@ bool run_grid(const Launch& launch) {
     bool completed = true;
     for (unsigned k = 0; k < launch.blocks && completed; ++k) {
         blockIdx.x = backwards ? launch.blocks - 1 - k : k;
+        // It starts as rubbish, and so must end what lies past it.
+        std::vector<double> shared(launch.shared_bytes / sizeof(double) + 512, RUBBISH);
+        launched_shared = shared.data();
         completed = run_block(launch, (k + launches / 2) % 2);
+        if (std::count(shared.end() - 512, shared.end(), RUBBISH) != 512) abort();
     }
     if (!completed) scheduler->fibers.clear();
 

@@ -3,7 +3,7 @@
 struct Launch {
     void (*kernel)(const void* arguments);
     const void* arguments;
-    unsigned blocks, threads, warp_size;
+    unsigned blocks, threads, warp_size, shared_bytes;
 };
 
 // False if the threads of a block wait for each other for ever.

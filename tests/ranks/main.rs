@@ -4,6 +4,7 @@
 
 #![cfg(target_os = "linux")]
 
+mod bins;
 mod bits;
 mod costs;
 #[path = "../emulator/mod.rs"]

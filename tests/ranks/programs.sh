@@ -54,7 +54,7 @@ echo "resumed  10 trajectories on 4 ranks and 10 on 2 are 20 on 1, and save $(di
 same sum "$latsum" sum --json --slices t "$work/one/$last"
 same seeded "$latsum" sum --json
 same measure "$latsum" measure --json "$work"/one/*
-same cg "$pion" --json --mass 0.5 --even-odd --mixed "$work/one/$last"
+same cg "$pion" --json --mass 0.5 --even-odd --mixed --deflate 3 "$work/one/$last"
 
 if (($#)); then
     "$latsum" measure --json --backend cpu "$@" >"$work/expected" 2>"$work/warned"

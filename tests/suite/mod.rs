@@ -1,5 +1,7 @@
 //! One suite for every back end. Each test is a function of a back end, and compares bits.
 
+pub(crate) mod bases;
+pub(crate) mod bins;
 pub(crate) mod borrowed;
 pub(crate) mod checkerboards;
 pub(crate) mod deferred;
@@ -31,6 +33,27 @@ use crate::support::numbers::{Kind, numbers};
 macro_rules! instantiate {
     ($backends:expr $(, #[$attribute:meta])?) => {
         $crate::suite::instantiate! { @modules [$(#[$attribute])?] $backends;
+            bases: [
+                large_blocks_have_the_bits_of_single_products,
+                meson_fields_are_momentum_sums_of_site_products,
+                many_axpys_have_the_bits_of_single_ones,
+                a_rotation_is_a_chain_for_each_row,
+                project_and_promote_follow_their_definitions,
+                orthonormalization_is_gram_schmidt_in_each_block,
+                a_basis_that_does_not_fit_is_an_error_that_changes_nothing,
+            ]
+            bins: [
+                sums_along_axes_and_in_blocks_are_exact,
+                norms_and_products_in_bins_follow_the_chains,
+                many_short_and_few_long_groups_are_exact,
+                a_bin_is_rounded_once,
+                blocks_cross_lanes,
+                views_and_boxes_have_bins_too,
+                indexed_sums_are_exact,
+                a_crowded_bin_is_exact_and_a_missing_one_is_an_error,
+                a_site_function_has_bins,
+                partitions_that_do_not_fit_are_errors,
+            ]
             borrowed: [
                 each_order_gives_the_bits_of_the_oracle,
                 strides_tails_and_halves_give_the_bits_of_the_oracle,
@@ -80,6 +103,10 @@ macro_rules! instantiate {
                 the_floating_point_mode_of_the_host_changes_nothing,
                 no_call_traps_in_a_host_that_has_asked_for_traps,
             ]
+            loops::bins: [
+                a_loop_sums_into_the_bins_that_it_names,
+                bins_take_several_numbers_and_report_faults,
+            ]
             loops::bodies: [
                 a_kernel_that_writes_is_not_reused_for_a_body_that_does_not,
                 ranges_of_any_bounds_visit_each_index_once,
@@ -121,6 +148,8 @@ macro_rules! instantiate {
                 no_scan_leaves_anything_for_the_next,
                 a_scan_takes_any_reducer_and_inner_reductions,
                 compaction_keeps_the_order,
+                an_inner_scan_has_the_bits_of_an_outer_one,
+                an_inner_scan_keeps_to_its_row,
             ]
             norms: [
                 norms_follow_the_documented_chains,

@@ -1,7 +1,7 @@
 ! latsum from Fortran 2018. Compile this file with your program, and link liblatsum. docs/c.md is the guide.
 !
 ! latsum.h documents each name. Axes, coordinates and the numbers of sums count from 0, as they do there. Memory that a
-! field or an output points to is given by `c_loc`, and so needs the `target` attribute.
+! field, an output or a partition points to is given by `c_loc`, and so needs the `target` attribute.
 
 module latsum
     use, intrinsic :: iso_c_binding
@@ -16,6 +16,7 @@ module latsum
         enumerator :: LATSUM_OK = 0, LATSUM_INVALID_ARGUMENT = 1, LATSUM_OUT_OF_MEMORY = 2, LATSUM_NO_GPU = 3
         enumerator :: LATSUM_GPU_FAILURE = 4, LATSUM_INTERNAL_ERROR = 5
         enumerator :: LATSUM_FLOAT = 1, LATSUM_DOUBLE = 2, LATSUM_COMPLEX_FLOAT = 3, LATSUM_COMPLEX_DOUBLE = 4
+        enumerator :: LATSUM_INT32 = 5, LATSUM_INT64 = 6
         enumerator :: LATSUM_SITE_MAJOR = 1, LATSUM_COMPONENT_MAJOR = 2, LATSUM_GRID = 3, LATSUM_PACKED = 4
         enumerator :: LATSUM_EVEN_THEN_ODD = 5, LATSUM_ODD_THEN_EVEN = 6
         enumerator :: LATSUM_ALL_SITES = 0, LATSUM_EVEN = 1, LATSUM_ODD = 2
@@ -34,8 +35,14 @@ module latsum
     end type
 
     type, bind(c) :: latsum_output
-        type(c_ptr) :: sums, words, deferred
+        type(c_ptr) :: sums, words, deferred, field
         integer(c_size_t) :: count
+    end type
+
+    type, bind(c) :: latsum_partition
+        type(c_ptr) :: numbers
+        integer(c_size_t) :: count
+        integer(c_int32_t) :: is_blocks
     end type
 
     type, bind(c) :: latsum_scalar
@@ -165,6 +172,105 @@ module latsum
         type(latsum_output) function latsum_to_deferred(deferred) bind(c)
             import
             type(c_ptr), value :: deferred
+        end function
+
+        type(latsum_output) function latsum_to_field(field) bind(c)
+            import
+            type(c_ptr), value :: field
+        end function
+
+        type(latsum_partition) function latsum_axes(axes, count) bind(c)
+            import
+            type(c_ptr), value :: axes
+            integer(c_size_t), value :: count
+        end function
+
+        type(latsum_partition) function latsum_blocks(sizes, count) bind(c)
+            import
+            type(c_ptr), value :: sizes
+            integer(c_size_t), value :: count
+        end function
+
+        integer(c_int) function latsum_sum_by(backend, x, partition, output) bind(c)
+            import
+            type(c_ptr), value :: backend
+            type(latsum_field), intent(in) :: x
+            type(latsum_partition), value :: partition
+            type(latsum_output), value :: output
+        end function
+
+        integer(c_int) function latsum_norm2_by(backend, x, partition, output) bind(c)
+            import
+            type(c_ptr), value :: backend
+            type(latsum_field), intent(in) :: x
+            type(latsum_partition), value :: partition
+            type(latsum_output), value :: output
+        end function
+
+        integer(c_int) function latsum_inner_product_by(backend, x, y, partition, output) bind(c)
+            import
+            type(c_ptr), value :: backend
+            type(latsum_field), intent(in) :: x, y
+            type(latsum_partition), value :: partition
+            type(latsum_output), value :: output
+        end function
+
+        integer(c_int) function latsum_indexed_sum(backend, x, index, bins, output) bind(c)
+            import
+            type(c_ptr), value :: backend
+            type(latsum_field), intent(in) :: x, index
+            integer(c_size_t), value :: bins
+            type(latsum_output), value :: output
+        end function
+
+        integer(c_int) function latsum_slice_block_inner_product(backend, left, rows, right, columns, axis, momenta, count, output) &
+            bind(c)
+            import
+            type(c_ptr), value :: backend
+            type(latsum_field), intent(in) :: left(*), right(*)
+            integer(c_size_t), value :: rows, columns, axis, count
+            integer(c_int64_t), intent(in) :: momenta(*)
+            type(latsum_output), value :: output
+        end function
+
+        integer(c_int) function latsum_basis_axpy(backend, y, a, is_complex, x, count) bind(c)
+            import
+            type(c_ptr), value :: backend
+            type(latsum_field), intent(in) :: y, x(*)
+            real(c_double), intent(in) :: a(*)
+            integer(c_int32_t), value :: is_complex
+            integer(c_size_t), value :: count
+        end function
+
+        integer(c_int) function latsum_basis_rotate(backend, basis, count, q, is_complex, rows) bind(c)
+            import
+            type(c_ptr), value :: backend
+            type(latsum_field), intent(in) :: basis(*)
+            integer(c_size_t), value :: count, rows
+            real(c_double), intent(in) :: q(*)
+            integer(c_int32_t), value :: is_complex
+        end function
+
+        integer(c_int) function latsum_basis_project(backend, coarse, fine, basis, count) bind(c)
+            import
+            type(c_ptr), value :: backend
+            type(latsum_field), intent(in) :: coarse, fine, basis(*)
+            integer(c_size_t), value :: count
+        end function
+
+        integer(c_int) function latsum_basis_promote(backend, fine, coarse, basis, count) bind(c)
+            import
+            type(c_ptr), value :: backend
+            type(latsum_field), intent(in) :: fine, coarse, basis(*)
+            integer(c_size_t), value :: count
+        end function
+
+        integer(c_int) function latsum_basis_orthonormalize(backend, basis, count, blocks) bind(c)
+            import
+            type(c_ptr), value :: backend
+            type(latsum_field), intent(in) :: basis(*)
+            integer(c_size_t), value :: count
+            integer(c_size_t), intent(in) :: blocks(*)
         end function
 
         integer(c_int) function latsum_vdot(backend, x, y, output) bind(c)

@@ -44,6 +44,9 @@ typedef enum {
   LATSUM_DOUBLE = 2,
   LATSUM_COMPLEX_FLOAT = 3,
   LATSUM_COMPLEX_DOUBLE = 4,
+  // These two are only for the index of `latsum_indexed_sum`.
+  LATSUM_INT32 = 5,
+  LATSUM_INT64 = 6,
 } latsum_type;
 
 // How memory holds a field. Sites are numbered with direction 0 running fastest.
@@ -88,32 +91,6 @@ typedef struct {
   int64_t state[80];
 } latsum_accumulator;
 
-// Where the real sums of a call go. One of the next three functions makes it, and sets one pointer.
-typedef struct {
-  // Room for `count` sums, each rounded once.
-  double *sums;
-  // Room for the words of `count` unrounded sums, which ranks can add.
-  int64_t *words;
-  // It keeps the rounded sums in the back end's memory, and the call does not wait for them.
-  latsum_deferred *deferred;
-  // How many sums there is room for. It must be how many the call gives.
-  size_t count;
-} latsum_output;
-
-// Does one share of a job. It always returns.
-typedef void (*latsum_work)(const void *job, size_t share);
-
-// Threads that the program has already. `latsum_openmp.h` fills this in for OpenMP's.
-typedef struct {
-  // It is passed to both functions, on whichever thread calls latsum.
-  void *context;
-  // How many threads a broadcast from this thread would have now. It is asked on each call.
-  size_t (*count)(void *context);
-  // Calls `work(job, k)` for each k below `shares`, and returns when all have ended. Share k is the
-  // k-th contiguous part of a field. Any order on any threads gives the same result.
-  void (*broadcast)(void *context, size_t shares, latsum_work work, const void *job);
-} latsum_threads;
-
 // A field in memory of your own. Start from zeros: the members after `extents` may stay so.
 typedef struct {
   // It need be aligned only to a real. Only the fields that an update sets are written.
@@ -148,6 +125,44 @@ typedef struct {
   // Room for the members of later releases. These must be 0.
   uint64_t reserved[14];
 } latsum_field;
+
+// Where the real sums of a call go. One of the next four functions makes it, and sets one pointer.
+typedef struct {
+  // Room for `count` sums, each rounded once.
+  double *sums;
+  // Room for the words of `count` unrounded sums, which ranks can add.
+  int64_t *words;
+  // It keeps the rounded sums in the back end's memory, and the call does not wait for them.
+  latsum_deferred *deferred;
+  // It has a site for each bin of a partition or an index, in the back end's memory.
+  const latsum_field *field;
+  // How many sums there is room for. It must be how many the call gives.
+  size_t count;
+} latsum_output;
+
+// Does one share of a job. It always returns.
+typedef void (*latsum_work)(const void *job, size_t share);
+
+// Threads that the program has already. `latsum_openmp.h` fills this in for OpenMP's.
+typedef struct {
+  // It is passed to both functions, on whichever thread calls latsum.
+  void *context;
+  // How many threads a broadcast from this thread would have now. It is asked on each call.
+  size_t (*count)(void *context);
+  // Calls `work(job, k)` for each k below `shares`, and returns when all have ended. Share k is the
+  // k-th contiguous part of a field. Any order on any threads gives the same result.
+  void (*broadcast)(void *context, size_t shares, latsum_work work, const void *job);
+} latsum_threads;
+
+// Sorts the sites of a field into bins. One of the next two functions makes it, and it keeps their pointer.
+typedef struct {
+  // The axes, or the sizes.
+  const size_t *numbers;
+  // How many there are.
+  size_t count;
+  // Not 0 for blocks.
+  uint32_t is_blocks;
+} latsum_partition;
 
 // A real or complex number that the host has, or that is deferred. One of the next four functions makes it.
 typedef struct {
@@ -204,6 +219,83 @@ latsum_status latsum_cuda_new(size_t device, void *stream, latsum_backend **back
 // Frees a back end, or does nothing with null.
 void latsum_backend_free(latsum_backend *backend);
 
+// Adds `a[k] * x[k]` to `y` for each of `count` fields in one pass, with the bits of as many `latsum_axpy`. Complex
+// factors are pairs of doubles.
+//
+// Here and in the next four, the fields of a basis need one type, order and layout.
+latsum_status latsum_basis_axpy(const latsum_backend *backend,
+                                const latsum_field *y,
+                                const double *a,
+                                uint32_t is_complex,
+                                const latsum_field *x,
+                                size_t count);
+
+// Sets `basis[j]` to the sum of `q[j][k] * basis[k]` over all `count` fields, for the first `rows` of them, in place.
+latsum_status latsum_basis_rotate(const latsum_backend *backend,
+                                  const latsum_field *basis,
+                                  size_t count,
+                                  const double *q,
+                                  uint32_t is_complex,
+                                  size_t rows);
+
+// Sets entry k of each site of `coarse` to the inner product of `basis[k]` with `fine` on that block. The extents of
+// `coarse` give the size of a block, and its box must be the blocks of the fine one.
+latsum_status latsum_basis_project(const latsum_backend *backend,
+                                   const latsum_field *coarse,
+                                   const latsum_field *fine,
+                                   const latsum_field *basis,
+                                   size_t count);
+
+// Sets `fine` to the sum of `coarse[k] * basis[k]`, where each site takes the entries of its block.
+latsum_status latsum_basis_promote(const latsum_backend *backend,
+                                   const latsum_field *fine,
+                                   const latsum_field *coarse,
+                                   const latsum_field *basis,
+                                   size_t count);
+
+// Makes the basis orthonormal within each block, by modified Gram-Schmidt. `blocks` has a size for each direction.
+// A vector whose norm on a block is zero is an error, after which those before it are done.
+latsum_status latsum_basis_orthonormalize(const latsum_backend *backend,
+                                          const latsum_field *basis,
+                                          size_t count,
+                                          const size_t *blocks);
+
+// Keeps these axes, and sums over the others. The bins are the sites of the whole lattice of those axes, with the
+// first running fastest.
+latsum_partition latsum_axes(const size_t *axes,
+                             size_t count);
+
+// Blocks with this size along each direction. The bins are the blocks of the field's box, which must be made of whole ones.
+latsum_partition latsum_blocks(const size_t *sizes,
+                               size_t count);
+
+// `latsum_sum` of each bin, as `[bin][real]`.
+latsum_status latsum_sum_by(const latsum_backend *backend,
+                            const latsum_field *x,
+                            latsum_partition partition,
+                            latsum_output output);
+
+// `latsum_norm2` of each bin.
+latsum_status latsum_norm2_by(const latsum_backend *backend,
+                              const latsum_field *x,
+                              latsum_partition partition,
+                              latsum_output output);
+
+// `latsum_inner_product` of each bin, as `[bin][re, im]`.
+latsum_status latsum_inner_product_by(const latsum_backend *backend,
+                                      const latsum_field *x,
+                                      const latsum_field *y,
+                                      latsum_partition partition,
+                                      latsum_output output);
+
+// `latsum_sum` of the sites that have each index, as `[bin][real]`. `index` has one `LATSUM_INT32` or `LATSUM_INT64` on each
+// site of `x`. One that is negative, or is `bins` or more, is an error that names its site.
+latsum_status latsum_indexed_sum(const latsum_backend *backend,
+                                 const latsum_field *x,
+                                 const latsum_field *index,
+                                 size_t bins,
+                                 latsum_output output);
+
 // Makes one that holds no sums yet.
 latsum_status latsum_deferred_new(latsum_deferred **deferred);
 
@@ -246,6 +338,9 @@ latsum_output latsum_to_words(int64_t *words, size_t count);
 // To a deferred result, in place of what that held. It may be a factor of the same call.
 latsum_output latsum_to_deferred(latsum_deferred *deferred);
 
+// To a field of any order, for a call that has bins. A float is the double, rounded again.
+latsum_output latsum_to_field(const latsum_field *field);
+
 // The true sum of `conj(x) * y` over all entries, as two sums: `re` and `im`. No product is rounded, so
 // it does not depend on how the entries are grouped into sites or ordered.
 latsum_status latsum_vdot(const latsum_backend *backend,
@@ -285,6 +380,18 @@ latsum_status latsum_slice_momentum_sums(const latsum_backend *backend,
                                          const int64_t *momenta,
                                          size_t count,
                                          latsum_output output);
+
+// `latsum_block_inner_product` on each slice, with the phase of each of `count` momenta as in
+// `latsum_slice_momentum_sums`: a meson field, as `[slice][momentum][row][column][re, im]`.
+latsum_status latsum_slice_block_inner_product(const latsum_backend *backend,
+                                               const latsum_field *left,
+                                               size_t rows,
+                                               const latsum_field *right,
+                                               size_t columns,
+                                               size_t axis,
+                                               const int64_t *momenta,
+                                               size_t count,
+                                               latsum_output output);
 
 // `latsum_block_inner_product` of `count` fields with themselves, for little more than half the work.
 latsum_status latsum_gram_matrix(const latsum_backend *backend,

@@ -21,6 +21,9 @@ pub enum Type {
     LatsumDouble = 2,
     LatsumComplexFloat = 3,
     LatsumComplexDouble = 4,
+    /// These two are only for the index of `latsum_indexed_sum`.
+    LatsumInt32 = 5,
+    LatsumInt64 = 6,
 }
 
 /// How memory holds a field. Sites are numbered with direction 0 running fastest.
@@ -54,6 +57,7 @@ pub enum Parity {
 
 /// A field in memory of your own. Start from zeros: the members after `extents` may stay so.
 #[repr(C)]
+#[derive(Clone, Copy)]
 pub struct Field {
     /// It need be aligned only to a real. Only the fields that an update sets are written.
     pub data: *const c_void,
@@ -90,11 +94,26 @@ pub struct Field {
 
 const ENTRIES: [Entry; 4] = [Entry::F32, Entry::F64, Entry::Complex32, Entry::Complex64];
 
+/// The reals that have the size of each type of index.
+const INDICES: [Type; 2] = [Type::LatsumFloat, Type::LatsumDouble];
+
+fn index_type(entry_type: u32) -> Result<u32, Failure> {
+    meaning(
+        "index: entry_type",
+        entry_type,
+        Type::LatsumInt32 as u32,
+        &INDICES.map(|real| real as u32),
+    )
+}
+
 /// Describes a plain array of `length` entries of a `latsum_type`, as a line of sites with one entry each.
 #[unsafe(no_mangle)]
 pub extern "C" fn latsum_array(data: *const c_void, entry_type: u32, length: usize) -> Field {
     // The call that takes the field reports a wrong type.
-    let entry_bytes = meaning("", entry_type, 1, &ENTRIES).map_or(0, Entry::bytes);
+    let entry_bytes = match meaning("", entry_type, 1, &ENTRIES) {
+        Ok(entry) => entry.bytes(),
+        Err(_) => index_type(entry_type).map_or(0, |real| ENTRIES[real as usize - 1].bytes()),
+    };
     // SAFETY: zeros are valid for each member.
     let mut field: Field = unsafe { std::mem::zeroed() };
     (field.entries, field.dimensions, field.extents[0]) = (1, 1, length);
@@ -123,6 +142,16 @@ pub(crate) unsafe fn array(name: &'static str, field: *const Field) -> Result<Ar
     // SAFETY: the caller's promise.
     let field = unsafe { input(name, field, 1) }?;
     field[0].array(name.into())
+}
+
+/// Integers, described as reals of their size.
+///
+/// # Safety
+/// As for [`arrays`].
+pub(crate) unsafe fn index_array(field: *const Field) -> Result<Array, Failure> {
+    // SAFETY: the caller's promise.
+    let field = unsafe { input("index", field, 1) }?[0];
+    Field { entry_type: index_type(field.entry_type)?, ..field }.array("index".into())
 }
 
 /// What a member's constant stands for. The constants count from `first`.

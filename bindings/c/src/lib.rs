@@ -4,6 +4,8 @@
 
 mod accumulator;
 mod backend;
+mod basis;
+mod binned;
 mod deferred;
 mod extrema;
 mod field;
@@ -19,6 +21,8 @@ mod updates;
 
 pub use self::accumulator::*;
 pub use self::backend::*;
+pub use self::basis::*;
+pub use self::binned::*;
 pub use self::deferred::*;
 pub use self::extrema::*;
 pub use self::field::*;

@@ -1,14 +1,14 @@
 //! Where the sums of a call go.
 
-use std::ptr::null_mut;
+use std::ptr::{null, null_mut};
 
 use latsum::ExactSum;
-use latsum_erased::{Failure, Operation, Started};
+use latsum_erased::{Array, Failure, Operation, Started};
 
 use crate::pointers::{Room, input};
-use crate::{Backend, Deferred, Words, device};
+use crate::{Backend, Deferred, Field, Words, array, device};
 
-/// Where the real sums of a call go. One of the next three functions makes it, and sets one pointer.
+/// Where the real sums of a call go. One of the next four functions makes it, and sets one pointer.
 #[repr(C)]
 pub struct Output {
     /// Room for `count` sums, each rounded once.
@@ -17,12 +17,14 @@ pub struct Output {
     pub words: *mut i64,
     /// It keeps the rounded sums in the back end's memory, and the call does not wait for them.
     pub deferred: *mut Deferred,
+    /// It has a site for each bin of a partition or an index, in the back end's memory.
+    pub field: *const Field,
     /// How many sums there is room for. It must be how many the call gives.
     pub count: usize,
 }
 
 const NOWHERE: Output =
-    Output { sums: null_mut(), words: null_mut(), deferred: null_mut(), count: 0 };
+    Output { sums: null_mut(), words: null_mut(), deferred: null_mut(), field: null(), count: 0 };
 
 /// To `count` doubles.
 #[unsafe(no_mangle)]
@@ -42,6 +44,12 @@ pub extern "C" fn latsum_to_deferred(deferred: *mut Deferred) -> Output {
     Output { deferred, ..NOWHERE }
 }
 
+/// To a field of any order, for a call that has bins. A float is the double, rounded again.
+#[unsafe(no_mangle)]
+pub extern "C" fn latsum_to_field(field: *const Field) -> Output {
+    Output { field, ..NOWHERE }
+}
+
 /// An output whose pointer has been checked.
 pub(crate) enum Destination {
     Doubles(Room<f64>),
@@ -50,13 +58,28 @@ pub(crate) enum Destination {
 }
 
 impl Output {
+    /// The field, if that is its one pointer.
+    ///
+    /// # Safety
+    /// As for `checked`.
+    pub(crate) unsafe fn field(&self) -> Result<Option<Array>, Failure> {
+        let is_alone = self.sums.is_null() && self.words.is_null() && self.deferred.is_null();
+        // SAFETY: the caller's promise.
+        (is_alone && !self.field.is_null())
+            .then(|| unsafe { array("the output", self.field) })
+            .transpose()
+    }
+
     /// # Safety
     /// Its pointers must be valid or null.
     pub(crate) unsafe fn checked(self) -> Result<Destination, Failure> {
-        let Self { sums, words, deferred, count } = self;
+        let Self { sums, words, deferred, field, count } = self;
         // SAFETY: the caller's promise.
         unsafe {
             match [sums.is_null(), words.is_null(), deferred.is_null()] {
+                _ if !field.is_null() => Err(Failure::Argument(format!(
+                    "the output is the field at {field:p}, which needs a call that has bins, and no other pointer"
+                ))),
                 [_, true, true] => Destination::doubles("the output", sums, count),
                 [true, false, true] => Destination::words(words, count),
                 [true, true, false] => {

@@ -1,6 +1,6 @@
 //! Reductions that take an output.
 
-use latsum_erased::Operation;
+use latsum_erased::{Failure, Operation};
 
 use crate::pointers::input;
 use crate::{Backend, Field, Output, Status, array, arrays, guard, reduce};
@@ -95,11 +95,50 @@ pub unsafe extern "C" fn latsum_slice_momentum_sums(
 ) -> Status {
     // SAFETY: the caller's promise.
     guard(|| unsafe {
-        let (described, len) = (array("x", x)?, (*x).dimensions - 1);
-        let numbers = input("momenta", momenta, count.saturating_mul(len))?;
-        let mut momenta = latsum::internal::reserve(count)?;
-        momenta.extend((0..count).map(|k| &numbers[k * len..][..len]));
+        let (described, momenta) = (array("x", x)?, listed(momenta, count, (*x).dimensions)?);
         reduce(backend, Operation::SliceMomentumSums(&described, axis, &momenta), output.checked()?)
+    })
+}
+
+/// # Safety
+/// As for [`input`].
+unsafe fn listed<'a>(
+    momenta: *const i64,
+    count: usize,
+    dimensions: usize,
+) -> Result<Vec<&'a [i64]>, Failure> {
+    let len = dimensions - 1;
+    // SAFETY: the caller's promise.
+    let numbers = unsafe { input("momenta", momenta, count.saturating_mul(len)) }?;
+    let mut momenta = latsum::internal::reserve(count)?;
+    momenta.extend((0..count).map(|k| &numbers[k * len..][..len]));
+    Ok(momenta)
+}
+
+/// `latsum_block_inner_product` on each slice, with the phase of each of `count` momenta as in
+/// `latsum_slice_momentum_sums`: a meson field, as `[slice][momentum][row][column][re, im]`.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn latsum_slice_block_inner_product(
+    backend: *const Backend,
+    left: *const Field,
+    rows: usize,
+    right: *const Field,
+    columns: usize,
+    axis: usize,
+    momenta: *const i64,
+    count: usize,
+    output: Output,
+) -> Status {
+    // SAFETY: the caller's promise.
+    guard(|| unsafe {
+        let sides = [arrays("left", left, rows)?, arrays("right", right, columns)?];
+        let momenta =
+            if rows > 0 { listed(momenta, count, (*left).dimensions)? } else { Vec::new() };
+        reduce(
+            backend,
+            Operation::SliceBlockInnerProduct(&sides[0], &sides[1], axis, &momenta),
+            output.checked()?,
+        )
     })
 }
 

@@ -6,7 +6,10 @@ use crate::{Backend, Field, Output, Scalar, Status, array, device, guard, reduce
 
 /// # Safety
 /// As for [`reduce`].
-unsafe fn update(backend: *const Backend, operation: Operation<'_>) -> Result<(), Failure> {
+pub(crate) unsafe fn update(
+    backend: *const Backend,
+    operation: Operation<'_>,
+) -> Result<(), Failure> {
     // SAFETY: the caller's promise.
     unsafe { device(backend)?.start(operation, false) }.map(drop)
 }

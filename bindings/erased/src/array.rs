@@ -30,6 +30,22 @@ impl Entry {
     }
 }
 
+/// Evaluates `$body` with `$T` as the type of an entry.
+macro_rules! by_entry {
+    ($entry:expr, $T:ident => $body:expr) => {
+        by_entry!($entry, $T => $body; F32: f32, F64: f64, Complex32: latsum::Complex<f32>, Complex64: latsum::Complex<f64>)
+    };
+    ($entry:expr, $T:ident => $body:expr; $($variant:ident: $type:ty),*) => {
+        match $entry {
+            $($crate::Entry::$variant => {
+                type $T = $type;
+                $body
+            })*
+        }
+    };
+}
+pub(crate) use by_entry;
+
 impl fmt::Display for Entry {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(["float", "double", "complex float", "complex double"][*self as usize])

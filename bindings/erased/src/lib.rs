@@ -2,15 +2,19 @@
 //! bindings. It turns each array into a view, and calls latsum on that.
 
 mod array;
+mod basis;
+mod binned;
 mod factor;
 mod operation;
 mod overlap;
 
 use latsum::internal::{self, Flat, Operator, Sums};
-use latsum::{Complex, Cpu, Cuda, Extremum, Lattice};
+use latsum::{Backend, Complex, Cpu, Cuda, Extremum, Lattice};
 
-use self::array::Borrower;
 pub use self::array::{Array, Entry};
+use self::array::{Borrower, by_entry};
+pub use self::basis::{Basis, Factors};
+pub use self::binned::Binned;
 pub use self::factor::Factor;
 pub use self::operation::Operation;
 
@@ -108,6 +112,11 @@ impl Device {
         })
     }
 
+    /// Waits for all the work that is queued.
+    pub fn synchronize(&self) -> Result<(), Failure> {
+        Ok(either!(Device: self, |backend| backend.synchronize())?)
+    }
+
     /// Arithmetic on two factors.
     pub fn compute(
         &self,
@@ -127,10 +136,7 @@ impl Device {
         // SAFETY: the caller's promise.
         either!(Device: self, |backend| unsafe {
             Ok(match (sought, x.entry) {
-                (Sought::MaxSiteNorm2, Entry::F32) => x.view::<Vec<f32>, _>(backend)?.max_site_norm2(),
-                (Sought::MaxSiteNorm2, Entry::F64) => x.view::<Vec<f64>, _>(backend)?.max_site_norm2(),
-                (Sought::MaxSiteNorm2, Entry::Complex32) => x.view::<Vec<Complex<f32>>, _>(backend)?.max_site_norm2(),
-                (Sought::MaxSiteNorm2, Entry::Complex64) => x.view::<Vec<Complex<f64>>, _>(backend)?.max_site_norm2(),
+                (Sought::MaxSiteNorm2, entry) => by_entry!(entry, E => x.view::<Vec<E>, _>(backend)?.max_site_norm2()),
                 (_, entry) if x.entries != 1 || !matches!(entry, Entry::F32 | Entry::F64) => {
                     return Err(Failure::Argument(format!(
                         "{} needs one real on each site, but has {} of type {entry}",

@@ -4,7 +4,7 @@ use latsum::internal::{Flat, Started};
 use latsum::{FixedSite, LatticeMut, Real, Site};
 
 use crate::array::Borrower;
-use crate::{Array, Entry, Factor, Failure};
+use crate::{Array, Basis, Binned, Entry, Factor, Failure};
 
 /// Each is latsum's operation of that name, on slices if it has an axis.
 #[derive(Clone, Copy)]
@@ -18,7 +18,11 @@ pub enum Operation<'a> {
     Vdot(&'a Array, &'a Array),
     Vnorm2(&'a Array),
     BlockInnerProduct(&'a [Array], &'a [Array]),
+    SliceBlockInnerProduct(&'a [Array], &'a [Array], usize, &'a [&'a [i64]]),
     GramMatrix(&'a [Array]),
+    /// With the field that takes its results, if any does.
+    Binned(Binned<'a>, Option<&'a Array>),
+    Basis(Basis<'a>),
     Assign {
         y: &'a Array,
         x: &'a Array,
@@ -69,7 +73,11 @@ impl Operation<'_> {
             | Assign { y: first, x: second }
             | Axpby { y: first, x: second, .. }
             | AxpyVnorm2 { y: first, x: second, .. } => (Some(first.entry), Some(second.entry)),
-            BlockInnerProduct(left, right) => (common_entry(left)?, common_entry(right)?),
+            BlockInnerProduct(left, right) | SliceBlockInnerProduct(left, right, ..) => {
+                (common_entry(left)?, common_entry(right)?)
+            }
+            Self::Binned(reduction, _) => return Ok(reduction.entries()),
+            Self::Basis(operation) => operation.entries()?,
             GramMatrix(fields) => (common_entry(fields)?, None),
             AxpbyNorm2 { z, x, y, .. } => (common_entry([z, y])?, Some(x.entry)),
             CgUpdate { x, p, r, q, .. } => (Some(x.entry), common_entry([p, r, q])?),
@@ -115,6 +123,18 @@ impl Operation<'_> {
                 let right = right.iter().map(second).collect::<Result<Vec<_>, _>>()?;
                 flat.block_inner_product(backend, &firsts(left)?, &right)
             }
+            Self::SliceBlockInnerProduct(left, right, axis, momenta) => {
+                let right = right.iter().map(second).collect::<Result<Vec<_>, _>>()?;
+                flat.slice_block_inner_product(backend, (&firsts(left)?, &right), axis, momenta)
+            }
+            // SAFETY: the caller's promise.
+            Self::Binned(reduction, to) => {
+                Ok(unsafe { reduction.run::<E, F, B>(backend, flat, to) }?)
+            }
+            // SAFETY: likewise.
+            Self::Basis(operation) => {
+                unsafe { operation.run::<E, F, B>(backend) }.map(|()| flat.nothing(backend))?
+            }
             Self::GramMatrix(fields) => flat.gram_matrix(backend, &firsts(fields)?),
             Self::Assign { y, x } => {
                 updated(y, x)?.assign(&second(x)?).and_then(|()| flat.nothing(backend))
@@ -143,7 +163,9 @@ impl Operation<'_> {
     }
 }
 
-fn common_entry<'a>(arrays: impl IntoIterator<Item = &'a Array>) -> Result<Option<Entry>, Failure> {
+pub(crate) fn common_entry<'a>(
+    arrays: impl IntoIterator<Item = &'a Array>,
+) -> Result<Option<Entry>, Failure> {
     let mut arrays = arrays.into_iter();
     let Some(first) = arrays.next() else { return Ok(None) };
     match arrays.find(|other| other.entry != first.entry) {

@@ -28,9 +28,13 @@ pub(crate) fn raised(failure: impl Into<Failure>) -> PyErr {
             ))
         }
         Failure::Argument(_)
-        | Failure::Latsum(Error::Shape(_) | Error::Axes { .. } | Error::SerialisedSum { .. }) => {
-            PyValueError::new_err(message)
-        }
+        | Failure::Latsum(
+            Error::Shape(_)
+            | Error::Bin { .. }
+            | Error::DependentBasis { .. }
+            | Error::Axes { .. }
+            | Error::SerialisedSum { .. },
+        ) => PyValueError::new_err(message),
         Failure::Latsum(Error::File { cause: FileError::UnnamedAxes { .. }, .. }) => {
             LatsumError::new_err(message + "; name them with axes=")
         }

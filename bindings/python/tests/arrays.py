@@ -39,6 +39,8 @@ def all_results(a: Any, b: Any, site_axes: int) -> list[latsum.ExactSum]:
         latsum.slice_sum(a, 2, site_axes=site_axes, exact=True),
         latsum.norm2(a, site_axes=site_axes, exact=True),
         latsum.inner_product(a, b, site_axes=site_axes, exact=True),
+        latsum.sum(a, (0, 2), site_axes=site_axes, exact=True),
+        latsum.inner_product(a, b, 1, site_axes=site_axes, exact=True),
         latsum.vdot(a, b, exact=True),
         latsum.vnorm2(a, exact=True),
         latsum.block_inner_product([a, b], [b], site_axes=site_axes, exact=True),

@@ -10,6 +10,7 @@ import pytest
 
 import latsum
 from arrays import ARRANGEMENTS, DTYPES, all_results, noise
+from test_bins import check_basis
 from test_files import twisted_links
 
 pytestmark = pytest.mark.gpu
@@ -38,6 +39,15 @@ def test_arrays_give_the_bits_of_numpy(copy: Callable[[Any], Any], dtype: str) -
         expected = all_results(a, b, site_axes)
         for name, arrange in ARRANGEMENTS.items():
             assert all_results(arrange(a, copy), arrange(b, copy), site_axes) == expected, name
+
+
+@LIBRARIES
+def test_bins_and_bases_are_those_of_numpy(copy: Callable[[Any], Any]) -> None:
+    a, index = noise("complex128", 1), np.random.default_rng(1).integers(0, 9, (6, 4, 5))
+    for dtype in "int64", "int32", "uint8":
+        found = latsum.indexed_sum(copy(a), copy(index.astype(dtype)), 9, site_axes=2)
+        assert np.array_equal(found, latsum.indexed_sum(a, index, 9, site_axes=2))
+    check_basis(copy, lambda array: np.array(array.tolist()))
 
 
 @LIBRARIES

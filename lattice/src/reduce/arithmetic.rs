@@ -46,7 +46,7 @@ joined! {
     finish(sum, _) = sum;
 }
 
-/// The state is the wrapped sum, and how many times 2⁶⁴ that lacks.
+/// The plan of an integer that a body returns. Its state is the wrapped sum, and how many times 2⁶⁴ that lacks.
 pub struct IntegerSum;
 
 joined! {

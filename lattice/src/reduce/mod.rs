@@ -8,6 +8,7 @@ mod search;
 use std::marker::PhantomData;
 
 use self::arithmetic::Factor;
+pub use self::arithmetic::IntegerSum;
 pub use self::logic::Kept;
 use self::logic::Logic;
 use self::plan::joined;

@@ -1,10 +1,11 @@
 //! The long accumulator and its one rounding.
 //!
-//! Contract: nothing here rounds but `to_f64` and `to_f32`. All but the rare product is integer
+//! Contract: nothing in this file rounds but `to_f64` and `to_f32`. All but the rare product is integer
 //! arithmetic, so the floating-point mode of the thread does not matter.
 
 mod accumulators;
 mod bytes;
+mod estimate;
 mod terms;
 mod window;
 mod windows;
@@ -15,6 +16,7 @@ use std::iter::Sum;
 use std::ops::{Add, AddAssign, Neg, Range, Sub, SubAssign};
 
 pub(crate) use accumulators::{Accumulators, Partial, Partials};
+pub(crate) use estimate::{Estimate, Estimator};
 pub(crate) use terms::Terms;
 pub(crate) use window::{Window, from_bits};
 pub(crate) use windows::Windows;

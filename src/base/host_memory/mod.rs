@@ -57,10 +57,14 @@ pub(crate) struct Scratch {
     /// Only `drop` takes it.
     buffer: Option<HostBuffer>,
     len: usize,
+    is_kept: bool,
 }
 
 static IDLE: Mutex<Vec<HostBuffer>> = Mutex::new(Vec::new());
 const MOST_IDLE: usize = 8;
+
+/// One thread clears more than this no sooner than a team gets fresh pages.
+const MOST_CLEARED_BYTES: usize = 32 << 20;
 
 impl Scratch {
     pub(crate) fn new(len: usize) -> Result<Self> {
@@ -74,14 +78,23 @@ impl Scratch {
                 HostBuffer::untouched(len)?
             }
         };
-        Ok(Self { buffer: Some(buffer), len })
+        Ok(Self { buffer: Some(buffer), len, is_kept: true })
+    }
+
+    pub(crate) fn zeroed(len: usize) -> Result<Self> {
+        if len > MOST_CLEARED_BYTES {
+            return Ok(Self { buffer: Some(HostBuffer::untouched(len)?), len, is_kept: false });
+        }
+        let mut scratch = Self::new(len)?;
+        scratch.fill(0);
+        Ok(scratch)
     }
 }
 
 impl Drop for Scratch {
     fn drop(&mut self) {
         let mut idle = unpoisoned(IDLE.lock());
-        if idle.len() < MOST_IDLE {
+        if self.is_kept && idle.len() < MOST_IDLE {
             idle.extend(self.buffer.take());
         }
     }

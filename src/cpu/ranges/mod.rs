@@ -3,6 +3,7 @@
 //! A body leaves the terms of one tile in columns. Only that loop is compiled for each body, and
 //! only the passes over the columns for each plan.
 
+mod bins;
 mod buffers;
 mod reduce;
 mod scan;
@@ -26,7 +27,7 @@ use super::workers::Size;
 use super::{Cpu, Simd};
 use crate::base::Stack;
 use crate::error::Result;
-use crate::work::{Bounds, Fault, RangeSignature, RangeWork, Totals, finish_range};
+use crate::work::{Bounds, Fault, RangeSignature, RangeWork, Table, Totals, finish_range};
 
 /// What a position costs at the least, in bytes.
 const LEAST_COST: usize = 8;
@@ -80,6 +81,18 @@ pub(crate) fn run<P: Plan>(
     }
 }
 
+/// Runs a body whose terms go to a table.
+pub(crate) fn run_into_bins<P: Plan>(
+    cpu: &Cpu,
+    body: &Body<'_>,
+    work: &mut RangeWork<'_, Cpu>,
+    (mut table, mut totals): (Table<'_, Cpu>, Totals),
+) -> Result<Totals> {
+    let job = prepare(cpu, body, work, RangeSignature::of::<P>(), Joins::of::<P>(cpu.simd))?;
+    bins::run(cpu, &job, &mut table, &mut totals)?;
+    Ok(totals.with_fault(job.fault.into_inner().unwrap_or_default()))
+}
+
 /// The words of the rounded sums and of the state.
 type Outcome = Result<(Vec<u64>, Vec<u64>), Fault>;
 
@@ -90,6 +103,23 @@ fn sums_and_state(
     signature: RangeSignature,
     joins: Joins,
 ) -> Result<Outcome> {
+    let (scan, start) = (work.scan, work.start);
+    let job = prepare(cpu, body, work, signature, joins)?;
+    let (sums, state) = job.arguments[start..].split_at(signature.sums);
+    let found = match scan {
+        Some(scan) => (sums.to_vec(), scan::run(cpu, &job, scan, state)?),
+        None => reduce::run(cpu, &job, sums, state)?,
+    };
+    Ok(job.fault.into_inner().map_or(Ok(found), Err))
+}
+
+fn prepare<'a>(
+    cpu: &Cpu,
+    body: &'a Body<'a>,
+    work: &'a mut RangeWork<'_, Cpu>,
+    signature: RangeSignature,
+    joins: Joins,
+) -> Result<Loop<'a>> {
     let buffers = work.buffers.iter_mut().map(|buffer| RawBuffer::new(buffer, &work.bounds));
     let (buffers, bounds, width): (Vec<_>, _, _) =
         (buffers.collect(), &work.bounds, simd::width(cpu.simd));
@@ -108,7 +138,7 @@ fn sums_and_state(
         let own = Strides::digits_of::<{ Geometry::MAX_DIMENSIONS }>(lane, &bounds.extents);
         lanes.iter_mut().zip(own).for_each(|(digits, digit)| digits[lane] = digit);
     }
-    let job = Loop {
+    Ok(Loop {
         body,
         simd: cpu.simd,
         bounds,
@@ -123,11 +153,5 @@ fn sums_and_state(
         stride: Strides::digits_of(width, &bounds.extents),
         stack: Stack::for_body(work.largest_object(signature))?,
         fault: OnceLock::new(),
-    };
-    let (sums, state) = work.starting_value(signature);
-    let found = match work.scan {
-        Some(scan) => (sums.to_vec(), scan::run(cpu, &job, scan, state)?),
-        None => reduce::run(cpu, &job, sums, state)?,
-    };
-    Ok(job.fault.into_inner().map_or(Ok(found), Err))
+    })
 }

@@ -154,6 +154,24 @@ impl<I: Isa> RangeContext<Floats<I>> for IndexVector<'_, I> {
     }
 
     #[inline(always)]
+    fn scatter<T: Element>(
+        self,
+        buffer: usize,
+        mask: LaneMask<I>,
+        offset: Integers<I>,
+        word: Words<I>,
+    ) {
+        let buffer = &self.visit.job.buffers[buffer];
+        let offsets = (mask & self.active()).select_int(offset, -1).to_word().to_array();
+        for (&offset, word) in offsets[..I::WIDTH].iter().zip(word.to_array()) {
+            if (offset as usize) < buffer.len {
+                // SAFETY: it lies in a row of this position's, in a buffer that is borrowed to be written.
+                unsafe { buffer.data.cast::<T>().add(offset as usize).write(T::narrowed(word)) };
+            }
+        }
+    }
+
+    #[inline(always)]
     fn fail_where(self, mask: LaneMask<I>, cause: Cause, value: Integers<I>) {
         if mask.any() {
             std::hint::cold_path();
@@ -214,6 +232,35 @@ impl<I: Isa> RangeContext<Floats<I>> for IndexVector<'_, I> {
             join_last_two(&mut subtrees);
         }
         if let Some((root, _)) = subtrees.pop() { root } else { P::identity().splat() }
+    }
+
+    #[inline(always)]
+    fn prefixes<P: Plan>(
+        self,
+        count: Integers<I>,
+        step: impl Fn(
+            Integers<I>,
+            In<P::State, Floats<I>>,
+        ) -> (In<P::State, Floats<I>>, In<P::State, Floats<I>>),
+    ) -> In<P::State, Floats<I>> {
+        // Whole subtrees, each after the prefix before it.
+        let (mut subtrees, mut prefix) = (Vec::new(), P::identity().splat());
+        let mut last = prefix;
+        self.repeat(
+            count,
+            inlined!(|k, lanes| {
+                let (mut root, other) = step(k.into(), prefix);
+                last = value::select::<P::State, Floats<I>>(lanes, other, last);
+                for _ in 0..k.trailing_ones() {
+                    if let Some((before, left)) = subtrees.pop() {
+                        (prefix, root) = (before, P::join(left, root));
+                    }
+                }
+                subtrees.push((prefix, root));
+                prefix = P::join(prefix, root);
+            }),
+        );
+        last
     }
 
     #[inline(always)]

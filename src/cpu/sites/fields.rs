@@ -3,6 +3,7 @@
 use std::cell::Cell;
 
 use latsum_lattice::addressing::{Addressing, Axis, Point, Shift};
+use latsum_lattice::blocks::Blocks;
 use latsum_lattice::halo::Halo;
 use latsum_lattice::order::{Halves, Placement};
 use latsum_lattice::{Order, Precision};
@@ -30,6 +31,7 @@ thread_local! {
 
 /// Must not outlive the work that it was made from.
 pub(super) struct Fields {
+    /// The call's fields, and then the others of each list.
     pub(super) all: Reused<Vec<RawField>>,
     /// The numbers of those that have a staged copy of their own.
     pub(super) staged: Reused<Vec<(usize, Transposer)>>,
@@ -48,6 +50,7 @@ pub(super) struct Fields {
 unsafe impl Sync for Fields {}
 
 /// Its size is that of its layout: `Operand` has checked that.
+#[derive(Clone)]
 pub(super) struct RawField {
     pub(super) data: *mut u8,
     pub(super) precision: Precision,
@@ -68,6 +71,10 @@ pub(super) struct RawField {
     pub(super) interior: Interior,
     /// With the memory of its slots.
     halo: Option<Box<(Halo, *const u8)>>,
+    /// Those of a coarse field.
+    blocks: Option<Box<Blocks>>,
+    /// Where the others of its list start among all.
+    others: usize,
 }
 
 impl Fields {
@@ -78,16 +85,21 @@ impl Fields {
         work: &mut SiteWork<'_, Cpu>,
         traversal: &Traversal<'_>,
     ) -> Self {
-        let (sites, geometry) = (&traversal.sites, work.layout.geometry());
+        let (sites, geometry, blocks) = (&traversal.sites, work.layout.geometry(), work.blocks);
         let (mut all, mut staged) = (Reused::take(&ALL), Reused::take(&STAGED));
         all.clear();
         staged.clear();
-        let bytes: usize = work.fields.iter().map(|field| field.access.memory().len()).sum();
+        let bytes: usize = work
+            .fields
+            .iter()
+            .map(|field| field.access.memory().len() * (1 + field.others.len()))
+            .sum();
         let are_large = are_uncached(bytes / threads);
         // Work in place needs them only to prefetch.
         let needed = if staging.is_some() || are_large { work.fields.len() } else { 0 };
         all.extend(work.fields[..needed].iter_mut().map(|field| {
             let addressing = field.addressing(geometry);
+            let has_slots = !field.is_coarse && addressing.has_slots_of(sites);
             let same_nodes = |(a, b): (&Axis, &Axis)| a.nodes == b.nodes;
             RawField {
                 data: field.access.pointer(),
@@ -96,10 +108,11 @@ impl Fields {
                 is_written: field.access.is_written(),
                 placement: field.placement,
                 copy: None,
-                is_direct: field.placement.is_packed() && addressing.has_slots_of(sites),
-                has_same_slots: !field.placement.has_halves() && addressing.has_slots_of(sites),
+                is_direct: field.placement.is_packed() && has_slots,
+                has_same_slots: !field.placement.has_halves() && has_slots,
                 halves: field.halves(),
                 has_same_nodes: sites.is_regular()
+                    && !field.is_coarse
                     && field.placement.is_packed()
                     && addressing.has_nodes
                     && addressing.axes().iter().zip(sites.axes()).all(same_nodes),
@@ -107,8 +120,17 @@ impl Fields {
                 addressing,
                 halo: (field.ghosts.as_ref())
                     .map(|ghosts| Box::new((ghosts.halo.clone(), ghosts.buffer.as_ptr()))),
+                blocks: blocks.filter(|_| field.is_coarse).map(Box::new),
+                others: 0,
             }
         }));
+        for (list, field) in work.fields[..needed].iter_mut().enumerate() {
+            all[list].others = all.len();
+            for other in &mut field.others {
+                let member = RawField { data: other.pointer(), ..all[list].clone() };
+                all.push(member);
+            }
+        }
         let staged_bytes =
             staging.map_or(0, |simd| stage(simd, &mut all, &mut staged, &work.stencils, traversal));
         let is_stream = |&(k, field): &(usize, &RawField)| {
@@ -118,18 +140,25 @@ impl Fields {
             let follows_traversal = field.has_same_slots && is_dense && !work.stencils.contains(&k);
             is_new && follows_traversal && field.site_bytes() <= MOST_CACHED_SITE_BYTES
         };
-        let streams: PerField<_> = (all.iter().enumerate())
-            .filter(|field| are_large && traversal.keeps_outer_sites() && is_stream(field))
-            .map(|(_, field)| {
-                (field.data.cast_const(), field.site_bytes() * field.placement.copies)
-            })
-            .collect();
+        // To ask for all of a long list at once would stall, and the hardware follows each field well.
+        let streams: PerField<_> = (all[..if work.has_lists() { 0 } else { needed }]
+            .iter()
+            .enumerate())
+        .filter(|field| are_large && traversal.keeps_outer_sites() && is_stream(field))
+        .map(|(_, field)| (field.data.cast_const(), field.site_bytes() * field.placement.copies))
+        .collect();
         let widest = streams.iter().map(|&(_, bytes)| bytes).fold(1, usize::max);
         let run = traversal.unbroken_slots().min(geometry.volume() / threads) * widest;
         let streams_are_long = are_long(streams.len(), bytes, run);
         let sites_ahead =
             if streams_are_long { 0 } else { (PREFETCH_BYTES / widest).next_multiple_of(COLUMNS) };
         Self { all, staged, staged_bytes, streams, sites_ahead, streams_are_long, are_large }
+    }
+
+    /// The number of one field of a list.
+    #[inline(always)]
+    pub(super) fn member(&self, list: usize, member: usize) -> usize {
+        if member == 0 { list } else { self.all[list].others + member - 1 }
     }
 
     pub(super) fn has_streams(&self) -> bool {
@@ -222,6 +251,9 @@ impl RawField {
     /// The address of the site at `shift` from a point, which may be a ghost's.
     #[inline]
     pub(super) fn neighbour(&self, point: &Point, shift: &Shift) -> *mut u8 {
+        if let Some(blocks) = &self.blocks {
+            return self.address(blocks.bin(point));
+        }
         let Some((halo, ghosts)) = self.halo.as_deref() else {
             let slot = self.addressing.slot(point, shift);
             let in_half =

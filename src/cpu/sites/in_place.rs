@@ -222,7 +222,7 @@ impl<I: Isa> LocalContext<Floats<I>> for InPlace<'_, I> {
     instructions! {
         scalar(self, position: usize) -> Floats<I> = Floats::constant(self.plan.scalars[position]);
         reals(self, _: usize) -> usize = self.plan.reals;
-        place_like(self, field: usize, _: usize) -> *mut u8 = self.plan.fields[field];
+        place(self, field: usize) -> *mut u8 = self.plan.fields[field];
         partwise(self) -> Self = Self { is_partwise: true, ..self };
         swap_parts(self, [a, b]: [Floats<I>; 2]) -> [Floats<I>; 2] =
             if self.keeps_pairs() { [swap_in_pairs(a), swap_in_pairs(b)] } else { [b, a] };

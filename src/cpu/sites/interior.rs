@@ -6,6 +6,7 @@ use latsum_lattice::addressing::{Addressing, Axis, Point, Shift};
 const DIRECTIONS: usize = Geometry::MAX_DIMENSIONS;
 
 /// Where the sites of one virtual node lie in a field, in reals.
+#[derive(Clone)]
 pub(super) struct Interior {
     origin: usize,
     extents: [usize; DIRECTIONS],

@@ -14,7 +14,7 @@ use crate::base::exact::Partials;
 use crate::base::{Reused, inlined};
 use crate::cpu::Simd;
 use crate::cpu::columns::{COLUMNS, ColumnSums, DOUBLE_ROWS, Summand, Tile};
-use crate::cpu::simd::{Arithmetic, Floats, Isa, Lanewise, MAX_WIDTH};
+use crate::cpu::simd::{Arithmetic, Floats, Isa, Lanewise, MAX_DOUBLES, MAX_WIDTH};
 
 #[derive(Clone, Copy, Default)]
 #[repr(align(64))]
@@ -81,6 +81,8 @@ struct Buffers {
     gathered: RefCell<Vec<[u64; MAX_WIDTH]>>,
     /// The present row of each staged field.
     copies: Vec<Cell<Line>>,
+    /// What the function has set aside.
+    kept: Vec<Cell<[u64; MAX_DOUBLES]>>,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -96,18 +98,22 @@ struct Scattered {
 
 impl Drop for Step<'_> {
     fn drop(&mut self) {
-        let Buffers { terms, gathered, .. } = &mut *self.buffers;
-        if size_of_val(&terms[..]) + size_of_val(&gathered.get_mut()[..]) > MOST_KEPT_BYTES {
+        let Buffers { terms, gathered, copies, .. } = &mut *self.buffers;
+        if size_of_val(&terms[..]) + size_of_val(&copies[..]) + size_of_val(&gathered.get_mut()[..])
+            > MOST_KEPT_BYTES
+        {
             *self.buffers = Buffers::default();
         }
     }
 }
 
 impl<'a> Step<'a> {
-    pub(super) fn new(job: &'a SiteLoop<'a>, batches: Range<usize>, columns: ColumnSums) -> Self {
-        let results = batches.len() * (job.signature.sums + job.signature.maxima);
+    pub(super) fn new(job: &'a SiteLoop<'a>, columns: ColumnSums) -> Self {
+        let results =
+            job.batches.min(job.batches_per_round) * (job.signature.sums + job.signature.maxima);
         let mut buffers = Reused::take(&BUFFERS);
-        let Buffers { terms, lane_points, scattered, copies, .. } = &mut *buffers;
+        let Buffers { terms, lane_points, scattered, copies, kept, .. } = &mut *buffers;
+        kept.resize(job.kept, Cell::default());
         terms.resize(terms.len().max(results).max(job.signature.streams), Cell::default());
         let lines = job.fields.staged_bytes.div_ceil(size_of::<Line>());
         copies.resize(copies.len().max(lines), Cell::default());
@@ -115,7 +121,7 @@ impl<'a> Step<'a> {
         scattered.get_mut().clear();
         Self {
             job,
-            batches,
+            batches: 0..0,
             slots: [0; _],
             len: 0,
             ahead: [0; _],
@@ -140,6 +146,18 @@ impl<'a> Step<'a> {
         }
     }
 
+    /// Runs the function on the step's sites, for one round of batches.
+    #[inline(always)]
+    pub(super) fn apply(&mut self, batches: Range<usize>) {
+        self.batches = batches;
+        (self.job.function)(self);
+    }
+
+    #[inline(always)]
+    pub(super) fn kept(&self) -> &[Cell<[u64; MAX_DOUBLES]>] {
+        &self.buffers.kept
+    }
+
     #[inline(always)]
     pub(super) fn terms(&self) -> &[Cell<Terms>] {
         &self.buffers.terms
@@ -162,15 +180,15 @@ impl<'a> Step<'a> {
         self.buffers.terms[result].get_mut().padded_from(self.len)
     }
 
-    /// Adds the terms that the function has left in the tiles.
+    /// Adds the terms that the function has left in the tiles, to the sums from the `first` on.
     #[inline(always)]
-    pub(super) fn add_terms<I: Isa>(&mut self) {
+    pub(super) fn add_terms<I: Isa>(&mut self, first: usize) {
         let streams = self.job.signature.streams;
         for k in 0..if streams > 0 { streams } else { self.sums() } {
             let len = if streams > 0 { self.accumulated[k].take() } else { self.len };
             if len > 0 {
                 let tile = Tile::dense(self.buffers.terms[k].get_mut().padded_from(len));
-                f64::add_tile::<I>(self.columns.get_mut(), k, tile);
+                f64::add_tile::<I>(self.columns.get_mut(), first + k, tile);
             }
         }
     }

@@ -51,6 +51,13 @@ impl<'a> Traversal<'a> {
         Self { sites, part, slabs, slots, sites_per_slab, axis, direction, run, consecutive }
     }
 
+    /// The one slab, in another order that starts with consecutive slots.
+    pub(super) fn reordered(self, slots: Strides) -> Self {
+        let [first, _, ..] = slots.digits() else { return self };
+        let consecutive = COLUMNS.min(1 << first.count.trailing_zeros());
+        Self { slots, consecutive, run: consecutive.min(self.sites.lanes), ..self }
+    }
+
     pub(super) fn steps_per_slab(&self) -> usize {
         self.sites_per_slab.div_ceil(SITES_PER_STEP)
     }
@@ -82,18 +89,19 @@ impl<'a> Traversal<'a> {
     ) -> usize {
         let first = step * SITES_PER_STEP;
         let len = SITES_PER_STEP.min(self.sites_per_slab - first);
-        let Some(direction) = self.direction else {
+        if self.direction.is_none() && self.slots.digits().len() <= 1 {
             slots.iter_mut().enumerate().for_each(|(k, slot)| *slot = first + k);
             return len;
-        };
+        }
         let start = self.start(slab);
         for (run, slots) in slots[..len].chunks_mut(self.consecutive).enumerate() {
             let start = start + self.slots.map(first + run * self.consecutive);
             slots.iter_mut().enumerate().for_each(|(k, slot)| *slot = start + k);
         }
-        if self.sites.halved() != self.direction {
+        let Some(direction) = self.direction.filter(|_| self.sites.halved() == self.direction)
+        else {
             return len;
-        }
+        };
         // Two slices share each stored coordinate.
         let mut kept = 0;
         for k in 0..len {

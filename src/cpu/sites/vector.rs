@@ -4,7 +4,7 @@ use std::marker::PhantomData;
 use std::ops::Range;
 
 use latsum_lattice::addressing::Shift;
-use latsum_lattice::primitives::Word;
+use latsum_lattice::primitives::{Double, Word};
 use latsum_lattice::{FixedSite, Geometry, Number, Precision, Real};
 
 use super::fields::RawField;
@@ -66,7 +66,7 @@ impl<'a, L: Lanewise> SiteVector<'a, L> {
     }
 
     #[inline(always)]
-    fn keep(self, result: usize, term: Floats<L>) {
+    fn set_term(self, result: usize, term: Floats<L>) {
         let terms = self.step.terms()[result].as_ptr().cast::<[f64; SITES_PER_STEP]>();
         // SAFETY: that is the type within, and nothing else refers into the cell.
         term.store(&mut unsafe { &mut *terms }[self.sites.first..]);
@@ -88,7 +88,7 @@ impl<L: Lanewise> LocalContext<Floats<L>> for SiteVector<'_, L> {
     }
 
     #[inline(always)]
-    fn place_like(self, number: usize, _: usize) -> Place {
+    fn place(self, number: usize) -> Place {
         let field = &self.step.job.fields.all[number];
         let offset = if self.sites.are_whole && field.is_direct {
             Some(field.offset(self.sites.slot))
@@ -157,7 +157,7 @@ impl<L: Lanewise> LocalContext<Floats<L>> for SiteVector<'_, L> {
 
     #[inline(always)]
     fn contribute(self, sum: usize, term: Floats<L>) {
-        self.keep(self.batch * self.step.job.signature.sums + sum, term);
+        self.set_term(self.batch * self.step.job.signature.sums + sum, term);
     }
 
     #[inline(always)]
@@ -168,7 +168,7 @@ impl<L: Lanewise> LocalContext<Floats<L>> for SiteVector<'_, L> {
     #[inline(always)]
     fn compete(self, maximum: usize, candidate: Floats<L>) {
         let maxima = self.step.job.signature.maxima;
-        self.keep(self.step.sums() + self.batch * maxima + maximum, candidate);
+        self.set_term(self.step.sums() + self.batch * maxima + maximum, candidate);
     }
 
     #[inline(always)]
@@ -221,6 +221,35 @@ impl<I: Isa> WordContext<Floats<I>> for SiteVector<'_, I> {
     instructions! {
         word(self, index: usize) -> Words<I> = Words::splat(index as u64);
         site_index(self) -> Words<I> = Words::load(&global_indices(self.step, self.sites));
+        place_in(self, list: usize, member: usize) -> Place = self.place(self.step.job.fields.member(list, member));
+        keep(self, position: usize, x: Floats<I>) = self.step.kept()[position].set(x.to_word().to_array());
+        kept(self, position: usize) -> Floats<I> = Floats::from_word(Words::load(&self.step.kept()[position].get()));
+    }
+
+    #[inline(always)]
+    fn rounded_to<T: Real>(self, x: Floats<I>) -> Floats<I> {
+        x.rounded_to::<T>()
+    }
+
+    #[inline(always)]
+    fn load_integer<T: Real>(self, place: Place) -> Floats<I> {
+        let components = place.components::<T, f64>(0);
+        let mut from = place.first.cast::<T>();
+        if from.is_null() {
+            // SAFETY: the type and the component were just checked.
+            from =
+                unsafe { self.step.transfer::<T, false>(place.field, self.sites.live, components) };
+        }
+        Floats::from_word(Words::from_fn(inlined!(|lane| {
+            // SAFETY: a whole vector lies there.
+            let index = unsafe {
+                match T::PRECISION {
+                    Precision::F32 => f64::from(from.cast::<i32>().add(lane).read()),
+                    _ => from.cast::<i64>().add(lane).read() as f64,
+                }
+            };
+            index.to_bits()
+        })))
     }
 }
 

@@ -1,28 +1,16 @@
-//! Inner products of many fields with many.
-//!
-//! A pass over memory takes a square of the result. Each batch is a tile of that square, whose
-//! chains stay in registers, and the batches find each other's fields in the cache.
+//! Inner products of many fields with many, as matrices.
 
-use std::marker::PhantomData;
-
-use latsum_lattice::algebra::Chains;
-use latsum_lattice::primitives::Double;
-use latsum_lattice::{Algebra, Complex, FixedSite, Precision, Real};
+use latsum_lattice::{Complex, Precision};
 use num_complex::Complex64;
 
-use super::units;
-use crate::base::{ExactSum, host_memory, inlined};
-use crate::call::{Needs, Operation, Request, SiteCall};
+use super::products::Products;
+use crate::base::{ExactSum, host_memory};
 use crate::error::Result;
-use crate::field::{Lattice, Like, RealOf, UnitOf};
-use crate::work::{Pending, Totals, WordContext};
-
-const FIELDS_PER_SIDE: usize = 8;
-const TILE_ROWS: usize = 2;
-const TILE_COLUMNS: usize = 2;
+use crate::field::{Lattice, Like};
+use crate::work::Totals;
 
 /// The matrix of `left[i].inner_product(&right[j])`, indexed `[i][j]`, with the bits of those
-/// calls. It reads a field once for every eight on the other side.
+/// calls. It reads each field about once, and uses a GPU's f64 tensor cores where it can.
 ///
 /// ```
 /// # use latsum::*;
@@ -36,7 +24,7 @@ pub fn block_inner_product<L: Lattice>(
     left: &[L],
     right: &[impl Like<L>],
 ) -> Result<Vec<Vec<Complex64>>> {
-    let totals = products(left, right, Some(Precision::F64), |_, _| true)?;
+    let totals = products(left, right, Some(Precision::F64)).whole()?;
     matrix(left, right.len(), |k| totals.complex(k))
 }
 
@@ -45,7 +33,7 @@ pub fn exact_block_inner_product<L: Lattice>(
     left: &[L],
     right: &[impl Like<L>],
 ) -> Result<Vec<Vec<Complex<ExactSum>>>> {
-    let totals = products(left, right, None, |_, _| true)?;
+    let totals = products(left, right, None).whole()?;
     let entry =
         |k: usize| Complex::new(totals.exact[2 * k].clone(), totals.exact[2 * k + 1].clone());
     matrix(left, right.len(), entry)
@@ -57,12 +45,46 @@ pub fn gram_matrix<L: Lattice>(fields: &[L]) -> Result<Vec<Vec<Complex64>>> {
     matrix(fields, fields.len(), |k| totals.complex(k))
 }
 
+/// The same on each slice along `axis`, with the phase of each momentum: the sum of `exp(−i p·x) ⟨left[i](x),
+/// right[j](x)⟩`, as all-to-all meson fields need it.
+///
+/// The result is indexed `[momentum][slice][i][j]`. Momenta are as in [`Lattice::slice_momentum_sums`].
+///
+/// ```
+/// # use latsum::*;
+/// # let (cpu, geometry) = (Cpu::new(), Geometry::new([4, 4, 4, 8])?);
+/// let field = |seed| Field::<Spinor<f64>, _>::gaussian(&cpu, &geometry, seed);
+/// let (w, v) = ([field(1)?, field(2)?], [field(3)?]);
+/// let mesons = slice_block_inner_product(&w, &v, 3, &[[0, 0, 0], [0, 0, 1]])?;
+/// assert_eq!(mesons[0][5][1][0], w[1].slice_inner_product(&v[0], 3)?[5]);
+/// # Ok::<(), Error>(())
+/// ```
+#[expect(clippy::type_complexity, reason = "a name would hide the indices")]
+pub fn slice_block_inner_product<L: Lattice>(
+    left: &[L],
+    right: &[impl Like<L>],
+    axis: usize,
+    momenta: &[impl AsRef<[i64]>],
+) -> Result<Vec<Vec<Vec<Vec<Complex64>>>>> {
+    let totals = products(left, right, Some(Precision::F64)).by_slice(axis, momenta)?;
+    let slices = left.first().map_or(0, |field| field.geometry().extents()[axis]);
+    let of_momentum = |momentum| {
+        let firsts =
+            (0..slices).map(|slice| (slice * momenta.len() + momentum) * left.len() * right.len());
+        firsts.map(|first| matrix(left, right.len(), |k| totals.complex(first + k))).collect()
+    };
+    (0..momenta.len()).map(of_momentum).collect()
+}
+
 pub(crate) fn hermitian_products<L: Lattice>(
     fields: &[L],
     rounding: Option<Precision>,
 ) -> Result<Totals> {
-    let (mut totals, side) =
-        (products(fields, fields, rounding, |row, column| row <= column)?, fields.len());
+    let (mut totals, side) = (
+        Products { is_wanted: |row, column| row <= column, ..products(fields, fields, rounding) }
+            .whole()?,
+        fields.len(),
+    );
     for (row, column) in (0..side).flat_map(|row| (0..row).map(move |k| (row, k))) {
         totals.set_conjugate(row * side + column, column * side + row);
     }
@@ -82,121 +104,10 @@ fn matrix<T>(
     }
 }
 
-/// An entry that is wanted must have wanted ones above it and to its right.
-pub(crate) fn products<L: Lattice, R: Like<L>>(
-    left: &[L],
-    right: &[R],
+pub(crate) fn products<'a, L, R>(
+    left: &'a [L],
+    right: &'a [R],
     rounding: Option<Precision>,
-    is_wanted: fn(usize, usize) -> bool,
-) -> Result<Totals> {
-    let entries = left.len().saturating_mul(right.len());
-    if entries == 0 {
-        return Totals::new(rounding, 0, 0);
-    }
-    let packings = left.iter().map(L::packing).chain(right.iter().map(R::packing));
-    let is_local = { packings }.any(|packing| packing.is_local);
-    // The ranks merge once, after all the passes.
-    let request =
-        Request { is_local, rounding, ..Request::of(&left[0], "block", entries.saturating_mul(2)) };
-    let pending = request.fulfil(|mut totals| {
-        for (top, rows) in passes(left) {
-            for (first, columns) in passes(right) {
-                let corners = (0..rows.len()).step_by(TILE_ROWS).flat_map(|row| {
-                    (0..columns.len()).step_by(TILE_COLUMNS).map(move |column| (row, column))
-                });
-                let tiles: Vec<_> = corners
-                    .filter(|(row, column)| is_wanted(top + row, first + column + TILE_COLUMNS - 1))
-                    .collect();
-                let entry = |row, column| (top + row) * right.len() + first + column;
-                pass(rows, columns, &tiles, &mut totals, entry)?;
-            }
-        }
-        Ok(Pending::<L::Backend>::from(totals))
-    });
-    pending?.wait()
-}
-
-/// Runs of fields that are laid out alike, each with the number of its first.
-fn passes<L: Lattice>(fields: &[L]) -> impl Iterator<Item = (usize, &[L])> {
-    let runs = fields.chunk_by(|a, b| {
-        (a.layout(), a.packing().placement) == (b.layout(), b.packing().placement)
-    });
-    runs.flat_map(|run| run.chunks(FIELDS_PER_SIDE)).scan(0, |next, run| {
-        *next += run.len();
-        Some((*next - run.len(), run))
-    })
-}
-
-/// `tiles` are given by their first row and column, and `entry` finds those in the matrix.
-fn pass<L: Lattice, R: Like<L>>(
-    rows: &[L],
-    columns: &[R],
-    tiles: &[(usize, usize)],
-    matrix: &mut Totals,
-    entry: impl Fn(usize, usize) -> usize,
-) -> Result<()> {
-    // The last field fills up each side, so that one kernel serves every shape.
-    let mut call = SiteCall::new().local().rounded_to(matrix.rounding()).in_batches(tiles.len());
-    (0..FIELDS_PER_SIDE).for_each(|k| _ = call.read(&rows[k.min(rows.len() - 1)]));
-    (0..FIELDS_PER_SIDE).for_each(|k| _ = call.read(&columns[k.min(columns.len() - 1)]));
-    let corners = tiles.iter().flat_map(|&(row, column)| [row, FIELDS_PER_SIDE + column]);
-    let words = 2 * FIELDS_PER_SIDE.pow(2) / (TILE_ROWS * TILE_COLUMNS);
-    call.pass(corners.chain(std::iter::repeat(0)).take(words).map(|field| field as u64));
-
-    let totals = call.start::<Tile<UnitOf<L>, RealOf<L>, RealOf<R>>>()?.wait()?;
-    let entries = tiles.iter().flat_map(|&(row, column)| {
-        (0..TILE_ROWS * TILE_COLUMNS)
-            .map(move |k| (row + k / TILE_COLUMNS, column + k % TILE_COLUMNS))
-    });
-    for (k, (row, column)) in entries.enumerate() {
-        if row < rows.len() && column < columns.len() {
-            (0..2)
-                .for_each(|part| matrix.copy(2 * entry(row, column) + part, &totals, 2 * k + part));
-        }
-    }
-    Ok(())
-}
-
-struct Tile<U, L, R>(PhantomData<(U, L, R)>);
-
-impl<U: FixedSite, L: Real, R: Real> Operation for Tile<U, L, R> {
-    const SUMS: usize = 2 * TILE_ROWS * TILE_COLUMNS;
-    const NEEDS: Needs = Needs::Sites;
-
-    #[inline(always)]
-    #[expect(clippy::needless_range_loop, reason = "iterators would not be inlined into the tier")]
-    fn apply<N: Double, C: WordContext<N>>(site: C) {
-        let corner = site.batch() * 2;
-        let (top, first) = (site.argument(corner), site.argument(corner + 1.into()));
-        let mut left = [site.place_like(top, 0); TILE_ROWS];
-        for row in 1..TILE_ROWS {
-            left[row] = site.place_like(top + row.into(), 0);
-        }
-        let mut right = [site.place_like(first, FIELDS_PER_SIDE); TILE_COLUMNS];
-        for column in 1..TILE_COLUMNS {
-            right[column] = site.place_like(first + column.into(), FIELDS_PER_SIDE);
-        }
-        let chains = site.fold(
-            units::<U, N, C>(site),
-            [[Chains::zero(); TILE_ROWS]; TILE_COLUMNS],
-            inlined!(|unit, mut chains| {
-                let mut x = [U::Map::<N>::zero(); TILE_ROWS];
-                for row in 0..TILE_ROWS {
-                    x[row] = site.load::<L, _>(left[row], unit * U::REALS);
-                }
-                for column in 0..TILE_COLUMNS {
-                    let y = site.load::<R, _>(right[column], unit * U::REALS);
-                    for row in 0..TILE_ROWS {
-                        chains[column][row] = chains[column][row].extended(x[row], &y);
-                    }
-                }
-                chains
-            }),
-        );
-        for k in 0..TILE_ROWS * TILE_COLUMNS {
-            let product = chains[k % TILE_COLUMNS][k / TILE_COLUMNS].value();
-            site.contribute(2 * k, product.re);
-            site.contribute(2 * k + 1, product.im);
-        }
-    }
+) -> Products<'a, L, R> {
+    Products { left, right, rounding, is_wanted: |_, _| true }
 }

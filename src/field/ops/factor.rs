@@ -7,6 +7,7 @@ use num_complex::Complex64;
 
 use crate::backend::{Backend, Deferred};
 use crate::call::SiteCall;
+use crate::error::Result;
 use crate::field::{Lattice, UnitOf};
 use crate::work::LocalContext;
 
@@ -62,14 +63,20 @@ impl<B: Backend> Passed<B> for One {
 }
 
 /// Appends a factor for the sites of `L` to the call's arguments.
-pub(super) fn pass<'a, L: Lattice, F: Factor<L::Backend>>(
+pub(crate) fn pass<'a, L: Lattice, F: Factor<L::Backend>>(
     call: &mut SiteCall<'a, L::Backend>,
     factor: &'a F,
 ) {
-    if F::Kind::REALS == 2 && UnitOf::<L>::REALS != 2 * UnitOf::<L>::ENTRIES {
-        call.checks.require::<()>(Err(ShapeError::complex_factor::<L::Site>().into()));
-    }
+    call.checks.require(check::<L>(F::Kind::REALS));
     factor.pass(call);
+}
+
+/// Checks that a factor of so many reals can multiply the sites of `L`.
+pub(crate) fn check<L: Lattice>(reals: usize) -> Result<()> {
+    if reals == 2 && UnitOf::<L>::REALS != 2 * UnitOf::<L>::ENTRIES {
+        return Err(ShapeError::complex_factor::<L::Site>().into());
+    }
+    Ok(())
 }
 
 /// The factor whose reals are the arguments from `position` on.

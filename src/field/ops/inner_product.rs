@@ -40,7 +40,7 @@ pub(crate) fn by_slice<L: Lattice>(x: &L, y: &impl Like<L>, axis: usize) -> Resu
     x.record_failure(host_memory::collect(products))
 }
 
-struct InnerProduct<U, X, Y, const SUMS: usize>(PhantomData<(U, X, Y)>);
+pub(super) struct InnerProduct<U, X, Y, const SUMS: usize>(PhantomData<(U, X, Y)>);
 
 impl<U: FixedSite, X: Real, Y: Real, const SUMS: usize> LocalOperation
     for InnerProduct<U, X, Y, SUMS>

@@ -3,16 +3,20 @@
 //! They loop over a site's *units*: its reals, complex numbers or structs. So they work on sites of
 //! any length, and all site objects of one unit share their code.
 
+pub(crate) mod binned;
 pub(crate) mod block;
+pub(crate) mod combination;
 pub(crate) mod copy;
 pub(crate) mod extrema;
 pub(crate) mod factor;
 pub(crate) mod inner_product;
 pub(crate) mod momenta;
 pub(crate) mod norm;
+pub(crate) mod products;
 mod random;
 pub(crate) mod scalars;
 pub(crate) mod sum;
+pub(crate) mod tile;
 pub(crate) mod update;
 pub(crate) mod vdot;
 

@@ -10,10 +10,10 @@ use latsum_lattice::{Complex, FixedSite, Geometry, Precision, Real, ShapeError};
 use num_complex::Complex64;
 
 use crate::backend::Backend;
-use crate::base::{host_memory, inlined_value};
+use crate::base::{host_memory, inlined, inlined_value};
 use crate::call::{Operation, SiteCall};
 use crate::error::Result;
-use crate::field::{Lattice, RealOf, UnitOf};
+use crate::field::{Field, Lattice, RealOf, UnitOf};
 use crate::work::{Context, Pending, WordContext};
 
 /// Where they divide a site, this many numbers share one phase: half a spinor.
@@ -24,6 +24,63 @@ const BATCHES: usize = 0;
 const EXTENTS: usize = 1;
 const MOMENTA: usize = EXTENTS + Geometry::MAX_DIMENSIONS;
 
+/// Momenta that have been checked, as arguments.
+pub(super) struct Momenta {
+    extents: Vec<u64>,
+    numbers: Vec<u64>,
+}
+
+impl Momenta {
+    pub(super) fn new<L: Lattice>(
+        x: &L,
+        axis: usize,
+        momenta: &[impl AsRef<[i64]>],
+    ) -> Result<Self> {
+        let extents = x.geometry().extent(axis).map(|_| x.geometry().extents())?;
+        let mut all = host_memory::reserve(momenta.len() * Geometry::MAX_DIMENSIONS)?;
+        for momentum in momenta {
+            let mut numbers = momentum.as_ref().to_vec();
+            ShapeError::check_length("components of a momentum", extents.len() - 1, numbers.len())?;
+            numbers.insert(axis, 0);
+            let reduced = |(&n, &extent): (&i64, &usize)| n.rem_euclid(extent.max(1) as i64) as f64;
+            all.extend(padded(numbers.iter().zip(extents).map(reduced), 0.0));
+        }
+        let listed =
+            fmt::from_fn(|f| f.debug_list().entries(momenta.iter().map(AsRef::as_ref)).finish());
+        x.backend().ranks().participants(x.packing().is_local).agree_on("their momenta", listed)?;
+        Ok(Self {
+            extents: padded(extents.iter().map(|&extent| extent as f64), 1.0).collect(),
+            numbers: all,
+        })
+    }
+
+    /// Passes `count` of them from the `first` on. Spare ones are zero.
+    fn pass<B: Backend>(
+        &self,
+        call: &mut SiteCall<'_, B>,
+        batches: usize,
+        [first, count]: [usize; 2],
+    ) {
+        let numbers = self.numbers[first * Geometry::MAX_DIMENSIONS..]
+            .iter()
+            .copied()
+            .chain(std::iter::repeat(0));
+        call.pass([batches as u64].into_iter().chain(self.extents.iter().copied()));
+        call.pass(numbers.take(count * Geometry::MAX_DIMENSIONS));
+    }
+
+    /// Fills each site with the phases of the momenta from the `first` on.
+    pub(super) fn store_phases<B: Backend>(
+        &self,
+        first: usize,
+        to: &mut Field<Vec<Complex<f64>>, B>,
+    ) -> Result<()> {
+        let (count, mut call) = (to.reals_per_site() / 2, SiteCall::writing(to).local());
+        self.pass(&mut call, 1, [first, count]);
+        call.start::<Phases>().map(drop)
+    }
+}
+
 /// The sums are in the order `[slice][momentum][entry][re, im]`.
 pub(crate) fn start<L: Lattice>(
     x: &L,
@@ -31,7 +88,6 @@ pub(crate) fn start<L: Lattice>(
     momenta: &[impl AsRef<[i64]>],
     rounding: Option<Precision>,
 ) -> Result<Pending<L::Backend>> {
-    let extents = x.geometry().extent(axis).map(|_| x.geometry().extents())?;
     let units = x.reals_per_site().checked_div(UnitOf::<L>::REALS).unwrap_or(0);
     let shares_phases = UnitOf::<L>::ENTRIES == 1 && units.is_multiple_of(UNITS_PER_BATCH);
     let batches = if shares_phases { units / UNITS_PER_BATCH } else { units };
@@ -40,18 +96,7 @@ pub(crate) fn start<L: Lattice>(
         .by_slice(axis)
         .in_batches(batches * momenta.len())
         .rounded_to(rounding);
-    call.pass([batches as u64]);
-    call.pass(padded(extents.iter().map(|&extent| extent as f64), 1.0));
-    for momentum in momenta {
-        let mut numbers = momentum.as_ref().to_vec();
-        ShapeError::check_length("components of a momentum", extents.len() - 1, numbers.len())?;
-        numbers.insert(axis, 0);
-        let reduced = |(&n, &extent): (&i64, &usize)| n.rem_euclid(extent.max(1) as i64) as f64;
-        call.pass(padded(numbers.iter().zip(extents).map(reduced), 0.0));
-    }
-    let listed =
-        fmt::from_fn(|f| f.debug_list().entries(momenta.iter().map(AsRef::as_ref)).finish());
-    x.backend().ranks().participants(x.packing().is_local).agree_on("their momenta", listed)?;
+    Momenta::new(x, axis, momenta)?.pass(&mut call, batches, [0, momenta.len()]);
     if shares_phases {
         call.start::<Phased<UnitOf<L>, RealOf<L>, UNITS_PER_BATCH>>()
     } else {
@@ -101,6 +146,21 @@ impl<U: FixedSite, T: Real, const UNITS: usize> Operation for Phased<U, T, UNITS
             entry
         });
         { units }.combine(&units, contribute);
+    }
+}
+
+struct Phases;
+
+impl Operation for Phases {
+    const SUMS: usize = 0;
+
+    #[inline(always)]
+    fn apply<N: Double, C: WordContext<N>>(site: C) {
+        let place = site.place(0);
+        site.repeat(
+            super::units::<Complex<f64>, N, C>(site),
+            inlined!(|momentum| site.store::<f64, _>(place, momentum * 2, &phase(site, momentum))),
+        );
     }
 }
 

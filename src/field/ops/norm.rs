@@ -29,7 +29,7 @@ pub(crate) fn by_slice(x: &impl Lattice, axis: usize) -> Result<Vec<f64>> {
     x.record_failure(host_memory::collect(totals.rounded()))
 }
 
-struct Norm2<U, T>(PhantomData<(U, T)>);
+pub(super) struct Norm2<U, T>(PhantomData<(U, T)>);
 
 impl<U: FixedSite, T: Real> LocalOperation for Norm2<U, T> {
     type Unit = U;

@@ -114,7 +114,7 @@ impl Reshaped {
 }
 
 /// The way for any layout: a batch for each component.
-struct Component<T>(PhantomData<T>);
+pub(super) struct Component<T>(PhantomData<T>);
 
 impl<T: Real> Operation for Component<T> {
     const SUMS: usize = 1;

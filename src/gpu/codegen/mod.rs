@@ -3,6 +3,7 @@
 pub(super) mod ranges;
 pub(super) mod recorder;
 pub(super) mod sites;
+pub(super) mod table;
 pub(super) mod teams;
 
 use std::fmt::Display;

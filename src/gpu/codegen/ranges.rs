@@ -3,11 +3,12 @@
 use latsum_lattice::strides::Strides;
 
 use super::recorder::{self, Code, RangeRecorder};
+use super::table::TableVariant;
 use super::{SPILL_BYTES, SUMS_PER_BLOCK, define, element_type, inline_words, library};
 use crate::base::Kind;
 use crate::gpu::Cuda;
 use crate::gpu::driver::Properties;
-use crate::work::{Cause, Prefixes, RangeSignature, RangeWork, Scan};
+use crate::work::{Cause, Prefixes, RangeSignature, RangeWork, Scan, Table};
 
 /// A power of two, as teams and trees need it.
 pub(in crate::gpu) const THREADS: usize = 256;
@@ -39,6 +40,7 @@ pub(in crate::gpu) struct RangeVariant {
     pub(in crate::gpu) resident: Vec<usize>,
     pub(in crate::gpu) team: usize,
     pub(in crate::gpu) scan: Option<Scan>,
+    pub(in crate::gpu) table: Option<TableVariant>,
     rank: usize,
     /// Whether a position, or the offset that its digits give, needs 64 bits.
     has_wide_positions: bool,
@@ -70,6 +72,7 @@ impl RangeVariant {
         device: &Properties,
         signature: RangeSignature,
         work: &RangeWork<'_, Cuda>,
+        table: Option<&Table<'_, Cuda>>,
     ) -> Self {
         let arrays = work.buffers.iter().map(|buffer| {
             let strides = Strides::from_iter(buffer.own_elements(&work.bounds).1);
@@ -89,6 +92,7 @@ impl RangeVariant {
             resident: work.arguments.resident.clone(),
             team: team_size(device, work),
             scan: work.scan,
+            table: table.map(|table| TableVariant::of(device, table, false)),
             rank,
             has_wide_positions: rank == 1 || longest > u32::MAX as usize,
             words: work.arguments.words.len() + signature.state,
@@ -96,9 +100,9 @@ impl RangeVariant {
         }
     }
 
-    /// In a scan, the words in the place of sums are only passed on.
+    /// In a scan, and to a table, the words in the place of sums are only passed on.
     pub(in crate::gpu) fn exact_sums(&self) -> usize {
-        if self.scan.is_some() { 0 } else { self.signature.sums }
+        if self.scan.is_some() || self.table.is_some() { 0 } else { self.signature.sums }
     }
 
     /// The size of `Tree` in `kernels/loops/tree.cuh`.
@@ -108,7 +112,7 @@ impl RangeVariant {
 
     fn tree_fits(&self, items: usize) -> bool {
         let passed_on =
-            (self.signature.sums - self.exact_sums()) * THREADS * items * size_of::<u64>();
+            self.scan.map_or(0, |_| self.signature.sums) * THREADS * items * size_of::<u64>();
         let room = if self.exact_sums() > 0 { SHARED_BESIDE_SUMS } else { SHARED_ALONE };
         self.tree_bytes(items) + passed_on <= room
     }
@@ -144,7 +148,10 @@ impl RangeVariant {
 
     fn skeleton(&self) -> String {
         let Some(Scan { prefixes, buffer }) = self.scan else {
-            return include_str!("../../../kernels/loops/reduce.cu").into();
+            return match self.table {
+                Some(_) => include_str!("../../../kernels/loops/bins.cu").into(),
+                None => include_str!("../../../kernels/loops/reduce.cu").into(),
+            };
         };
         let kind = self.arrays[buffer].kind;
         let narrowing = if kind == Kind::I32 { Cause::Narrowing { buffer }.code() } else { 0 };
@@ -197,7 +204,10 @@ impl RangeVariant {
             include_str!("../../../kernels/loops/tree.cuh"),
             include_str!("../../../kernels/loops/inner.cuh"),
         );
-        let (library, skeleton) = (library(warp_size, self.exact_sums()), self.skeleton());
+        let (library, skeleton) = (
+            library(warp_size, self.exact_sums()) + &TableVariant::source(self.table),
+            self.skeleton(),
+        );
         format!(
             "{library}{definitions}{common}{skeleton}\nDEVICE void body(Point& point) {{\n{body}}}\n{plan}"
         )

@@ -5,10 +5,12 @@ use latsum_lattice::addressing::Addressing;
 use latsum_lattice::order::Placement;
 
 use super::recorder::{self, Recorder};
+use super::table::TableVariant;
 use super::teams::Teams;
 use super::{PACKET_BYTES, define, inline_words, library};
 use crate::gpu::Cuda;
-use crate::work::{Operand, SiteSignature, SiteWork};
+use crate::gpu::driver::Properties;
+use crate::work::{Operand, SiteSignature, SiteWork, Table};
 
 /// Lattices of fewer dimensions are padded to this many, and so share their kernels.
 const LEAST_DIMENSIONS: usize = 4;
@@ -36,6 +38,12 @@ pub(in crate::gpu) struct SiteVariant {
     is_sliced: bool,
     has_wide_slots: bool,
     layouts: usize,
+    has_blocks: bool,
+    pub(in crate::gpu) table: Option<TableVariant>,
+    /// If threads walk through the members of regular bins, whether those have only one digit.
+    walk: Option<bool>,
+    /// How many sites a thread of a table starts on at once.
+    sites_at_once: usize,
 }
 
 #[derive(Clone, Copy, Hash)]
@@ -52,6 +60,7 @@ pub(in crate::gpu) struct FieldVariant {
     /// How many reals each load takes, if the site is staged in registers.
     pub(in crate::gpu) packet: Option<usize>,
     pub(in crate::gpu) is_written: bool,
+    pub(in crate::gpu) is_coarse: bool,
     /// Its place among the call's layouts. 0 is that of the visited sites.
     pub(in crate::gpu) layout: usize,
     /// Its place among the call's halos.
@@ -61,8 +70,10 @@ pub(in crate::gpu) struct FieldVariant {
 impl SiteVariant {
     /// Also gives the distinct layouts of the call.
     pub(in crate::gpu) fn of(
+        device: &Properties,
         signature: SiteSignature,
-        work: &SiteWork<'_, Cuda>,
+        (work, words): (&SiteWork<'_, Cuda>, usize),
+        (table, walk): (Option<&Table<'_, Cuda>>, Option<bool>),
     ) -> (Self, Vec<Addressing>) {
         let (sites, mut layouts) = (work.layout.geometry(), vec![work.layout.addressing()]);
         let mut halos = 0..;
@@ -70,7 +81,8 @@ impl SiteVariant {
         // Registers cannot be indexed, so the loops over a staged site must have known lengths.
         let stages = (0..work.fields.len()).any(|number| packet(number).is_some());
         let fields = work.fields.iter().enumerate().map(|(number, field)| {
-            let addressing = field.addressing(sites);
+            let addressing =
+                if field.is_coarse { work.layout.addressing() } else { field.addressing(sites) };
             let known = layouts.iter().position(|known| known.has_slots_of(&addressing));
             let layout = known.unwrap_or(layouts.len());
             layouts.extend(known.is_none().then_some(addressing));
@@ -85,6 +97,7 @@ impl SiteVariant {
                 copies: field.placement.copies,
                 packet: packet(number),
                 is_written: field.access.is_written(),
+                is_coarse: field.is_coarse,
                 layout,
                 halo: field.ghosts.as_ref().and_then(|_| halos.next()),
             }
@@ -94,12 +107,25 @@ impl SiteVariant {
             fields: fields.collect(),
             resident: work.arguments.resident.clone(),
             dimensions: sites.extents().len().max(LEAST_DIMENSIONS),
-            inline_words: inline_words(work.arguments.words.len()),
-            teams: Teams::of(signature, work, &layouts[0], REDUCING_THREADS),
+            inline_words: inline_words(words),
+            teams: table.map_or_else(
+                || Teams::of(signature, work, &layouts[0], REDUCING_THREADS),
+                |_| Teams::SINGLE,
+            ),
             stages,
             is_sliced: work.axis.is_some(),
             has_wide_slots: work.fields.iter().any(|field| largest_index(field) >= 1 << 31),
             layouts: layouts.len(),
+            has_blocks: work.blocks.is_some() || table.is_some_and(|table| table.blocks.is_some()),
+            table: table.map(|table| TableVariant::of(device, table, walk.is_some())),
+            walk,
+            sites_at_once: if table.is_some_and(|table| !table.is_exact())
+                && has_light_sites(signature, work)
+            {
+                4
+            } else {
+                1
+            },
         };
         (variant, layouts)
     }
@@ -122,7 +148,10 @@ impl SiteVariant {
     fn bounds(&self) -> &'static str {
         if !self.reduces() {
             "THREADS, 3"
-        } else if self.stages || self.has_teams_of_batches() {
+        } else if self.stages
+            || self.has_teams_of_batches()
+            || (self.table.is_some() && self.signature.sums <= 8)
+        {
             "THREADS, 2"
         } else {
             "THREADS"
@@ -131,12 +160,6 @@ impl SiteVariant {
 
     fn has_teams_of_batches(&self) -> bool {
         self.teams.count > 1 && !self.is_sliced
-    }
-
-    /// Loads of f64 keep memory busy by themselves, and a prefetch only slows them.
-    fn prefetches(&self) -> bool {
-        self.has_teams_of_batches()
-            && self.fields.iter().all(|field| field.precision == Precision::F32)
     }
 
     /// How many of the blocks that would fit to start. A site-major site of more than a cache line
@@ -172,26 +195,32 @@ impl SiteVariant {
             ("SLICED", &u8::from(self.is_sliced)),
             ("THREADS", &self.threads()),
             ("TEAMS", &self.teams.count),
-            ("PREFETCHES", &u8::from(self.prefetches())),
-            ("CACHE_LINE", &CACHE_LINE),
+            ("HAS_BLOCKS", &u8::from(self.has_blocks)),
+            ("WALKS", &u8::from(self.walk.is_some())),
+            ("HAS_ONE_DIGIT", &u8::from(self.walk == Some(true))),
+            ("SITES_AT_ONCE", &self.sites_at_once),
             ("BOUNDS", &self.bounds()),
         ]);
-        let skeleton = concat!(
+        let common = concat!(
             include_str!("../../../kernels/sites/addressing.cuh"),
             include_str!("../../../kernels/sites/halo.cuh"),
             include_str!("../../../kernels/sites/maxima.cuh"),
             include_str!("../../../kernels/sites/staged.cuh"),
-            include_str!("../../../kernels/sites/sites.cu"),
+            include_str!("../../../kernels/sites/site.cuh"),
         );
-        let (library, body) =
-            (library(warp_size, self.sums_per_block()), recorder::record(self, function));
+        let skeleton = match self.table {
+            Some(_) => include_str!("../../../kernels/sites/bins.cu"),
+            None => include_str!("../../../kernels/sites/sites.cu"),
+        };
+        let library = library(warp_size, self.sums_per_block()) + &TableVariant::source(self.table);
+        let body = recorder::record(self, function);
         format!(
-            "{library}{definitions}{skeleton}\nDEVICE void site_function(Site& site) {{\n{body}}}\n"
+            "{library}{definitions}{common}{skeleton}\nDEVICE void site_function(Site& site) {{\n{body}}}\n"
         )
     }
 }
 
-/// The reals in the widest load that suits a field, if staging it is worthwhile. Batches would pick
+/// The reals in the widest load that suits a field, if staging it is worthwhile. Batches and lists would pick
 /// their reals at run time.
 fn packet_reals(
     signature: SiteSignature,
@@ -199,7 +228,10 @@ fn packet_reals(
     number: usize,
 ) -> Option<usize> {
     let field = &work.fields[number];
-    if work.batches > 1 || work.stencils.contains(&number) || field.site_bytes() > MOST_STAGED_BYTES
+    if work.batches > 1
+        || work.has_lists()
+        || work.stencils.contains(&number)
+        || field.site_bytes() > MOST_STAGED_BYTES
     {
         return None;
     }
@@ -209,6 +241,15 @@ fn packet_reals(
     let packet = (1 << (PACKET_BYTES | address | (adjacent * bytes)).trailing_zeros()) / bytes;
     // A stream branches after each entry, and the compiler moves no load ahead of that.
     (packet > 1 || signature.streams > 0).then_some(packet)
+}
+
+/// Whether one site has too few loads to keep memory busy.
+fn has_light_sites(signature: SiteSignature, work: &SiteWork<'_, Cuda>) -> bool {
+    let bytes: usize = work.fields.iter().map(Operand::site_bytes).sum();
+    signature.sums <= 3
+        && work.stencils.is_empty()
+        && !work.has_lists()
+        && bytes / work.batches <= 32
 }
 
 /// A bound on the slots and the coordinates of a field.

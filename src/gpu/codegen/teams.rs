@@ -20,7 +20,7 @@ pub(in crate::gpu) struct Teams {
 }
 
 impl Teams {
-    const SINGLE: Self = Self { count: 1, nodes: 1, run: 1 };
+    pub(super) const SINGLE: Self = Self { count: 1, nodes: 1, run: 1 };
 
     pub(in crate::gpu) fn of(
         SiteSignature { sums, maxima, .. }: SiteSignature,

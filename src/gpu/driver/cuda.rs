@@ -23,6 +23,9 @@ struct CudaDriver {
     compiler: Compiler,
 }
 
+/// The most that a kernel declares if it also asks for more at launch.
+const STATIC_SHARED_BYTES: usize = 3 << 10;
+
 pub(in crate::gpu) fn has_compiler() -> Result<bool> {
     Ok(Nvrtc::installed()?.next().is_some())
 }
@@ -30,6 +33,7 @@ pub(in crate::gpu) fn has_compiler() -> Result<bool> {
 /// The GPU must be one of those that [`count`] counts.
 pub(in crate::gpu) fn open(ordinal: usize) -> Result<(Box<dyn Driver>, Properties)> {
     use CUdevice_attribute::{
+        CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN,
         CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, CU_DEVICE_ATTRIBUTE_WARP_SIZE,
     };
     let failed = |error| Error::NoGpu {
@@ -39,11 +43,16 @@ pub(in crate::gpu) fn open(ordinal: usize) -> Result<(Box<dyn Driver>, Propertie
     let count = |attribute| context.attribute(attribute).map(|n| n as usize).map_err(failed);
     let (major, minor) = context.compute_capability().map_err(failed)?;
     let compiler = Compiler::new(10 * major + minor, driver_version().map_err(failed)?)?;
+    let warp_size = count(CU_DEVICE_ATTRIBUTE_WARP_SIZE)?;
     let properties = Properties {
         ordinal,
         name: context.name().map_err(failed)?,
         total_memory: context.total_mem().map_err(failed)?,
-        warp_size: count(CU_DEVICE_ATTRIBUTE_WARP_SIZE)?,
+        warp_size,
+        dynamic_shared_bytes: count(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN)?
+            - STATIC_SHARED_BYTES,
+        // PTX leaves the order of an instruction's additions open. The tests have checked it on this architecture.
+        has_tensor_chains: (major, minor, warp_size) == (9, 0, 32),
         multiprocessors: count(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?,
         compiler: compiler.identity(),
     };
@@ -202,10 +211,27 @@ impl Driver for CudaDriver {
                 Command::Copy { to, from, bytes } => result::memcpy_dtod_async(to, from, bytes, on),
                 Command::Upload { to, from } => result::memcpy_htod_async(to, &*from, on),
                 Command::Download { to, from } => result::memcpy_dtoh_async(&mut *to, from, on),
-                Command::Launch { kernel, blocks, threads, arguments } => {
+                Command::Launch { kernel, blocks, threads, shared_bytes, arguments } => {
                     let (grid, block) = ((blocks as u32, 1, 1), (threads as u32, 1, 1));
                     let parameters = &mut [arguments.as_ptr() as *mut c_void];
-                    result::launch_kernel(raw(kernel), grid, block, 0, on, parameters)
+                    let limit =
+                        sys::CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
+                    if shared_bytes > 0 {
+                        result::function::set_function_attribute(
+                            raw(kernel),
+                            limit,
+                            shared_bytes as i32,
+                        )
+                        .map_err(describe)?;
+                    }
+                    result::launch_kernel(
+                        raw(kernel),
+                        grid,
+                        block,
+                        shared_bytes as u32,
+                        on,
+                        parameters,
+                    )
                 }
                 Command::Free { address } if self.context.has_async_alloc() => {
                     result::free_async(address, on)

@@ -29,21 +29,50 @@ pub(super) struct Properties {
     pub(super) total_memory: usize,
     pub(super) warp_size: usize,
     pub(super) multiprocessors: usize,
+    /// The most shared memory that a launch may ask for, beside a few KiB of the kernel's own.
+    pub(super) dynamic_shared_bytes: usize,
+    /// Whether it has f64 tensor cores that are known to chain their products as the contract does.
+    pub(super) has_tensor_chains: bool,
     /// All that a compiled kernel depends on, besides its source.
     pub(super) compiler: String,
 }
 
 /// Work for a stream. It may be done long after it was submitted, but a launch copies its `arguments`
-/// at once. They are the kernel's one parameter.
+/// at once. They are the kernel's one parameter. All launches of a kernel must ask for the same `shared_bytes`.
 pub(super) enum Command<'a> {
-    Clear { address: u64, bytes: usize },
-    Copy { to: u64, from: u64, bytes: usize },
-    Upload { to: u64, from: *const [u8] },
-    Download { to: *mut [u8], from: u64 },
-    Launch { kernel: Handle, blocks: usize, threads: usize, arguments: &'a [u64] },
-    Free { address: u64 },
-    Record { event: Handle },
-    Await { event: Handle },
+    Clear {
+        address: u64,
+        bytes: usize,
+    },
+    Copy {
+        to: u64,
+        from: u64,
+        bytes: usize,
+    },
+    Upload {
+        to: u64,
+        from: *const [u8],
+    },
+    Download {
+        to: *mut [u8],
+        from: u64,
+    },
+    Launch {
+        kernel: Handle,
+        blocks: usize,
+        threads: usize,
+        shared_bytes: usize,
+        arguments: &'a [u64],
+    },
+    Free {
+        address: u64,
+    },
+    Record {
+        event: Handle,
+    },
+    Await {
+        event: Handle,
+    },
 }
 
 pub(super) enum Resource {

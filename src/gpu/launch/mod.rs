@@ -3,20 +3,26 @@
 //! Those are a `Destination`, the `Plan` of one launch, and the [`Operands`] that all launches of a call
 //! share. Each piece is a `#[repr(C)]` twin of the kernel's, and the kernel asserts the size of the whole.
 
+mod addressing;
+pub(crate) mod products;
 pub(crate) mod ranges;
 pub(super) mod selections;
 pub(crate) mod sites;
 pub(crate) mod sum;
+mod table;
+mod walk;
 
 use std::sync::Arc;
 
 use bytemuck::Pod;
 
+use super::Cuda;
 use super::codegen::inline_words;
 use super::memory::DeviceBuffer;
 use super::queue::Destination;
 use super::stream::Stream;
 use crate::error::Result;
+use crate::work::{PerField, SiteWork};
 
 /// Members whose number depends on the kernel.
 #[derive(Default)]
@@ -46,6 +52,22 @@ impl Operands {
         }
         Ok(())
     }
+}
+
+/// The call's plain values, and after them how far each field of each list is from its first. Also tells where each
+/// field's list starts.
+fn with_lists(work: &SiteWork<'_, Cuda>) -> (Vec<u64>, PerField<usize>) {
+    let (mut words, mut lists) = (work.arguments.words.to_vec(), PerField::new());
+    for field in &work.fields {
+        lists.push(words.len());
+        let members = std::iter::once(&field.access)
+            .chain(&field.others)
+            .map(|member| member.memory().address());
+        let distances =
+            members.map(|address| address.wrapping_sub(field.access.memory().address()));
+        words.extend(distances.filter(|_| field.is_listed));
+    }
+    (words, lists)
 }
 
 fn argument_bytes<Plan>(operands: &[u64]) -> usize {

@@ -1,9 +1,10 @@
-//! Plans and launches `kernels/loops/reduce.cu` and `kernels/loops/scan.cu`, with a recorded body in them.
+//! Plans and launches the skeletons in `kernels/loops/`, with a recorded body in them.
 
 use bytemuck::{Pod, Zeroable};
 use latsum_lattice::reduce;
 use latsum_lattice::value::{self, Value};
 
+use super::table::DeviceTable;
 use super::{Operands, argument_bytes, words_of};
 use crate::base::Stack;
 use crate::error::Result;
@@ -14,7 +15,7 @@ use crate::gpu::codegen::recorder::{self, RangeRecorder};
 use crate::gpu::memory::DeviceBuffer;
 use crate::gpu::queue::Launch;
 use crate::gpu::ticket::Results;
-use crate::work::{Pending, RangeSignature, RangeWork};
+use crate::work::{Pending, RangeSignature, RangeWork, Table, Totals};
 
 /// Blocks that take unequal times come in this many waves, so that the last one is short.
 const UNEVEN_WAVES: usize = 8;
@@ -48,22 +49,36 @@ pub(crate) fn start<P: reduce::Plan>(
     gpu: &Cuda,
     body: &Body<'_>,
     work: &RangeWork<'_, Cuda>,
+    bins: Option<(Table<'_, Cuda>, Totals)>,
 ) -> Result<Pending<Cuda>> {
     let identity = value::to_words::<P::State>(P::identity().splat());
-    launch(gpu, body, work, RangeSignature::of::<P>(), &identity, recorder::range::plan::<P>)
+    launch(
+        gpu,
+        body,
+        (work, bins),
+        RangeSignature::of::<P>(),
+        &identity,
+        recorder::range::plan::<P>,
+    )
 }
 
 fn launch(
     gpu: &Cuda,
     body: &Body<'_>,
-    work: &RangeWork<'_, Cuda>,
+    (work, bins): (&RangeWork<'_, Cuda>, Option<(Table<'_, Cuda>, Totals)>),
     signature: RangeSignature,
     identity: &[u64],
     plan_functions: fn() -> String,
 ) -> Result<Pending<Cuda>> {
     let (stream, len) = (gpu.stream()?, work.bounds.len);
-    let variant = RangeVariant::of(&stream.device.properties, signature, work);
-    let mut operands = operands(work);
+    let variant = RangeVariant::of(
+        &stream.device.properties,
+        signature,
+        work,
+        bins.as_ref().map(|(table, _)| table),
+    );
+    let table = bins.as_ref().map(|(table, _)| DeviceTable::new(gpu, table)).transpose()?;
+    let mut operands = operands(work, table.as_ref());
     operands.push_values(stream, &[&work.arguments.words, identity].concat())?;
     let kernel = stream.device.kernel(
         (work.identity, (&variant, &work.arguments.key)),
@@ -77,6 +92,11 @@ fn launch(
         let tiles = len.div_ceil(variant.tile());
         // The total, and a link of twice that size for each tile.
         (0, tiles.min(resident), 1 + 2 * tiles)
+    } else if let Some((table, own)) = table.as_ref().zip(variant.table) {
+        let blocks = table.blocks(gpu, (&kernel, THREADS), own, len.saturating_mul(signature.sums));
+        let share =
+            len.div_ceil(blocks).next_multiple_of(THREADS / variant.team).min(MAX_TERMS_PER_BLOCK);
+        (share, len.div_ceil(share), 0)
     } else {
         // A subtree's length is a power of two, so subtrees do not fill whole waves either.
         let is_uneven = work.has_inner_loops || signature.is_ordered;
@@ -99,18 +119,26 @@ fn launch(
         kernel: &kernel,
         blocks,
         threads: THREADS,
+        shared_bytes: variant.table.map_or(0, |table| table.shared_bytes()),
         arguments: [words_of(&plan), &operands.words],
         results: Results::Loop { sums: variant.exact_sums(), words: signature.output },
         scratch_words: SCRATCH_HEADER_WORDS + states * signature.state,
     };
-    let mut pending = signature.totals()?.into();
+    let mut pending: Pending<Cuda> = signature.totals()?.into();
     // SAFETY: the call has checked that a pointwise buffer has an element for each index, and the
     // kernel checks every other offset.
-    unsafe { gpu.queue.launch(launch, &mut pending) }.map(|()| pending)
+    unsafe { gpu.queue.launch(launch, &mut pending) }?;
+    let Some((table, (_, mut totals))) = table.zip(bins) else { return Ok(pending) };
+    totals.fault = pending.wait()?.fault;
+    table.finish(gpu, &mut totals).map(|()| totals.into())
 }
 
-fn operands(RangeWork { bounds, buffers, .. }: &RangeWork<'_, Cuda>) -> Operands {
+fn operands(
+    RangeWork { bounds, buffers, .. }: &RangeWork<'_, Cuda>,
+    table: Option<&DeviceTable>,
+) -> Operands {
     let mut operands = Operands::default();
+    operands.extend(table.map(|table| table.twin));
     operands.extend(bounds.lower.iter().copied());
     operands.extend(bounds.extents.iter().copied());
     operands.extend(bounds.extents.iter().map(|&extent| usize::MAX / extent));

@@ -4,7 +4,6 @@ use std::any::TypeId;
 
 use bytemuck::{Pod, Zeroable};
 use latsum_lattice::Precision;
-use latsum_lattice::strides::Digit;
 
 use super::{argument_bytes, words_of};
 use crate::base::Stack;
@@ -82,8 +81,9 @@ fn copy(
         kernel: &kernel,
         blocks: plan.words.div_ceil(THREADS).min(kernel.resident_blocks[&THREADS]),
         threads: THREADS,
+        shared_bytes: 0,
         arguments: [words_of(&plan), &[]],
-        results: Results::totals(0, [Digit { count: 0, stride: 0 }; 3], 0..0),
+        results: Results::in_order(0, 0),
         scratch_words: 0,
     };
     // SAFETY: the selection lies within the field, and the message has its size.

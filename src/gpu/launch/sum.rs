@@ -153,6 +153,7 @@ pub(crate) fn start(
             ];
             let launch = Launch {
                 kernel: &kernel,
+                shared_bytes: 0,
                 blocks: rows.div_ceil(rows_per_block) * groups * tiles,
                 threads,
                 arguments: [words_of(&plan), &[]],

@@ -1,6 +1,7 @@
 //! Loops over index ranges, against scalar references. Bodies are few and serve many inputs, as
 //! each is compiled for three SIMD tiers, two warp sizes and two GPU compilers.
 
+pub(crate) mod bins;
 pub(crate) mod bodies;
 pub(crate) mod buffers;
 pub(crate) mod inner;

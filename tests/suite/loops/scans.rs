@@ -1,6 +1,6 @@
-use latsum::range::Inner;
+use latsum::range::{Inner, Rows};
 use latsum::reduce::Reducer;
-use latsum::{Backend, Buffer, Double, Result, inner_reduce, range_fn, reduce};
+use latsum::{Backend, Buffer, Double, Result, inner_reduce, inner_scan, range_fn, reduce};
 
 use super::{Difference, LENGTHS, near_one, prefixes, row};
 use crate::suite::assert_error;
@@ -151,4 +151,46 @@ pub(crate) fn compaction_keeps_the_order(backend: &impl Backend) {
     let all = range_fn!(backend, [i in 0..1], [], reduce::keep(i.equals(i), i));
     let outcome = all.starting_from(Some(1)).compact(&mut row(backend, &[0_i64; 2]));
     assert_error(outcome, "a compaction takes no starting value");
+}
+
+pub(crate) fn an_inner_scan_has_the_bits_of_an_outer_one(backend: &impl Backend) {
+    // These make teams of each size, and rows of every length up to `len`.
+    for (len, rows) in [(5, 9000), (70, 300), (1100, 40), (5000, 2)] {
+        let terms = near_one(len + rows);
+        let (x, mut out) = (
+            row(backend, &terms),
+            Buffer::<f64, 2, _>::zeros(backend, [len + 1, rows + 1]).unwrap(),
+        );
+        let mut totals = Buffer::<f64, 1, _>::zeros(backend, [rows]).unwrap();
+        range_fn!(backend, [m in 0..rows], [x = &x, out = Rows(&mut out), totals = &mut totals, len, inner = Inner], {
+            let end = len - m * 7 % (len + 1) + 1;
+            totals.set(inner_scan!(inner, k in 1..end, Difference::of(x.at([m + k])), out.inclusive()));
+        })
+        .run()
+        .unwrap();
+        let (out, totals) = (out.to_vec().unwrap(), totals.to_vec().unwrap());
+        for (m, found) in out.chunks(len + 1).enumerate() {
+            let own = if m < rows { len - m * 7 % (len + 1) } else { 0 };
+            let mut expected = prefixes(0.0, &terms[m + 1..][..own], |a, b| a - b);
+            assert!(m == rows || totals[m] == expected[own]);
+            expected.resize(len + 1, 0.0);
+            assert_eq!(found, expected);
+        }
+    }
+}
+
+pub(crate) fn an_inner_scan_keeps_to_its_row(backend: &impl Backend) {
+    let offsets = |rows: usize, (lower, upper): (i64, i64), step: i64| {
+        let mut out = Buffer::<i32, 2, _>::zeros(backend, [3, 2])?;
+        let totals = range_fn!(backend, [m in 0..rows], [out = Rows(&mut out), lower, upper, step, inner = Inner], {
+            inner_scan!(inner, k in lower..upper, (k + m) * step, out.exclusive())
+        });
+        Ok((totals.run()?, out.to_vec()?))
+    };
+    assert_eq!(offsets(2, (0, 3), 1).unwrap(), (9, vec![0, 0, 1, 0, 1, 3]));
+    assert_eq!(offsets(2, (9, 4), 1).unwrap(), (0, vec![0; 6]));
+    assert_error(offsets(3, (0, 3), 1), "index 2 along axis 1 is outside `out`");
+    assert_error(offsets(2, (0, 4), 1), "index 3 along axis 0 is outside `out`");
+    assert_error(offsets(2, (-1, 2), 1), "index -1 along axis 0 is outside `out`");
+    assert_error(offsets(2, (0, 3), 1 << 30), "3221225472 does not fit in `out`");
 }

@@ -10,11 +10,22 @@ An array's last `site_axes` axes are the object on a site, and the others are th
 2.0
 """
 
+from . import basis
 from ._exact import ExactSum
 from ._files import Measurement, measure, read
 from ._native import VERSION as _VERSION
 from ._native import LatsumError
-from ._reductions import block_inner_product, inner_product, norm2, slice_sum, sum, vdot, vnorm2
+from ._reductions import (
+    block_inner_product,
+    indexed_sum,
+    inner_product,
+    norm2,
+    slice_block_inner_product,
+    slice_sum,
+    sum,
+    vdot,
+    vnorm2,
+)
 
 __version__: str = _VERSION
 
@@ -22,11 +33,14 @@ __all__ = [
     "ExactSum",
     "LatsumError",
     "Measurement",
+    "basis",
     "block_inner_product",
+    "indexed_sum",
     "inner_product",
     "measure",
     "norm2",
     "read",
+    "slice_block_inner_product",
     "slice_sum",
     "sum",
     "vdot",

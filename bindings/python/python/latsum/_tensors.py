@@ -1,7 +1,7 @@
 """One face for the arrays of NumPy and of GPU libraries."""
 
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from math import prod
@@ -16,9 +16,14 @@ from ._lists import as_array
 _HOST_DEVICES = (1, 3)
 _CUDA_DEVICES = (2, 13)
 _DTYPES = {(2, 32, 1): "f4", (2, 64, 1): "f8", (5, 64, 1): "c8", (5, 128, 1): "c16"}
+_DTYPES |= {(0, bits, 1): f"i{bits // 8}" for bits in (8, 16, 32, 64)}
+_DTYPES |= {(1, bits, 1): f"u{bits // 8}" for bits in (8, 16, 32)}
 _KINDS = {0: "int", 1: "uint", 2: "float", 4: "bfloat", 5: "complex", 6: "bool"}
 _LEGACY_STREAM = 1
 _VERSION = (1, 1)
+
+_FLOATS = "float32, float64, complex64 and complex128"
+_INTEGERS = "an index of integers"
 
 
 @dataclass(slots=True)
@@ -46,13 +51,32 @@ class Tensor:
     def dense(self, dtype: np.dtype[Any]) -> "Tensor":
         """A copy in C's order, made on the same device by the array's own library if that can."""
         if self.gpu is None:
-            return tensor(np.array(self.array, dtype, order="C"))
+            return _on_host(np.array(self.array, dtype, order="C"))
         if _is_torch(self.array):
-            return tensor(self.array.to(getattr(sys.modules["torch"], dtype.name)).contiguous())
-        with current(self.array):
-            if _is_cupy(self.array):
-                return tensor(self.array.astype(dtype, order="C"))
-        return tensor(self.array.astype(dtype)) if hasattr(self.array, "astype") else self
+            copy = self.array.to(getattr(sys.modules["torch"], dtype.name)).contiguous()
+        elif _is_cupy(self.array):
+            with current(self.array):
+                copy = self.array.astype(dtype, order="C")
+        else:
+            copy = self.array.astype(dtype) if hasattr(self.array, "astype") else self.array
+        found = _described(copy, dtype.name)
+        if found.dtype != dtype or not found.runs_through(range(len(found.shape))):
+            raise TypeError(f"give this {type(self.array).__name__} as {dtype}, without gaps")
+        return found
+
+    def runs_through(self, axes: Iterable[int]) -> bool:
+        """Whether it has no gaps, and these axes from the slowest to the fastest."""
+        if 0 in self.shape:
+            return True
+        long = [axis for axis in axes if self.shape[axis] > 1]
+        if self.strides is None:
+            return long == sorted(long)
+        step = self.dtype.itemsize
+        for axis in reversed(long):
+            if self.strides[axis] != step:
+                return False
+            step *= self.shape[axis]
+        return True
 
     def widened(self) -> "Tensor":
         """A copy in double precision, in the same order. There must be no gaps."""
@@ -68,6 +92,37 @@ class Tensor:
 
 def tensor(array: Any) -> Tensor:
     """Takes any array of real or complex floats, and copies nothing that is one already."""
+    found = _described(array, _FLOATS)
+    if found.dtype.char not in "fdFD":
+        raise _wrong_dtype(_FLOATS, found.dtype)
+    return found
+
+
+def index_tensor(array: Any) -> Tensor:
+    """Takes any array of integers, as int32 or int64 in C's order."""
+    found = _described(array, _INTEGERS)
+    if found.dtype.kind not in "iu" and 0 not in found.shape:
+        raise _wrong_dtype(_INTEGERS, found.dtype)
+    if found.dtype.char in "LQ" and (found.array >> 63).any():
+        raise ValueError(f"the index {found.array.max()} names no bin")
+    dtype = found.dtype if found.dtype in (np.int32, np.int64) else np.dtype(np.int64)
+    if dtype == found.dtype and found.is_native and found.runs_through(range(len(found.shape))):
+        return found
+    return found.dense(dtype)
+
+
+def check_writable(array: Any) -> None:
+    """Refuses what would be copied, or must not change."""
+    name = type(array).__name__
+    if _is_torch(array) and (array.requires_grad or array.is_conj() or array.is_neg()):
+        raise TypeError(f"this {name} has a gradient or a pending sign, and cannot be set in place")
+    if not (_is_torch(array) or _is_cupy(array) or isinstance(array, np.ndarray)):
+        raise TypeError(f"only arrays of NumPy, CuPy and PyTorch are set in place, and no {name}")
+    if isinstance(array, np.ndarray) and not array.flags.writeable:
+        raise ValueError("the array that is to be set is read-only")
+
+
+def _described(array: Any, wanted: str) -> Tensor:
     if isinstance(array, np.ndarray) or not hasattr(array, "__dlpack_device__"):
         return _on_host(array)
     if _is_torch(array):
@@ -88,7 +143,7 @@ def tensor(array: Any) -> Tensor:
         raise TypeError(f"this {name} is not one array on one device: {cause}") from error
     if code not in _DTYPES:
         name = f"{_KINDS.get(code[0], f'kind {code[0]} of size ')}{code[1]}"
-        raise _wrong_dtype(getattr(array, "dtype", name))
+        raise _wrong_dtype(wanted, getattr(array, "dtype", name))
     dtype = np.dtype(_DTYPES[code])
     steps = None if strides is None else tuple(stride * dtype.itemsize for stride in strides)
     exported = Tensor(array, dtype, tuple(shape), address, steps, gpu=gpu, owner=capsule)
@@ -132,12 +187,10 @@ def _is_cupy(array: object) -> bool:
 
 def _on_host(given: Any) -> Tensor:
     array = as_array(given)
-    if array.dtype.char not in "fdFD":
-        raise _wrong_dtype(array.dtype)
     face, is_native = array.__array_interface__, array.dtype.isnative and array.flags.aligned
-    dtype = np.dtype(array.dtype.char)
+    dtype = array.dtype.newbyteorder("=") if array.dtype.kind in "fciu" else array.dtype
     return Tensor(array, dtype, array.shape, face["data"][0], face["strides"], is_native)
 
 
-def _wrong_dtype(dtype: object) -> TypeError:
-    return TypeError(f"latsum takes float32, float64, complex64 and complex128, not {dtype}")
+def _wrong_dtype(wanted: str, dtype: object) -> TypeError:
+    return TypeError(f"latsum takes {wanted}, not {dtype}")

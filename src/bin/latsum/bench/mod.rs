@@ -35,6 +35,10 @@ pub(crate) struct Arguments {
     #[arg(long, value_name = "LIBRARY")]
     cub: Option<PathBuf>,
 
+    /// Also measure the CPU's block products beside this CBLAS, such as libopenblas.so.0
+    #[arg(long, value_name = "LIBRARY")]
+    blas: Option<PathBuf>,
+
     /// Print a JSON object on a line for each row
     #[arg(long)]
     json: bool,
@@ -91,7 +95,8 @@ pub(crate) fn run(arguments: &Arguments, out: &mut impl Write) -> Result<()> {
     let report = &mut Report { filter: &arguments.work, measure };
     if let Some(cpu) = backends.cpu {
         let simd = arguments.simd.unwrap_or(cpu.simd());
-        suite::cpu_rows(&cpu.with_simd(simd)?, report)?;
+        let blas = arguments.blas.as_deref().map(suite::blas::Blas::load).transpose()?;
+        suite::cpu_rows(&cpu.with_simd(simd)?, blas.as_ref(), report)?;
     }
     gpu_peers.map_or(Ok(()), |peers| suite::gpu_rows(&peers, report))?;
     ensure!(rows > 0, "no row's work contains {:?}", arguments.work);

@@ -10,7 +10,7 @@ use std::ops::Range;
 
 use latsum_lattice::addressing::Shift;
 use latsum_lattice::site::{build, each_real};
-use latsum_lattice::{FixedSite, Number, Real};
+use latsum_lattice::{FixedSite, Number, Precision, Real};
 
 use self::index::Index;
 use self::place::{Place, STAGED};
@@ -34,7 +34,7 @@ pub(super) fn record(variant: &SiteVariant, function: &dyn Fn(Recorder<'_>)) -> 
     let staged =
         || (0..variant.fields.len()).filter(|&field| variant.fields[field].packet.is_some());
     tape::fresh(|| {
-        staged().for_each(|field| Place::new(variant, field.into(), field, &[0; _]).stage());
+        staged().for_each(|field| Place::new(variant, field, &[0; _]).stage());
         // The function may work out its constants as it is recorded.
         with_default_float_mode(|| function(Recorder(variant)));
         for field in staged().filter(|&field| variant.fields[field].is_written) {
@@ -63,8 +63,8 @@ impl<A: Real> LocalContext<Recorded<A>> for Recorder<'_> {
         LocalContext::<Recorded<A>>::place(self, field).reals()
     }
 
-    fn place_like(self, field: Index, model: usize) -> Place {
-        Place::new(self.0, field, model, &[0; _])
+    fn place(self, field: usize) -> Place {
+        Place::new(self.0, field, &[0; _])
     }
 
     fn load<T: Real, S: FixedSite<Scalar = Recorded<A>>>(self, place: Place, first: Index) -> S {
@@ -144,7 +144,7 @@ impl<A: Real> Context<Recorded<A>> for Recorder<'_> {
         shift: &Shift,
         first: usize,
     ) -> S {
-        self.load::<T, S>(Place::new(self.0, field.into(), field, shift), first.into())
+        self.load::<T, S>(Place::new(self.0, field, shift), first.into())
     }
 }
 
@@ -166,5 +166,26 @@ impl WordContext<Recorded<f64>> for Recorder<'_> {
     in_cuda! {
         word(self, index: Index) -> Integer = "{index}";
         site_index(self) -> Integer = "site.index()";
+        kept(self, position: Index) -> Recorded<f64> = "site.kept({position})";
+    }
+
+    fn keep(self, position: Index, x: Recorded<f64>) {
+        tape::write(format_args!("site.kept({position}) = {x};"));
+    }
+
+    fn place_in(self, list: usize, member: Index) -> Place {
+        Place::new(self.0, list, &[0; _]).of_member(member)
+    }
+
+    fn load_integer<T: Real>(self, place: Place) -> Recorded<f64> {
+        let integer = if T::PRECISION == Precision::F32 { "int" } else { "i64" };
+        Recorded::of(format_args!(
+            "*(const {integer}*)({})",
+            place.components::<T, f64>(0.into())()
+        ))
+    }
+
+    fn rounded_to<T: Real>(self, x: Recorded<f64>) -> Recorded<f64> {
+        x.converted::<T>().converted()
     }
 }

@@ -1,10 +1,12 @@
 //! Where recorded code finds the reals of a site.
 
+use std::fmt;
+
 use latsum_lattice::addressing::Shift;
 use latsum_lattice::{FixedSite, Real};
 
 use super::index::Index;
-use super::tape;
+use super::tape::{self, Variable};
 use super::values::Integer;
 use crate::gpu::codegen::real_type;
 use crate::gpu::codegen::sites::{FieldVariant, SiteVariant};
@@ -14,32 +16,47 @@ pub(super) const STAGED: &str = "staged_";
 
 #[derive(Clone, Copy)]
 pub struct Place {
-    number: Index,
+    number: usize,
     pub(super) field: FieldVariant,
     slot: Integer,
+    /// How many bytes a member of a list lies past the first.
+    distance: Option<Integer>,
 }
 
 impl Place {
-    /// The field has the type and the layout of `model`.
-    pub(super) fn new(variant: &SiteVariant, number: Index, model: usize, shift: &Shift) -> Self {
-        let (mut field, is_shifted) = (variant.fields[model], *shift != Shift::default());
+    pub(super) fn new(variant: &SiteVariant, number: usize, shift: &Shift) -> Self {
+        let (mut field, is_shifted) = (variant.fields[number], *shift != Shift::default());
         field.halo = field.halo.filter(|_| is_shifted);
-        // A field that is chosen at run time is only read, so its memory is as good as its copy.
-        field.packet = field.packet.filter(|_| number.constant().is_some());
         // The least integer has no literal in C++.
         let steps =
             shift.map(|steps| format!("(i64){steps:#x}ull"))[..variant.dimensions].join(", ");
         let slot = match (field.halo, field.layout) {
+            _ if field.is_coarse => Integer::of(format_args!("site.bin()")),
             (Some(halo), layout) => {
                 Integer::of(format_args!("site.slot_near({halo}, {layout}, {{{steps}}})"))
             }
             (None, layout) if field.has_halves => {
-                Integer::of(format_args!("site.slot_in_halves({model}, {layout}, {{{steps}}})"))
+                Integer::of(format_args!("site.slot_in_halves({number}, {layout}, {{{steps}}})"))
             }
             (None, 0) if !is_shifted => Integer::of(format_args!("site.slot")),
             (None, layout) => Integer::of(format_args!("site.slot_in({layout}, {{{steps}}})")),
         };
-        Self { number, field, slot }
+        Self { number, field, slot, distance: None }
+    }
+
+    pub(super) fn of_member(self, member: Index) -> Self {
+        Self {
+            distance: Some(Integer::of(format_args!("site.distance({}, {member})", self.number))),
+            ..self
+        }
+    }
+
+    /// Declares a pointer into the first field of a list, moved to this member.
+    fn pointer(self, first: fmt::Arguments<'_>) -> Variable {
+        match self.distance {
+            Some(distance) => tape::declare("auto", format_args!("moved({first}, {distance})")),
+            None => tape::declare("auto", first),
+        }
     }
 
     pub(super) fn reals(self) -> Index {
@@ -61,7 +78,7 @@ impl Place {
     }
 
     fn staged_name(self) -> Option<String> {
-        self.field.packet.and(self.number.constant()).map(|number| format!("{STAGED}{number}"))
+        self.field.packet.map(|_| format!("{STAGED}{}", self.number))
     }
 
     fn entry_stride(self) -> Index {
@@ -70,7 +87,7 @@ impl Place {
 
     /// The address of the first component.
     fn first(self) -> String {
-        let (Self { number, field, slot }, real) = (self, real_type(self.field.precision));
+        let (Self { number, field, slot, .. }, real) = (self, real_type(self.field.precision));
         let (lanes, reals_per_lane) = (field.lanes, field.parts * field.copies);
         format!("site.first<{real}, {lanes}, {reals_per_lane}>({number}, {slot})")
     }
@@ -91,14 +108,14 @@ impl Place {
     }
 
     fn addresses(self, first: Index) -> Box<dyn Fn(usize) -> String> {
-        let Self { number, field: FieldVariant { lanes, parts, halo, .. }, slot } = self;
+        let Self { number, field: FieldVariant { lanes, parts, halo, .. }, slot, .. } = self;
         if let Some(name) = self.staged_name() {
             tape::count(|counts| counts.staged += 1);
             return Box::new(move |k| format!("{name}.reals + {first} + {k}"));
         }
         if !self.field.is_packed {
             let (site, stride) =
-                (tape::declare("auto", format_args!("{}", self.first())), self.entry_stride());
+                (self.pointer(format_args!("{}", self.first())), self.entry_stride());
             return Box::new(move |k| {
                 format!("{site} + ({first} + {k}) / {parts} * {stride} + ({first} + {k}) % {parts}")
             });
@@ -107,7 +124,7 @@ impl Place {
         let halo = halo.map_or(String::new(), |halo| format!("{halo}, "));
         let address =
             format_args!("site.address<{real}, {lanes}>({halo}{number}, {slot}, {reals}, {first})");
-        let pointer = tape::declare("auto", address);
+        let pointer = self.pointer(address);
         Box::new(move |k| format!("{pointer} + {}", k * lanes))
     }
 }

@@ -47,6 +47,11 @@ fn join<P: Plan>() {
     give_back::<P::State>(P::join::<N>(left, right));
 }
 
+fn join_function<P: Plan>() -> String {
+    let (len, join) = (P::State::WORDS, tape::nested(join::<P>));
+    format!("[](const Words<{len}>& left, const Words<{len}>& right) {{\n{join}}}")
+}
+
 /// The value in an array of words.
 fn words<V: Value>(array: impl Display) -> In<V, N> {
     value::read::<V, N>(|k| Integer::of(format_args!("{array}[{k}]")))
@@ -116,6 +121,19 @@ impl RangeContext<N> for RangeRecorder<'_> {
         Integer::of(format_args!("point.gather<{element}>({buffer}, {offset})"))
     }
 
+    fn scatter<T: Element>(
+        self,
+        buffer: usize,
+        mask: Condition<f64>,
+        offset: Int<N>,
+        word: Integer,
+    ) {
+        let (element, offset) = (element_type(T::KIND), offset.to_word());
+        tape::write(format_args!(
+            "if ({mask}) point.scatter<{element}>({buffer}, {offset}, {word});"
+        ));
+    }
+
     fn fail_where(self, mask: Condition<f64>, cause: Cause, value: Int<N>) {
         let (code, value) = (cause.code(), value.to_word());
         tape::write(format_args!("point.fault.note({mask}, {code}, {value});"));
@@ -152,11 +170,29 @@ impl RangeContext<N> for RangeRecorder<'_> {
     ) -> In<P::State, N> {
         let (len, count) = (P::State::WORDS, count.to_word());
         let (leaf, join) =
-            (self.inner_loop(|k| give_back::<P::State>(state(k))), tape::nested(join::<P>));
-        let join = format!("[](const Words<{len}>& left, const Words<{len}>& right) {{\n{join}}}");
+            (self.inner_loop(|k| give_back::<P::State>(state(k))), join_function::<P>());
         let root =
             format_args!("pairwise<{len}>(point.fault, {count}, [&](u64 k) {{\n{leaf}}}, {join})");
         words::<P::State>(format_args!("{}.at", tape::declare("auto", root)))
+    }
+
+    fn prefixes<P: Plan>(
+        self,
+        count: Int<N>,
+        step: impl Fn(Int<N>, In<P::State, N>) -> (In<P::State, N>, In<P::State, N>),
+    ) -> In<P::State, N> {
+        let (len, count, join) = (P::State::WORDS, count.to_word(), join_function::<P>());
+        let last =
+            tape::declare("auto", format_args!("{}", listed::<P::State>(P::identity().splat())));
+        let step = self.inner_loop(|k| {
+            let (state, other) = step(k, words::<P::State>("prefix.at"));
+            tape::write(format_args!("{last} = {};", listed::<P::State>(other)));
+            give_back::<P::State>(state);
+        });
+        tape::write(format_args!(
+            "prefixes<{len}>({count}, {last}, [&](u64 k, const Words<{len}>& prefix) {{\n{step}}}, {join});"
+        ));
+        words::<P::State>(format_args!("{last}.at"))
     }
 
     fn in_team<R>(self, work: impl FnOnce(usize, Int<N>) -> R) -> R {

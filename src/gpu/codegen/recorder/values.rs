@@ -168,7 +168,7 @@ impl<T: Real> Recorded<T> {
     const SUFFIX: &str = if matches!(T::PRECISION, Precision::F32) { "f" } else { "" };
 
     /// A new variable, rounded if it is narrower.
-    fn converted<To: Real>(self) -> Recorded<To> {
+    pub(super) fn converted<To: Real>(self) -> Recorded<To> {
         Recorded::of(format_args!("{self}"))
     }
 }

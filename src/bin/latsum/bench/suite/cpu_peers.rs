@@ -29,6 +29,13 @@ pub(super) fn on_this_thread<T: Summable>(simd: Simd, reals: &[T]) -> T {
     )
 }
 
+/// The loop of `numpy.bincount`, without its pass for the largest index.
+pub(super) fn bin_count(terms: &[f64], index: &[i32], bins: usize) -> Vec<f64> {
+    let mut sums = vec![0.0; bins];
+    terms.iter().zip(index).for_each(|(term, &bin)| sums[bin as usize] += term);
+    sums
+}
+
 /// Has `work` compiled for the tier, which it is told as a constant. It must be `#[inline(always)]`.
 pub(super) fn in_tier<R>(simd: Simd, work: impl FnOnce(Simd) -> R) -> R {
     #[cfg(target_arch = "x86_64")]

@@ -18,8 +18,8 @@ pub(crate) enum Routine {
     InnerProduct,
     /// `axpy` on two of three vectors, and then `dotc`.
     AxpyNorm2,
-    /// `gemm` of this many vectors with as many others.
-    Block(usize),
+    /// `gemm` of some vectors with others, or `gemv` with one.
+    Block { rows: usize, columns: usize },
     /// `dotc`, `AxpyNorm2` and two more `axpy`, on four vectors of this length.
     CgAlgebra { len: usize, iterations: usize },
 }
@@ -30,7 +30,7 @@ pub(super) struct Cublas {
     block: CudaSlice<f64>,
 }
 
-const BLOCK_REALS: usize = 1 << 10;
+const BLOCK_REALS: usize = 1 << 13;
 
 impl Cublas {
     /// `None` if the library is not installed.
@@ -50,14 +50,14 @@ impl Cublas {
             Routine::Norm2 => all,
             Routine::InnerProduct => all / 2,
             Routine::AxpyNorm2 => all / 3,
-            Routine::Block(side) => all / (2 * side),
+            Routine::Block { rows, columns } => all / (rows + columns),
             Routine::CgAlgebra { len, .. } => len.min(all / 4),
         };
         let vector = |k: usize| array.address + (2 * k * len * array.real_bytes) as u64;
         let (handle, n, x) = (*self.blas.handle(), i32::try_from(len)?, vector(0));
 
         macro_rules! in_precision {
-            ($complex:ident, $dotc:ident, $axpy:ident, $gemm:ident) => {{
+            ($complex:ident, $dotc:ident, $axpy:ident, $gemv:ident, $gemm:ident) => {{
                 let (one, zero) =
                     (sys::$complex { x: 1.0, y: 0.0 }, sys::$complex { x: 0.0, y: 0.0 });
                 // SAFETY: the vectors lie in the array, which serves nothing but the peers.
@@ -86,29 +86,46 @@ impl Cublas {
                         }
                         self.stream.synchronize()?;
                     }
-                    Routine::Block(side) => {
-                        assert!(2 * side * side <= BLOCK_REALS);
-                        let (y, c, m) =
-                            (vector(side), self.block.device_ptr(&self.stream).0, side as i32);
-                        let (adjoint, plain) = (CUBLAS_OP_C, CUBLAS_OP_N);
+                    Routine::Block { rows, columns } => {
+                        let block = self.block.slice(..2 * rows * columns);
+                        let (y, c) = (vector(rows) as _, block.device_ptr(&self.stream).0 as _);
+                        let (adjoint, plain, m, k) =
+                            (CUBLAS_OP_C, CUBLAS_OP_N, rows as i32, columns as i32);
                         // SAFETY: as above, and the result has room.
                         unsafe {
-                            sys::$gemm(
-                                handle, adjoint, plain, m, m, n, &one, x as _, n, y as _, n, &zero,
-                                c as _, m,
-                            )
+                            match columns {
+                                1 => sys::$gemv(
+                                    handle, adjoint, n, m, &one, x as _, n, y, 1, &zero, c, 1,
+                                ),
+                                _ => sys::$gemm(
+                                    handle, adjoint, plain, m, k, n, &one, x as _, n, y as _, n,
+                                    &zero, c, m,
+                                ),
+                            }
                         }
                         .result()?;
-                        self.stream.clone_dtoh(&self.block)?;
+                        self.stream.clone_dtoh(&block)?;
                         self.stream.synchronize()?;
                     }
                 }
             }};
         }
         if array.real_bytes == 4 {
-            in_precision!(cuComplex, cublasCdotc_v2, cublasCaxpy_v2, cublasCgemm_v2);
+            in_precision!(
+                cuComplex,
+                cublasCdotc_v2,
+                cublasCaxpy_v2,
+                cublasCgemv_v2,
+                cublasCgemm_v2
+            );
         } else {
-            in_precision!(cuDoubleComplex, cublasZdotc_v2, cublasZaxpy_v2, cublasZgemm_v2);
+            in_precision!(
+                cuDoubleComplex,
+                cublasZdotc_v2,
+                cublasZaxpy_v2,
+                cublasZgemv_v2,
+                cublasZgemm_v2
+            );
         }
         Ok(())
     }

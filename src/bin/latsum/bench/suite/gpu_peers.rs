@@ -1,4 +1,4 @@
-//! Drives the GPU's peers: the kernels of `plain.cu`, and CUB through the library of `cub.cu`.
+//! Drives the GPU's peers: the kernels of `plain.cu` and `atomics.cu`, and CUB through the library of `cub.cu`.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -7,12 +7,14 @@ use anyhow::{Context, Result, ensure};
 use cudarc::driver::sys::CU_MEMHOSTALLOC_DEVICEMAP;
 use cudarc::driver::sys::CUdevice_attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT;
 use cudarc::driver::{
-    CudaContext, CudaFunction, CudaStream, LaunchConfig, PinnedHostSlice, PushKernelArg,
+    CudaContext, CudaFunction, CudaStream, DevicePtr, LaunchConfig, PinnedHostSlice, PushKernelArg,
 };
-use latsum::{Cuda, Field, Lattice, Site};
+use cudarc::nvrtc::{CompileOptions, compile_ptx_with_opts};
+use latsum::{Buffer, Cuda, Field, Lattice, Site};
 use libloading::Library;
 
 use super::cublas::Cublas;
+use super::{Peers, call};
 
 const THREADS: usize = 512;
 const BLOCKS_PER_MULTIPROCESSOR: usize = 4;
@@ -79,10 +81,43 @@ impl GpuPeers {
         let arguments = [reals.address, packets as u64, self.partials as u64];
         // SAFETY: the kernel reads the field, and writes the partial sums that are read after it.
         unsafe {
-            self.launch(kernel, blocks, THREADS, &arguments)?;
+            launch(&self.stream, kernel, [blocks, THREADS], &arguments)?;
             self.stream.synchronize()?;
             Ok(std::slice::from_raw_parts(self.partials, blocks).iter().sum())
         }
+    }
+
+    /// Plain atomic additions, in global memory and, if the bins fit, in shared memory.
+    pub(super) fn atomics(
+        &self,
+        x: &Buffer<f64, 1, Cuda>,
+        index: &Buffer<i32, 1, Cuda>,
+        bins: usize,
+    ) -> Result<Peers<'static>> {
+        // The default target of some releases has no such addition.
+        let options = CompileOptions { arch: Some("compute_75"), ..CompileOptions::default() };
+        let module = self
+            .stream
+            .context()
+            .load_module(compile_ptx_with_opts(include_str!("atomics.cu"), options)?)?;
+        let (inputs, blocks) = (
+            [x.device_address()?, index.device_address()?, x.len() as u64],
+            self.partials_memory.len(),
+        );
+        let kernels = [("global atomics", "in_global"), ("shared atomics", "in_shared")];
+        let peer = |(name, kernel)| {
+            let (kernel, stream) = (module.load_function(kernel)?, self.stream.clone());
+            let mut sums = stream.alloc_zeros::<f64>(bins)?;
+            let work = call(move || {
+                stream.memset_zeros(&mut sums)?;
+                let arguments = [&inputs[..], &[sums.device_ptr(&stream).0, bins as u64]].concat();
+                // SAFETY: the row's buffers outlive its peers, and each index names a bin.
+                unsafe { launch(&stream, &kernel, [blocks, THREADS], &arguments) }?;
+                Ok(stream.synchronize()?)
+            });
+            Ok((name, work))
+        };
+        kernels.into_iter().take(if bins <= 4096 { 2 } else { 1 }).map(peer).collect()
     }
 
     /// Polled, which is the quickest way to learn that a kernel has run.
@@ -90,28 +125,27 @@ impl GpuPeers {
         // SAFETY: the kernel writes the first partial sum, and nothing else.
         unsafe {
             self.partials.write_volatile(0.0);
-            self.launch(&self.signal_host, 1, 1, &[self.partials as u64])?;
+            launch(&self.stream, &self.signal_host, [1, 1], &[self.partials as u64])?;
             if !(0..1 << 24).any(|_| self.partials.read_volatile() != 0.0) {
                 self.stream.synchronize()?;
             }
         }
         Ok(())
     }
+}
 
-    unsafe fn launch(
-        &self,
-        kernel: &CudaFunction,
-        blocks: usize,
-        threads: usize,
-        arguments: &[u64],
-    ) -> Result<()> {
-        let mut launch = self.stream.launch_builder(kernel);
-        arguments.iter().for_each(|argument| _ = launch.arg(argument));
-        let (grid_dim, block_dim) = ((blocks as u32, 1, 1), (threads as u32, 1, 1));
-        // SAFETY: the caller gives the kernel's arguments.
-        unsafe { launch.launch(LaunchConfig { grid_dim, block_dim, shared_mem_bytes: 0 }) }?;
-        Ok(())
-    }
+unsafe fn launch(
+    stream: &CudaStream,
+    kernel: &CudaFunction,
+    [blocks, threads]: [usize; 2],
+    arguments: &[u64],
+) -> Result<()> {
+    let mut launch = stream.launch_builder(kernel);
+    arguments.iter().for_each(|argument| _ = launch.arg(argument));
+    let (grid_dim, block_dim) = ((blocks as u32, 1, 1), (threads as u32, 1, 1));
+    // SAFETY: the caller gives the kernel's arguments.
+    unsafe { launch.launch(LaunchConfig { grid_dim, block_dim, shared_mem_bytes: 0 }) }?;
+    Ok(())
 }
 
 pub(super) struct Cub {

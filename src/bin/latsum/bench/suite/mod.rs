@@ -1,5 +1,6 @@
 //! The speed targets, each with its work and its peers. `latsum bench` and criterion both run these.
 
+pub(crate) mod blas;
 mod borrowed;
 pub(crate) mod contestant;
 pub(crate) mod cpu_peers;
@@ -9,6 +10,7 @@ mod gauge;
 mod gpu_peers;
 pub(crate) mod hopping;
 mod lender;
+mod many;
 mod plain_cg;
 mod ranges;
 mod rows;
@@ -54,10 +56,15 @@ impl Report<'_> {
     }
 }
 
-pub(crate) fn cpu_rows(cpu: &Cpu, report: &mut Report<'_>) -> Result<()> {
+pub(crate) fn cpu_rows(
+    cpu: &Cpu,
+    blas: Option<&blas::Blas>,
+    report: &mut Report<'_>,
+) -> Result<()> {
     sums::cpu_rows(cpu, report)?;
     solver::rows(cpu, report)?;
     solver::plain_helper_row(cpu, report)?;
+    many::cpu_rows(cpu, blas, report)?;
     borrowed::rows(cpu, report)?;
     gauge::rows(cpu, report)?;
     ranges::rows(cpu, report)
@@ -72,6 +79,7 @@ pub(crate) fn gpu_rows(peers: &GpuPeers, report: &mut Report<'_>) -> Result<()> 
         _ = writeln!(io::stderr(), "CUB was not given, so scans have no peer and are not measured");
     }
     solver::rows(peers, report)?;
+    many::gpu_rows(peers, report)?;
     borrowed::rows(peers, report)?;
     gauge::rows(peers, report)?;
     ranges::rows(peers, report)

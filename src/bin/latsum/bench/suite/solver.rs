@@ -131,7 +131,13 @@ impl<C: Contestant> Rows<'_, '_, C> {
         let target = (C::target(4.0, 3.0), Against::Other(vec![("64 calls", singly)]));
         let ours = call(|| Ok(block_inner_product(left, right)?));
         let moved = fields.iter().map(bytes).sum();
-        self.row::<T>(work, moved, ours, target, Some(Routine::Block(BLOCK)))
+        self.row::<T>(
+            work,
+            moved,
+            ours,
+            target,
+            Some(Routine::Block { rows: BLOCK, columns: BLOCK }),
+        )
     }
 
     fn wilson<T: Summable + Arithmetic>(&mut self) -> Result<()> {

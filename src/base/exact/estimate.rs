@@ -15,10 +15,10 @@ use crate::base::inlined_value;
 const GUARD: f64 = 1.0 / (1_u64 << 50) as f64;
 
 /// For each of the numbers in `V`: high, low and slack.
-pub(super) type Estimate<V> = (V, V, V);
+pub(crate) type Estimate<V> = (V, V, V);
 
 /// Arithmetic on each of the numbers in `V`.
-pub(super) struct Estimator<V, N>(PhantomData<(V, N)>);
+pub(crate) struct Estimator<V, N>(PhantomData<(V, N)>);
 
 /// Applies `$body` number by number to two `V`s, which go by the names of its parameters.
 macro_rules! each {
@@ -47,7 +47,7 @@ impl<V: Value, N: Double> Estimator<V, N> {
     }
 
     #[inline(always)]
-    pub(super) fn add(
+    pub(crate) fn add(
         (high, low, slack): In<Estimate<V>, N>,
         term: In<V, N>,
     ) -> In<Estimate<V>, N> {
@@ -56,7 +56,7 @@ impl<V: Value, N: Double> Estimator<V, N> {
     }
 
     #[inline(always)]
-    pub(super) fn merge(a: In<Estimate<V>, N>, b: In<Estimate<V>, N>) -> In<Estimate<V>, N> {
+    pub(crate) fn merge(a: In<Estimate<V>, N>, b: In<Estimate<V>, N>) -> In<Estimate<V>, N> {
         let (own, other) = (a.2, b.2);
         let slack = each!(|own, other| own + other);
         Self::add(Self::add_small((a.0, a.1, slack), b.1), b.0)
@@ -64,7 +64,7 @@ impl<V: Value, N: Double> Estimator<V, N> {
 
     /// The rounded true sums, and NaN for those that are in doubt or not finite.
     #[inline(always)]
-    pub(super) fn rounded((high, low, slack): In<Estimate<V>, N>) -> In<V, N> {
+    pub(crate) fn rounded((high, low, slack): In<Estimate<V>, N>) -> In<V, N> {
         let margin =
             each!(|low, slack| slack.equals(0.0).select(0.0, slack * 2.0 + low.abs() * GUARD));
         let (above, below) = (each!(|low, margin| low + margin), each!(|low, margin| low - margin));

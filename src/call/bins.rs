@@ -1,0 +1,229 @@
+//! From a skeleton's table on this rank to the sums of all bins, rounded once.
+
+use std::hash::Hash;
+use std::ops::Range;
+
+use latsum_lattice::blocks::Blocks;
+use latsum_lattice::order::Placement;
+use latsum_lattice::{Double, Geometry, Lanes, Layout, Mask, Precision};
+
+use super::{Needs, Operation, SiteCall};
+use crate::backend::Backend;
+use crate::base::exact::Estimator;
+use crate::base::{ExactSum, host_memory, with_default_float_mode};
+use crate::error::{Error, Result};
+use crate::ranks::Ranks;
+use crate::work::{
+    Access, Entries, Estimate, Memory, Operand, Packing, Pending, Selection, Stray, Table, Totals,
+    WordContext,
+};
+
+/// The most long accumulators that exist at a time.
+const ENTRIES_PER_RUN: usize = 1 << 16;
+
+/// The bins that a call asks for, and afterwards their sums.
+pub(crate) struct Bins<B: Memory> {
+    /// Without these, each site or position names its bin.
+    pub(super) blocks: Option<Blocks>,
+    count: usize,
+    /// Those of a bin.
+    pub(crate) sums: usize,
+    /// Whether all ranks add to the same bins.
+    pub(crate) are_shared: bool,
+    pub(crate) outcome: Binned<B>,
+}
+
+/// The sums, bin after bin.
+pub(crate) enum Binned<B: Memory> {
+    Rounded(B::Buffer),
+    Exact(Vec<ExactSum>),
+}
+
+impl<B: Memory> Binned<B> {
+    pub(crate) fn into_rounded(self) -> B::Buffer {
+        let Self::Rounded(sums) = self else { unreachable!("the caller has asked for those") };
+        sums
+    }
+}
+
+/// Runs a skeleton, as often as it is asked to.
+pub(super) type Run<'r, B> = dyn FnMut(Table<'_, B>, Totals) -> Result<Totals> + 'r;
+
+/// Tells where a stray index is, and what it is.
+pub(super) type Describe<'d> = dyn Fn(Stray) -> (Vec<i64>, String) + 'd;
+
+fn bytes_of<T>(count: usize) -> usize {
+    count.saturating_mul(size_of::<T>()).min(isize::MAX as usize)
+}
+
+impl<B: Backend> Bins<B> {
+    /// Bins that no other rank adds to, with so many sums each.
+    pub(crate) fn new(
+        backend: &B,
+        blocks: Option<Blocks>,
+        [count, sums]: [usize; 2],
+        is_exact: bool,
+    ) -> Result<Self> {
+        let len = count.saturating_mul(sums);
+        let outcome = match is_exact {
+            true => Binned::Exact(host_memory::filled(ExactSum::new(), len)?),
+            false => Binned::Rounded(backend.zeroed(bytes_of::<f64>(len))?),
+        };
+        Ok(Self { blocks, count, sums, are_shared: false, outcome })
+    }
+
+    pub(crate) fn len(&self) -> usize {
+        self.count.saturating_mul(self.sums)
+    }
+
+    fn table<'a>(&self, entries: Entries<'a, B>) -> Table<'a, B> {
+        Table { blocks: self.blocks, bins: self.count, sums: self.sums, entries }
+    }
+
+    /// `purpose` must be the same on all ranks.
+    pub(super) fn fill(
+        &mut self,
+        (backend, ranks): (&B, &Ranks),
+        purpose: impl Hash,
+        describe: &Describe<'_>,
+        run: &mut Run<'_, B>,
+    ) -> Result<()> {
+        let is_merged = self.are_shared && ranks.size() > 1;
+        let estimates = self.estimate(backend, is_merged, describe, run);
+        let is_mended = !is_merged && matches!(self.outcome, Binned::Rounded(_));
+        let outcome = estimates.and_then(|estimates| match is_mended {
+            true => self.mend(backend, &estimates, run).map(|()| Vec::new()),
+            false => Ok(estimates),
+        });
+        let purpose = ("bins", purpose, self.sums, is_merged.then_some(self.count));
+        let (estimates, _) = ranks.begin_collective(purpose, outcome, &mut [])?;
+        for first in (0..estimates.len()).step_by(ENTRIES_PER_RUN) {
+            let window = first..estimates.len().min(first + ENTRIES_PER_RUN);
+            let mut sums = ranks.agree(self.exact_sums(&estimates, window, run))?;
+            if is_merged {
+                sums = ranks.sum(&sums)?;
+            }
+            ranks.record_failure(self.keep(backend, first, sums))?;
+        }
+        Ok(())
+    }
+
+    /// Makes the first run, and gives its estimates if the host has more to do. Where it can, it rounds them.
+    fn estimate(
+        &mut self,
+        backend: &B,
+        is_merged: bool,
+        describe: &Describe<'_>,
+        run: &mut Run<'_, B>,
+    ) -> Result<Vec<Estimate>> {
+        let (len, bytes) = (self.len(), bytes_of::<Estimate>(self.len().saturating_add(1)));
+        let mut memory = backend.zeroed_scratch(bytes)?;
+        run(self.table(Entries::Estimated(&mut *memory)), Totals::new(None, 0, 0)?)?;
+        if let Binned::Rounded(rounded) = &mut self.outcome
+            && !is_merged
+            && len > 0
+            && round(backend, &memory, rounded, len)? == 0.0
+        {
+            return Ok(Vec::new());
+        }
+        backend.inspect(&memory, 0..bytes, |bytes| {
+            let (estimates, stray) = bytes.split_at(bytes_of::<Estimate>(len));
+            let stray: Stray = bytemuck::pod_read_unaligned(stray);
+            if stray.place > 0 {
+                let (place, index) = describe(stray);
+                return Err(Error::Bin { index, place, bins: self.count });
+            }
+            host_memory::collect(bytemuck::cast_slice(estimates).iter().copied())
+        })?
+    }
+
+    /// Replaces the rounded sums that are in doubt.
+    fn mend(&mut self, backend: &B, estimates: &[Estimate], run: &mut Run<'_, B>) -> Result<()> {
+        let is_in_doubt =
+            |&entry: &usize| Estimator::<f64, f64>::rounded(estimates[entry].into()).is_nan();
+        let mut doubts = (0..estimates.len()).filter(is_in_doubt);
+        loop {
+            let offsets: Vec<_> =
+                with_default_float_mode(|| doubts.by_ref().take(ENTRIES_PER_RUN).collect());
+            if offsets.is_empty() {
+                return Ok(());
+            }
+            let sums: Vec<_> =
+                self.redo(&offsets, run)?.exact.iter().map(ExactSum::to_f64).collect();
+            let selection =
+                Selection { offsets, components: 1, lanes: 1, precision: Precision::F64 };
+            if let Binned::Rounded(rounded) = &mut self.outcome {
+                backend.scatter(rounded, &selection, bytemuck::cast_slice(&sums))?;
+            }
+        }
+    }
+
+    fn redo(&self, entries: &[usize], run: &mut Run<'_, B>) -> Result<Totals> {
+        run(self.table(Entries::Exact(entries)), Totals::new(None, entries.len(), 0)?)
+    }
+
+    /// An estimate that has no slack is exact already.
+    fn exact_sums(
+        &self,
+        estimates: &[Estimate],
+        window: Range<usize>,
+        run: &mut Run<'_, B>,
+    ) -> Result<Vec<ExactSum>> {
+        let pairs =
+            estimates[window.clone()].iter().map(|&[high, low, _]| ExactSum::from(high) + low);
+        let mut sums = host_memory::collect(pairs)?;
+        let has_slack = |&entry: &usize| estimates[entry][2].to_bits() != 0;
+        let inexact: Vec<_> = window.clone().filter(has_slack).collect();
+        if !inexact.is_empty() {
+            for (entry, sum) in inexact.iter().zip(self.redo(&inexact, run)?.exact.into_inner()) {
+                sums[entry - window.start] = sum;
+            }
+        }
+        Ok(sums)
+    }
+
+    fn keep(&mut self, backend: &B, first: usize, sums: Vec<ExactSum>) -> Result<()> {
+        match &mut self.outcome {
+            Binned::Exact(all) => all[first..].iter_mut().zip(sums).for_each(|(to, sum)| *to = sum),
+            Binned::Rounded(all) => {
+                let rounded: Vec<_> = sums.iter().map(ExactSum::to_f64).collect();
+                backend.overwrite(all, bytes_of::<f64>(first), bytemuck::cast_slice(&rounded))?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Rounds on the back end, and tells how many sums are in doubt.
+fn round<B: Backend>(
+    backend: &B,
+    estimates: &B::Bytes,
+    to: &mut B::Bytes,
+    len: usize,
+) -> Result<f64> {
+    let layout = Layout::new(&Geometry::new([len])?, &Lanes::Count(1), 1)?;
+    let [of_sums, of_estimates] = [1, 3].map(|reals| {
+        let placement = Placement::packed(&layout, reals);
+        Packing { layout: layout.clone(), placement, site_len: 1, reals, is_local: true }
+    });
+    let mut call = SiteCall::new().local();
+    call.add_field(backend, Operand::new::<f64>(Access::Write(to), &of_sums));
+    call.end_like_fields();
+    call.add_field(backend, Operand::new::<Estimate>(Access::Read(estimates), &of_estimates));
+    call.start::<Rounding>().and_then(Pending::wait).map(|doubts| doubts.double(0))
+}
+
+struct Rounding;
+
+impl Operation for Rounding {
+    const SUMS: usize = 1;
+    const NEEDS: Needs = Needs::Sites;
+
+    #[inline(always)]
+    fn apply<N: Double, C: WordContext<N>>(site: C) {
+        let estimate = site.load::<f64, [N; 3]>(site.place(1), 0.into());
+        let sum = Estimator::<f64, N>::rounded(estimate.into());
+        site.store::<f64, N>(site.place(0), 0.into(), &sum);
+        site.contribute(0, sum.equals(sum).select(0.0, 1.0));
+    }
+}

@@ -1,0 +1,290 @@
+//! Adds tiles of terms to the bins of a table.
+//!
+//! Threads either keep to bins of their own, or else each adds to a copy. The copies are merged at the end.
+
+use std::ops::Range;
+use std::sync::{Mutex, MutexGuard, OnceLock};
+
+use latsum_lattice::{Double, Number};
+
+use super::Cpu;
+use super::columns::{COLUMNS, DOUBLE_ROWS};
+use super::simd::{Floats, Isa, MAX_DOUBLES, MIN_WIDTH, Words};
+use crate::base::exact::Estimator;
+use crate::base::host_memory::{self, Scratch};
+use crate::base::{ExactSum, inlined, unpoisoned, with_default_float_mode};
+use crate::error::Result;
+use crate::work::{Entries, Estimate, Stray, Table, Totals};
+
+pub(super) const TERMS_PER_TILE: usize = DOUBLE_ROWS * COLUMNS;
+
+/// A copy must get this many terms for each entry, to be worth clearing and merging.
+const TERMS_PER_COPIED_ENTRY: usize = 4;
+
+/// What the copies may take together, unless there are only two.
+const MOST_COPIED_BYTES: usize = 256 << 20;
+
+/// A table, as the threads of a job share it. It must not outlive that.
+pub(super) struct SharedTable<'a> {
+    estimates: *mut [Estimate],
+    wanted: &'a [usize],
+    /// There are none if the threads keep to their own bins.
+    copies: Vec<Mutex<Copy>>,
+    pub(super) bins: usize,
+    pub(super) sums: usize,
+    stray: OnceLock<Stray>,
+}
+
+// SAFETY: a thread touches the estimates only while it holds their `Copy`, or in bins of its own.
+unsafe impl Sync for SharedTable<'_> {}
+
+enum Copy {
+    Original,
+    Estimated(Scratch),
+    Exact(Vec<ExactSum>),
+}
+
+impl<'a> SharedTable<'a> {
+    /// How many threads are worth a copy each, for so many terms in all.
+    pub(super) fn most_copies(table: &Table<'_, Cpu>, terms: usize) -> usize {
+        let bytes = match table.entries {
+            Entries::Estimated(_) => table.len() * size_of::<Estimate>(),
+            Entries::Exact(wanted) => wanted.len() * size_of::<ExactSum>(),
+        };
+        let worthwhile = terms / (TERMS_PER_COPIED_ENTRY * (bytes / size_of::<Estimate>()).max(1));
+        worthwhile.clamp(1, (MOST_COPIED_BYTES / bytes.max(1)).max(2))
+    }
+
+    /// With no copies, no two threads may add to one bin. An exact table needs some.
+    pub(super) fn new(table: &'a mut Table<'_, Cpu>, copies: usize) -> Result<Self> {
+        let (len, bins, sums) = (table.len(), table.bins, table.sums);
+        let (estimates, wanted): (&mut [Estimate], _) = match &mut table.entries {
+            Entries::Estimated(memory) => (bytemuck::cast_slice_mut(memory), &[][..]),
+            Entries::Exact(wanted) => (&mut [], *wanted),
+        };
+        let copy = |number| match number {
+            _ if estimates.is_empty() => {
+                host_memory::filled(ExactSum::new(), wanted.len()).map(Copy::Exact)
+            }
+            0 => Ok(Copy::Original),
+            _ => Scratch::zeroed((len + 1) * size_of::<Estimate>()).map(Copy::Estimated),
+        };
+        let copies =
+            (0..copies).map(|number| copy(number).map(Mutex::new)).collect::<Result<_>>()?;
+        Ok(Self { estimates, wanted, copies, bins, sums, stray: OnceLock::new() })
+    }
+
+    pub(super) fn adder(&self) -> Adder<'_> {
+        let free = self.copies.iter().find_map(|copy| copy.try_lock().ok());
+        let mut copy = free.or_else(|| Some(unpoisoned(self.copies.first()?.lock())));
+        let estimates = match copy.as_deref_mut() {
+            Some(Copy::Estimated(own)) => bytemuck::cast_slice_mut(own),
+            _ => self.estimates,
+        };
+        Adder { table: self, estimates, copy, firsts: [0; _], runs: Vec::new() }
+    }
+
+    /// Merges the copies.
+    pub(super) fn finish(self, totals: &mut Totals) {
+        // SAFETY: the job has ended.
+        let estimates = unsafe { &mut *self.estimates };
+        with_default_float_mode(|| {
+            for copy in self.copies {
+                match unpoisoned(copy.into_inner()) {
+                    Copy::Original => {}
+                    Copy::Estimated(own) => (estimates.iter_mut())
+                        .zip(bytemuck::cast_slice::<_, Estimate>(&own))
+                        .for_each(|(entry, &own)| merge(entry, own.into())),
+                    Copy::Exact(own) => {
+                        totals.exact.iter_mut().zip(own).for_each(|(sum, own)| *sum += own)
+                    }
+                }
+            }
+        });
+        if let (Some(stray), [.., _]) = (self.stray.into_inner(), &estimates) {
+            estimates[0][0] = f64::NAN;
+            estimates[estimates.len() - 1] = bytemuck::cast(stray);
+        }
+    }
+}
+
+#[inline(always)]
+fn add(entry: &mut Estimate, term: f64) {
+    *entry = Estimator::<f64, f64>::add((*entry).into(), term).into();
+}
+
+#[inline(always)]
+fn merge(entry: &mut Estimate, other: (f64, f64, f64)) {
+    *entry = Estimator::<f64, f64>::merge((*entry).into(), other).into();
+}
+
+/// One thread's way to the table.
+pub(super) struct Adder<'a> {
+    table: &'a SharedTable<'a>,
+    estimates: *mut [Estimate],
+    copy: Option<MutexGuard<'a, Copy>>,
+    /// The first entry of each term's bin.
+    firsts: [usize; TERMS_PER_TILE],
+    /// Rows whose columns have the same bins. Vectors add those up before the table is touched.
+    runs: Vec<(Range<usize>, Columns)>,
+}
+
+/// How the bins of a row's columns lie.
+#[derive(Clone, Copy, PartialEq)]
+enum Columns {
+    Same,
+    Adjacent,
+    Scattered,
+}
+
+type Vectors<I> = (Floats<I>, Floats<I>, Floats<I>);
+
+impl Adder<'_> {
+    /// Notes an index that names no bin, and gives a stand-in.
+    #[cold]
+    pub(super) fn stray(&self, place: usize, index: u64) -> usize {
+        self.table.stray.get_or_init(|| Stray { place: place as u64 + 1, index, unused: 0 });
+        0
+    }
+
+    /// Sets the bins for the next tiles, which have zeros after their first `len` terms.
+    #[inline(always)]
+    pub(super) fn aim(&mut self, bins: &[usize; TERMS_PER_TILE], len: usize) {
+        for (first, bin) in self.firsts.iter_mut().zip(bins) {
+            *first = bin.wrapping_mul(self.table.sums);
+        }
+        let last = self.firsts[len - 1];
+        self.firsts[len..].fill(last);
+        self.runs.clear();
+        let rows = self.firsts.as_chunks::<COLUMNS>().0;
+        for (number, row) in rows[..len.div_ceil(COLUMNS)].iter().enumerate() {
+            let (mut unlike_last, mut unequal, mut apart) = (0, 0, 0);
+            for column in 0..COLUMNS {
+                unlike_last |= row[column] ^ rows[number.saturating_sub(1)][column];
+                unequal |= row[column] ^ row[0];
+                apart |= row[column] ^ (row[0] + column);
+            }
+            match self.runs.last_mut() {
+                Some((run, _)) if unlike_last == 0 => run.end += 1,
+                _ if unequal == 0 => self.runs.push((number..number + 1, Columns::Same)),
+                _ if apart == 0 => self.runs.push((number..number + 1, Columns::Adjacent)),
+                _ => self.runs.push((number..number + 1, Columns::Scattered)),
+            }
+        }
+    }
+
+    /// Adds each term to one sum of its bin.
+    #[inline(always)]
+    pub(super) fn add<I: Isa>(&mut self, sum: usize, terms: &[[f64; COLUMNS]; DOUBLE_ROWS]) {
+        if sum >= self.table.sums || self.table.bins == 0 {
+            return;
+        }
+        if let Some(Copy::Exact(sums)) = self.copy.as_deref_mut() {
+            return add_wanted(
+                sums,
+                self.table.wanted,
+                &self.firsts.map(|first| first + sum),
+                terms,
+            );
+        }
+        for (run, columns) in &self.runs {
+            let (firsts, rows) =
+                (&self.firsts.as_chunks::<COLUMNS>().0[run.start], &terms[run.clone()]);
+            match (columns, rows) {
+                (Columns::Same, _) => {
+                    merge(&mut self.entries::<1>(firsts[0] + sum)[0], total::<I>(rows))
+                }
+                (Columns::Adjacent, [row]) => {
+                    let entries = self.entries::<COLUMNS>(firsts[0] + sum);
+                    for column in 0..COLUMNS {
+                        add(&mut entries[column], row[column]);
+                    }
+                }
+                (_, [row]) => {
+                    for column in 0..COLUMNS {
+                        add(&mut self.entries::<1>(firsts[column] + sum)[0], row[column]);
+                    }
+                }
+                _ => {
+                    for first in (0..COLUMNS).step_by(I::WIDTH) {
+                        let [high, low, slack] = lanes(down::<I>(rows, first));
+                        for lane in 0..I::WIDTH {
+                            let entry = &mut self.entries::<1>(firsts[first + lane] + sum)[0];
+                            merge(entry, (high[lane], low[lane], slack[lane]));
+                        }
+                    }
+                }
+            }
+        }
+    }
+
+    #[inline(always)]
+    #[expect(clippy::mut_from_ref, reason = "each is dropped before the next is made")]
+    fn entries<const COUNT: usize>(&self, first: usize) -> &mut [Estimate; COUNT] {
+        assert!(first + COUNT <= self.estimates.len());
+        // SAFETY: they lie in the table, and no other thread has them.
+        unsafe { &mut *self.estimates.cast::<Estimate>().add(first).cast() }
+    }
+}
+
+#[inline(never)]
+fn add_wanted(
+    sums: &mut [ExactSum],
+    wanted: &[usize],
+    entries: &[usize; TERMS_PER_TILE],
+    terms: &[[f64; COLUMNS]; DOUBLE_ROWS],
+) {
+    let span = wanted[0]..=wanted[wanted.len() - 1];
+    for (entry, &term) in entries.iter().zip(terms.as_flattened()).filter(|(k, _)| span.contains(k))
+    {
+        if let Ok(place) = wanted.binary_search(entry) {
+            sums[place] += term;
+        }
+    }
+}
+
+/// The sums down one vector of columns.
+#[inline(always)]
+fn down<I: Isa>(rows: &[[f64; COLUMNS]], first: usize) -> Vectors<I> {
+    let zero = Floats::constant(0.0);
+    let mut sums = (Floats::load(&rows[0][first..]), zero, zero);
+    for row in &rows[1..] {
+        sums = Estimator::<f64, Floats<I>>::add(sums, Floats::load(&row[first..]));
+    }
+    sums
+}
+
+/// The sum of all terms.
+#[inline(always)]
+fn total<I: Isa>(rows: &[[f64; COLUMNS]]) -> (f64, f64, f64) {
+    let (terms, zero) = (rows.as_flattened(), Floats::constant(0.0));
+    let mut sums = (Floats::<I>::load(terms), zero, zero);
+    for more in terms.chunks_exact(I::WIDTH).skip(1) {
+        sums = Estimator::<f64, Floats<I>>::add(sums, Floats::load(more));
+    }
+    for bit in [MIN_WIDTH, 2, 1] {
+        if bit < I::WIDTH {
+            sums = Estimator::<f64, Floats<I>>::merge(
+                sums,
+                each(sums, inlined!(|own| exchanged(own, bit))),
+            );
+        }
+    }
+    let [high, low, slack] = lanes(sums);
+    (high[0], low[0], slack[0])
+}
+
+#[inline(always)]
+fn exchanged<I: Isa>(own: Floats<I>, bit: usize) -> Floats<I> {
+    Floats::from_word(Words(I::exchange(own.to_word().0, bit)))
+}
+
+#[inline(always)]
+fn each<I: Isa, T>((high, low, slack): Vectors<I>, map: impl Fn(Floats<I>) -> T) -> (T, T, T) {
+    (map(high), map(low), map(slack))
+}
+
+#[inline(always)]
+fn lanes<I: Isa>(vectors: Vectors<I>) -> [[f64; MAX_DOUBLES]; 3] {
+    each(vectors, inlined!(|own| bytemuck::cast(own.to_word().to_array()))).into()
+}
