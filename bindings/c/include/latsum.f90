@@ -223,8 +223,8 @@ module latsum
             type(latsum_output), value :: output
         end function
 
-        integer(c_int) function latsum_slice_block_inner_product(backend, left, rows, right, columns, axis, momenta, count, output) &
-            bind(c)
+        integer(c_int) function latsum_slice_block_inner_product(backend, left, rows, right, columns, axis, &
+            momenta, count, output) bind(c)
             import
             type(c_ptr), value :: backend
             type(latsum_field), intent(in) :: left(*), right(*)
