@@ -1,5 +1,5 @@
 // latsum_grid.h in an installed Grid, on any ranks. Each result is held against that of the same numbers
-// as one plain array, which Grid's own `peekSite` fills.
+// as one plain array, which Grid's own `peekSite` fills. Blocks and bases are held against Grid's own.
 
 #include <Grid/GridQCDcore.h>
 #include <latsum_grid.h>
@@ -115,6 +115,59 @@ template <class Field> void check_fermions(GridCartesian &grid, GridRedBlackCart
     }
 }
 
+// A field with its place in the whole lattice. On a CPU, the memory outlives the view.
+template <class vobj> latsum_field placed(const Lattice<vobj> &x) {
+    autoView(view, x, CpuRead);
+    return Latsum::detail::describe_for_slices(view, x.Grid()->_isCheckerBoarded ? x.Grid()->_checker_dim : 0);
+}
+
+template <class Field> void expect_near(const char *what, const Field &ours, const Field &theirs) {
+    const double difference = std::sqrt(norm2(ours - theirs) / norm2(theirs));
+    std::cout << what << " differs from Grid's by " << difference << std::endl;
+    EXPECT(difference < 1e-13);
+}
+
+void check_bases(GridCartesian &grid, GridBase &fine_grid, GridCartesian &coarse_grid) {
+    constexpr int count = 5;
+    const auto field = [&](int seed) {
+        LatticeFermionD whole = noise<LatticeFermionD>(grid, seed), half(&fine_grid);
+        if (!fine_grid._isCheckerBoarded) return whole;
+        pickCheckerboard(Odd, half, whole);
+        return half;
+    };
+    std::vector<LatticeFermionD> theirs, ours;
+    std::vector<latsum_field> basis;
+    for (int k = 0; k < count; ++k) theirs.push_back(field(k)), ours.push_back(field(k));
+    for (const auto &vector : ours) basis.push_back(placed(vector));
+
+    Lattice<iVector<vTComplexD, count>> projected(&coarse_grid), expected(&coarse_grid);
+    LatticeFermionD fine = field(count), promoted = fine;
+    const latsum_field coarse_f = placed(projected), fine_f = placed(fine);
+    SUCCEEDS(latsum_basis_project(cpu, &coarse_f, &fine_f, basis.data(), count));
+    blockProjectFast(expected, fine, theirs);
+    expect_near("project", projected, expected);
+
+    size_t blocks[LATSUM_MAX_DIMENSIONS];
+    for (int d = 0; d < grid.Nd(); ++d) blocks[d] = grid._fdimensions[d] / coarse_grid._fdimensions[d];
+    SUCCEEDS(latsum_basis_orthonormalize(cpu, basis.data(), count, blocks));
+    LatticeComplexD scratch(&coarse_grid);
+    blockOrthonormalize(scratch, theirs);
+    expect_near("orthonormalize", ours.back(), theirs.back());
+
+    SUCCEEDS(latsum_basis_project(cpu, &coarse_f, &fine_f, basis.data(), count));
+    blockProject(expected, fine, theirs);
+    expect_near("project on an orthonormal basis", projected, expected);
+
+    SUCCEEDS(latsum_basis_promote(cpu, &fine_f, &coarse_f, basis.data(), count));
+    blockPromote(expected, promoted, theirs);
+    expect_near("promote", fine, promoted);
+
+    Eigen::Matrix<double, count, count, Eigen::RowMajor> q = decltype(q)::Random();
+    SUCCEEDS(latsum_basis_rotate(cpu, basis.data(), count, q.data(), 0, count));
+    basisRotate(theirs, q, 0, count, 0, count, count);
+    expect_near("rotate", ours[1], theirs[1]);
+}
+
 template <class Call> void expect_refusal(Call call, const char *cause) {
     std::string message;
     try {
@@ -157,6 +210,16 @@ int main(int argc, char **argv) {
     {
         GridCartesian grid(GridDefaultLatt(), GridDefaultSimd(Nd, vComplexD::Nsimd()), GridDefaultMpi());
         expect_refusal([&] { norm2(LatticeFermionF(&grid)); }, "another precision");
+
+        Coordinate extents = GridDefaultLatt();
+        for (int d = 0; d < Nd; ++d) extents[d] /= 2;
+        GridCartesian coarse(extents, grid._simd_layout, GridDefaultMpi());
+        GridCartesian &grid5 = *SpaceTimeGrid::makeFiveDimGrid(2, &grid), &coarse5 = *SpaceTimeGrid::makeFiveDimGrid(1, &coarse);
+        GridRedBlackCartesian half(&grid);
+        check_bases(grid, grid, coarse);
+        check_bases(grid, half, coarse);
+        check_bases(grid5, grid5, coarse5);
+        check_bases(grid5, *SpaceTimeGrid::makeFiveDimRedBlackGrid(2, &grid), coarse5);
     }
     std::cout << "latsum_grid.h passed" << std::endl;
     Grid_finalize();
