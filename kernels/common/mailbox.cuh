@@ -13,8 +13,7 @@ struct Destination {
 
     // Each half goes in one store with the launch's stamp, so the host needs no fence to trust it.
     DEVICE void send(u64 position, u64 value) const {
-        mailbox[2 * position] = (u64)stamp << 32 | (u32)value;
-        mailbox[2 * position + 1] = (u64)stamp << 32 | value >> 32;
+        store_both(mailbox + 2 * position, (u64)stamp << 32 | (u32)value, (u64)stamp << 32 | value >> 32);
     }
 
     // How many positions are set aside for this many sums.

@@ -30,6 +30,11 @@ DEVICE double two_sum(double a, double b, double& error) {
 
 #define LAUNCH_BOUNDS(...) __launch_bounds__(__VA_ARGS__)
 
+// One store lets a warp fill whole lines of host memory.
+DEVICE void store_both(volatile u64* to, u64 first, u64 second) {
+    asm volatile("st.volatile.v2.u64 [%0], {%1, %2};" ::"l"(to), "l"(first), "l"(second) : "memory");
+}
+
 DEVICE double add_up(double a, double b) { return __dadd_ru(a, b); }
 DEVICE double add_down(double a, double b) { return __dadd_rd(a, b); }
 DEVICE double shuffle_down(double x, u32 by) { return __shfl_down_sync(0xffffffffu, x, by); }
@@ -44,6 +49,8 @@ DEVICE void synchronize_lanes(u32 width) { __syncwarp(lanes_of_run(width)); }
 // On AMD a second bound counts waves, not blocks.
 #define FIRST_OF(first, ...) first
 #define LAUNCH_BOUNDS(...) __launch_bounds__(FIRST_OF(__VA_ARGS__, 0))
+
+DEVICE void store_both(volatile u64* to, u64 first, u64 second) { to[0] = first, to[1] = second; }
 
 // Without directed rounding, a sum that was inexact steps to its neighbour.
 DEVICE double add_up(double a, double b) {

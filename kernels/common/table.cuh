@@ -41,8 +41,9 @@ DEVICE double add_atomically(double* word, double x) {
 }
 
 struct Table {
+    Pair* pairs;
     // After the last comes the stray.
-    Estimate* estimates;
+    double* slacks;
     u64 bins;
     u64 sums;
     // An exact run adds only to these entries, each of which has a long accumulator.
@@ -52,10 +53,10 @@ struct Table {
 
     DEVICE void note_stray(u64 place, u64 index) const {
         if (IS_EXACT) return;
-        u64* const stray = (u64*)(estimates + bins * sums);
+        u64* const stray = (u64*)(slacks + bins * sums);
         if (*(volatile u64*)stray != 0 || atomicCAS(stray, 0ull, place + 1) != 0) return;
         stray[1] = index;
-        atomicAdd(&estimates->slack, from_bits(~0ull));
+        atomicAdd(slacks, from_bits(~0ull));
     }
 
     DEVICE void add_exactly(u64 entry, double x) const {
@@ -71,7 +72,7 @@ struct Table {
     }
 
     DEVICE void add_slack(u64 entry, double lost) const {
-        if (lost != 0) atomicAdd(&estimates[entry].slack, fabs(lost));
+        if (lost != 0) atomicAdd(slacks + entry, fabs(lost));
     }
 };
 
@@ -133,7 +134,7 @@ class Adder {
     template <bool IS_LOW>
     DEVICE double add_to(u64 entry, double x) const {
         if (is_shared()) return add_atomically(dynamic_shared() + own + (IS_LOW ? (u32)len : 0) + (u32)entry, x);
-        return add_atomically(IS_LOW ? &table.estimates[entry].low : &table.estimates[entry].high, x);
+        return add_atomically(IS_LOW ? &table.pairs[entry].low : &table.pairs[entry].high, x);
     }
 
     const Table& table;

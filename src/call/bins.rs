@@ -14,7 +14,7 @@ use crate::base::{ExactSum, host_memory, with_default_float_mode};
 use crate::error::{Error, Result};
 use crate::ranks::Ranks;
 use crate::work::{
-    Access, Entries, Estimate, Memory, Operand, Packing, Pending, Selection, Stray, Table, Totals,
+    Access, Entries, Memory, Operand, Packing, Pair, Pending, Selection, Stray, Table, Totals,
     WordContext,
 };
 
@@ -45,6 +45,9 @@ impl<B: Memory> Binned<B> {
         sums
     }
 }
+
+/// High, low and slack.
+type Estimate = [f64; 3];
 
 /// Runs a skeleton, as often as it is asked to.
 pub(super) type Run<'r, B> = dyn FnMut(Table<'_, B>, Totals) -> Result<Totals> + 'r;
@@ -116,25 +119,37 @@ impl<B: Backend> Bins<B> {
         describe: &Describe<'_>,
         run: &mut Run<'_, B>,
     ) -> Result<Vec<Estimate>> {
-        let (len, bytes) = (self.len(), bytes_of::<Estimate>(self.len().saturating_add(1)));
-        let mut memory = backend.zeroed_scratch(bytes)?;
-        run(self.table(Entries::Estimated(&mut *memory)), Totals::new(None, 0, 0)?)?;
+        let (len, slack_bytes) = (self.len(), bytes_of::<f64>(self.len()));
+        let mut pairs = backend.zeroed_scratch(bytes_of::<Pair>(len))?;
+        let mut slacks = backend.zeroed_scratch(slack_bytes + size_of::<Stray>())?;
+        let entries = Entries::Estimated { pairs: &mut *pairs, slacks: &mut *slacks };
+        run(self.table(entries), Totals::new(None, 0, 0)?)?;
         if let Binned::Rounded(rounded) = &mut self.outcome
             && !is_merged
             && len > 0
-            && round(backend, &memory, rounded, len)? == 0.0
+            && round(backend, [&pairs, &slacks], rounded, len)? == 0.0
         {
             return Ok(Vec::new());
         }
-        backend.inspect(&memory, 0..bytes, |bytes| {
-            let (estimates, stray) = bytes.split_at(bytes_of::<Estimate>(len));
-            let stray: Stray = bytemuck::pod_read_unaligned(stray);
-            if stray.place > 0 {
-                let (place, index) = describe(stray);
-                return Err(Error::Bin { index, place, bins: self.count });
-            }
-            host_memory::collect(bytemuck::cast_slice(estimates).iter().copied())
-        })?
+        let mut estimates =
+            backend.inspect(&slacks, 0..slack_bytes + size_of::<Stray>(), |bytes| {
+                let (slacks, stray) = bytes.split_at(slack_bytes);
+                let stray: Stray = bytemuck::pod_read_unaligned(stray);
+                if stray.place > 0 {
+                    let (place, index) = describe(stray);
+                    return Err(Error::Bin { index, place, bins: self.count });
+                }
+                host_memory::collect(
+                    bytemuck::cast_slice(slacks).iter().map(|&slack| [0.0, 0.0, slack]),
+                )
+            })??;
+        if len > 0 {
+            backend.inspect(&pairs, 0..bytes_of::<Pair>(len), |bytes| {
+                let pairs = estimates.iter_mut().zip(bytemuck::cast_slice::<_, Pair>(bytes));
+                pairs.for_each(|(estimate, pair)| estimate[..2].copy_from_slice(pair));
+            })?;
+        }
+        Ok(estimates)
     }
 
     /// Replaces the rounded sums that are in doubt.
@@ -197,19 +212,20 @@ impl<B: Backend> Bins<B> {
 /// Rounds on the back end, and tells how many sums are in doubt.
 fn round<B: Backend>(
     backend: &B,
-    estimates: &B::Bytes,
+    [pairs, slacks]: [&B::Bytes; 2],
     to: &mut B::Bytes,
     len: usize,
 ) -> Result<f64> {
     let layout = Layout::new(&Geometry::new([len])?, &Lanes::Count(1), 1)?;
-    let [of_sums, of_estimates] = [1, 3].map(|reals| {
+    let [of_reals, of_pairs] = [1, 2].map(|reals| {
         let placement = Placement::packed(&layout, reals);
         Packing { layout: layout.clone(), placement, site_len: 1, reals, is_local: true }
     });
     let mut call = SiteCall::new().local();
-    call.add_field(backend, Operand::new::<f64>(Access::Write(to), &of_sums));
+    call.add_field(backend, Operand::new::<f64>(Access::Write(to), &of_reals));
     call.end_like_fields();
-    call.add_field(backend, Operand::new::<Estimate>(Access::Read(estimates), &of_estimates));
+    call.add_field(backend, Operand::new::<Pair>(Access::Read(pairs), &of_pairs));
+    call.add_field(backend, Operand::new::<f64>(Access::Read(slacks), &of_reals));
     call.start::<Rounding>().and_then(Pending::wait).map(|doubts| doubts.double(0))
 }
 
@@ -221,8 +237,9 @@ impl Operation for Rounding {
 
     #[inline(always)]
     fn apply<N: Double, C: WordContext<N>>(site: C) {
-        let estimate = site.load::<f64, [N; 3]>(site.place(1), 0.into());
-        let sum = Estimator::<f64, N>::rounded(estimate.into());
+        let [high, low] = site.load::<f64, [N; 2]>(site.place(1), 0.into());
+        let slack = site.load::<f64, N>(site.place(2), 0.into());
+        let sum = Estimator::<f64, N>::rounded((high, low, slack));
         site.store::<f64, N>(site.place(0), 0.into(), &sum);
         site.contribute(0, sum.equals(sum).select(0.0, 1.0));
     }

@@ -98,7 +98,7 @@ impl<'a, B: Backend> RangeCall<'a, B> {
             })??;
             Ok(totals.fault.check(&labels).map(|()| totals)?)
         };
-        let describe = |Stray { place, index, .. }| {
+        let describe = |Stray { place, index }| {
             let digits =
                 Strides::digits_of::<{ Geometry::MAX_DIMENSIONS }>(place as usize - 1, &extents);
             (

@@ -356,7 +356,7 @@ impl<'a, B: Backend> SiteCall<'a, B> {
             unpack(&mut work)?;
             skeleton(backend, &mut work, Some(table), totals)?.wait()
         };
-        let describe = |Stray { place, index, .. }| {
+        let describe = |Stray { place, index }| {
             let site = sites.whole().coordinates(place as usize - 1).unwrap_or_default();
             (site.into_iter().map(|x| x as i64).collect(), f64::from_bits(index).to_string())
         };

@@ -14,7 +14,7 @@ use crate::base::exact::Estimator;
 use crate::base::host_memory::{self, Scratch};
 use crate::base::{ExactSum, inlined, unpoisoned, with_default_float_mode};
 use crate::error::Result;
-use crate::work::{Entries, Estimate, Stray, Table, Totals};
+use crate::work::{Entries, Pair, Stray, Table, Totals};
 
 pub(super) const TERMS_PER_TILE: usize = DOUBLE_ROWS * COLUMNS;
 
@@ -26,7 +26,9 @@ const MOST_COPIED_BYTES: usize = 256 << 20;
 
 /// A table, as the threads of a job share it. It must not outlive that.
 pub(super) struct SharedTable<'a> {
-    estimates: *mut [Estimate],
+    estimates: Estimates,
+    /// Where the table notes a stray.
+    room_for_stray: &'a mut [u8],
     wanted: &'a [usize],
     /// There are none if the threads keep to their own bins.
     copies: Vec<Mutex<Copy>>,
@@ -38,6 +40,56 @@ pub(super) struct SharedTable<'a> {
 // SAFETY: a thread touches the estimates only while it holds their `Copy`, or in bins of its own.
 unsafe impl Sync for SharedTable<'_> {}
 
+/// The memory of a table's estimates.
+#[derive(Clone, Copy)]
+struct Estimates {
+    pairs: *mut Pair,
+    slacks: *mut f64,
+    len: usize,
+}
+
+const ENTRY_BYTES: usize = size_of::<Pair>() + size_of::<f64>();
+
+impl Estimates {
+    fn new(pairs: &mut [u8], slacks: &mut [u8]) -> Self {
+        let len = (pairs.len() / size_of::<Pair>()).min(slacks.len() / size_of::<f64>());
+        Self { pairs: pairs.as_mut_ptr().cast(), slacks: slacks.as_mut_ptr().cast(), len }
+    }
+
+    /// A copy has both parts in one piece of memory.
+    fn of_copy(memory: &mut [u8]) -> Self {
+        let (pairs, slacks) = memory.split_at_mut(memory.len() / ENTRY_BYTES * size_of::<Pair>());
+        Self::new(pairs, slacks)
+    }
+
+    /// Changes some estimates in a row, each of which `change` gets with no slack.
+    ///
+    /// # Safety
+    /// The memory must be alive, and no other thread may have these entries.
+    #[inline(always)]
+    unsafe fn update<const COUNT: usize>(
+        self,
+        first: usize,
+        change: impl Fn(usize, Estimate) -> Estimate,
+    ) {
+        assert!(first + COUNT <= self.len);
+        // SAFETY: they lie in the table, and the caller has promised the rest.
+        let (pairs, slacks): (&mut [Pair; COUNT], &mut [f64; COUNT]) =
+            unsafe { (&mut *self.pairs.add(first).cast(), &mut *self.slacks.add(first).cast()) };
+        for k in 0..COUNT {
+            // Adding to −0 is no work.
+            let (high, low, slack) = change(k, (pairs[k][0], pairs[k][1], -0.0));
+            pairs[k] = [high, low];
+            if COUNT > 1 || slack != 0.0 {
+                slacks[k] += slack;
+            }
+        }
+    }
+}
+
+type Estimate = (f64, f64, f64);
+type Scalars = Estimator<f64, f64>;
+
 enum Copy {
     Original,
     Estimated(Scratch),
@@ -48,37 +100,40 @@ impl<'a> SharedTable<'a> {
     /// How many threads are worth a copy each, for so many terms in all.
     pub(super) fn most_copies(table: &Table<'_, Cpu>, terms: usize) -> usize {
         let bytes = match table.entries {
-            Entries::Estimated(_) => table.len() * size_of::<Estimate>(),
+            Entries::Estimated { .. } => table.len() * ENTRY_BYTES,
             Entries::Exact(wanted) => wanted.len() * size_of::<ExactSum>(),
         };
-        let worthwhile = terms / (TERMS_PER_COPIED_ENTRY * (bytes / size_of::<Estimate>()).max(1));
+        let worthwhile = terms / (TERMS_PER_COPIED_ENTRY * (bytes / ENTRY_BYTES).max(1));
         worthwhile.clamp(1, (MOST_COPIED_BYTES / bytes.max(1)).max(2))
     }
 
     /// With no copies, no two threads may add to one bin. An exact table needs some.
     pub(super) fn new(table: &'a mut Table<'_, Cpu>, copies: usize) -> Result<Self> {
         let (len, bins, sums) = (table.len(), table.bins, table.sums);
-        let (estimates, wanted): (&mut [Estimate], _) = match &mut table.entries {
-            Entries::Estimated(memory) => (bytemuck::cast_slice_mut(memory), &[][..]),
-            Entries::Exact(wanted) => (&mut [], *wanted),
+        let (pairs, slacks, wanted): (&mut [u8], &mut [u8], &[usize]) = match &mut table.entries {
+            Entries::Estimated { pairs, slacks } => (pairs, slacks, &[]),
+            Entries::Exact(wanted) => (&mut [], &mut [], wanted),
         };
+        let (slacks, room_for_stray) =
+            slacks.split_at_mut(slacks.len().saturating_sub(size_of::<Stray>()));
+        let estimates = Estimates::new(pairs, slacks);
         let copy = |number| match number {
-            _ if estimates.is_empty() => {
+            _ if room_for_stray.is_empty() => {
                 host_memory::filled(ExactSum::new(), wanted.len()).map(Copy::Exact)
             }
             0 => Ok(Copy::Original),
-            _ => Scratch::zeroed((len + 1) * size_of::<Estimate>()).map(Copy::Estimated),
+            _ => Scratch::zeroed(len * ENTRY_BYTES).map(Copy::Estimated),
         };
         let copies =
             (0..copies).map(|number| copy(number).map(Mutex::new)).collect::<Result<_>>()?;
-        Ok(Self { estimates, wanted, copies, bins, sums, stray: OnceLock::new() })
+        Ok(Self { estimates, room_for_stray, wanted, copies, bins, sums, stray: OnceLock::new() })
     }
 
     pub(super) fn adder(&self) -> Adder<'_> {
         let free = self.copies.iter().find_map(|copy| copy.try_lock().ok());
         let mut copy = free.or_else(|| Some(unpoisoned(self.copies.first()?.lock())));
         let estimates = match copy.as_deref_mut() {
-            Some(Copy::Estimated(own)) => bytemuck::cast_slice_mut(own),
+            Some(Copy::Estimated(own)) => Estimates::of_copy(own),
             _ => self.estimates,
         };
         Adder { table: self, estimates, copy, firsts: [0; _], runs: Vec::new() }
@@ -86,42 +141,45 @@ impl<'a> SharedTable<'a> {
 
     /// Merges the copies.
     pub(super) fn finish(self, totals: &mut Totals) {
-        // SAFETY: the job has ended.
-        let estimates = unsafe { &mut *self.estimates };
+        let estimates = self.estimates;
         with_default_float_mode(|| {
             for copy in self.copies {
                 match unpoisoned(copy.into_inner()) {
                     Copy::Original => {}
-                    Copy::Estimated(own) => (estimates.iter_mut())
-                        .zip(bytemuck::cast_slice::<_, Estimate>(&own))
-                        .for_each(|(entry, &own)| merge(entry, own.into())),
+                    Copy::Estimated(own) => {
+                        let (pairs, slacks) = own.split_at(estimates.len * size_of::<Pair>());
+                        let own = bytemuck::cast_slice::<_, Pair>(pairs)
+                            .iter()
+                            .zip(bytemuck::cast_slice(slacks));
+                        for (entry, (&[high, low], &slack)) in own.enumerate() {
+                            // SAFETY: the job has ended.
+                            unsafe {
+                                estimates.update::<1>(entry, |_, sum| {
+                                    Scalars::merge(sum, (high, low, slack))
+                                })
+                            };
+                        }
+                    }
                     Copy::Exact(own) => {
                         totals.exact.iter_mut().zip(own).for_each(|(sum, own)| *sum += own)
                     }
                 }
             }
         });
-        if let (Some(stray), [.., _]) = (self.stray.into_inner(), &estimates) {
-            estimates[0][0] = f64::NAN;
-            estimates[estimates.len() - 1] = bytemuck::cast(stray);
+        if let (Some(stray), [_, ..]) = (self.stray.into_inner(), &self.room_for_stray) {
+            self.room_for_stray.copy_from_slice(bytemuck::bytes_of(&stray));
+            if estimates.len > 0 {
+                // SAFETY: as above.
+                unsafe { estimates.update::<1>(0, |_, _| (0.0, 0.0, f64::NAN)) };
+            }
         }
     }
-}
-
-#[inline(always)]
-fn add(entry: &mut Estimate, term: f64) {
-    *entry = Estimator::<f64, f64>::add((*entry).into(), term).into();
-}
-
-#[inline(always)]
-fn merge(entry: &mut Estimate, other: (f64, f64, f64)) {
-    *entry = Estimator::<f64, f64>::merge((*entry).into(), other).into();
 }
 
 /// One thread's way to the table.
 pub(super) struct Adder<'a> {
     table: &'a SharedTable<'a>,
-    estimates: *mut [Estimate],
+    estimates: Estimates,
     copy: Option<MutexGuard<'a, Copy>>,
     /// The first entry of each term's bin.
     firsts: [usize; TERMS_PER_TILE],
@@ -143,7 +201,7 @@ impl Adder<'_> {
     /// Notes an index that names no bin, and gives a stand-in.
     #[cold]
     pub(super) fn stray(&self, place: usize, index: u64) -> usize {
-        self.table.stray.get_or_init(|| Stray { place: place as u64 + 1, index, unused: 0 });
+        self.table.stray.get_or_init(|| Stray { place: place as u64 + 1, index });
         0
     }
 
@@ -191,26 +249,21 @@ impl Adder<'_> {
             let (firsts, rows) =
                 (&self.firsts.as_chunks::<COLUMNS>().0[run.start], &terms[run.clone()]);
             match (columns, rows) {
-                (Columns::Same, _) => {
-                    merge(&mut self.entries::<1>(firsts[0] + sum)[0], total::<I>(rows))
-                }
-                (Columns::Adjacent, [row]) => {
-                    let entries = self.entries::<COLUMNS>(firsts[0] + sum);
-                    for column in 0..COLUMNS {
-                        add(&mut entries[column], row[column]);
-                    }
-                }
+                (Columns::Same, _) => self.merge(firsts[0] + sum, total::<I>(rows)),
+                (Columns::Adjacent, [row]) => self.add_each(firsts[0] + sum, row),
                 (_, [row]) => {
                     for column in 0..COLUMNS {
-                        add(&mut self.entries::<1>(firsts[column] + sum)[0], row[column]);
+                        self.add_each(firsts[column] + sum, &[row[column]]);
                     }
                 }
                 _ => {
                     for first in (0..COLUMNS).step_by(I::WIDTH) {
                         let [high, low, slack] = lanes(down::<I>(rows, first));
                         for lane in 0..I::WIDTH {
-                            let entry = &mut self.entries::<1>(firsts[first + lane] + sum)[0];
-                            merge(entry, (high[lane], low[lane], slack[lane]));
+                            self.merge(
+                                firsts[first + lane] + sum,
+                                (high[lane], low[lane], slack[lane]),
+                            );
                         }
                     }
                 }
@@ -219,11 +272,17 @@ impl Adder<'_> {
     }
 
     #[inline(always)]
-    #[expect(clippy::mut_from_ref, reason = "each is dropped before the next is made")]
-    fn entries<const COUNT: usize>(&self, first: usize) -> &mut [Estimate; COUNT] {
-        assert!(first + COUNT <= self.estimates.len());
-        // SAFETY: they lie in the table, and no other thread has them.
-        unsafe { &mut *self.estimates.cast::<Estimate>().add(first).cast() }
+    fn add_each<const COUNT: usize>(&self, first: usize, terms: &[f64; COUNT]) {
+        // SAFETY: the table outlives this, and the thread holds a copy or keeps to its own bins.
+        unsafe {
+            self.estimates.update::<COUNT>(first, inlined!(|k, sum| Scalars::add(sum, terms[k])))
+        }
+    }
+
+    #[inline(always)]
+    fn merge(&self, entry: usize, other: Estimate) {
+        // SAFETY: as in `add_each`.
+        unsafe { self.estimates.update::<1>(entry, inlined!(|_, sum| Scalars::merge(sum, other))) }
     }
 }
 
@@ -256,7 +315,7 @@ fn down<I: Isa>(rows: &[[f64; COLUMNS]], first: usize) -> Vectors<I> {
 
 /// The sum of all terms.
 #[inline(always)]
-fn total<I: Isa>(rows: &[[f64; COLUMNS]]) -> (f64, f64, f64) {
+fn total<I: Isa>(rows: &[[f64; COLUMNS]]) -> Estimate {
     let (terms, zero) = (rows.as_flattened(), Floats::constant(0.0));
     let mut sums = (Floats::<I>::load(terms), zero, zero);
     for more in terms.chunks_exact(I::WIDTH).skip(1) {

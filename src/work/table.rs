@@ -18,15 +18,17 @@ pub(crate) struct Table<'a, B: Memory> {
 }
 
 pub(crate) enum Entries<'a, B: Memory> {
-    /// Zeroed memory for an [`Estimate`] of each, and then for a [`Stray`]. A skeleton that fills in the
-    /// stray also makes the first estimate NaN, so that the host need not look otherwise.
-    Estimated(&'a mut B::Bytes),
+    /// Zeroed memory for the two parts of each estimate. Few slacks are ever touched, so they keep out of the cache.
+    ///
+    /// A [`Stray`] follows the slacks. A skeleton that fills it in also makes the first slack NaN, so that the host
+    /// need not look otherwise.
+    Estimated { pairs: &'a mut B::Bytes, slacks: &'a mut B::Bytes },
     /// Only these, which ascend. They are the skeleton's unrounded totals.
     Exact(&'a [usize]),
 }
 
-/// High, low and slack, as `base/exact/estimate.rs` has them.
-pub(crate) type Estimate = [f64; 3];
+/// High and low, as `base/exact/estimate.rs` has them.
+pub(crate) type Pair = [f64; 2];
 
 /// An index that names no bin.
 #[repr(C)]
@@ -36,7 +38,6 @@ pub(crate) struct Stray {
     pub(crate) place: u64,
     /// The bits of a site function's number, or of a loop's integer.
     pub(crate) index: u64,
-    pub(crate) unused: u64,
 }
 
 impl<B: Memory> Table<'_, B> {

@@ -5,6 +5,8 @@ mod room;
 
 use std::ops::{Deref, DerefMut};
 use std::sync::Mutex;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 
 use latsum_lattice::Site;
 use memmap2::MmapMut;
@@ -20,11 +22,28 @@ const HUGE_PAGE: usize = 2 << 20;
 /// What the allocator may add to a small block.
 const BLOCK_OVERHEAD: usize = 32;
 
+/// The pages in one way of a second-level cache.
+const PAGES_PER_WAY: usize = 32;
+
 /// Page-aligned bytes.
-#[derive(derive_more::Deref, derive_more::DerefMut)]
-#[deref(forward)]
-#[deref_mut(forward)]
-pub(crate) struct HostBuffer(MmapMut);
+pub(crate) struct HostBuffer {
+    map: MmapMut,
+    start: usize,
+}
+
+impl Deref for HostBuffer {
+    type Target = [u8];
+
+    fn deref(&self) -> &[u8] {
+        &self.map[self.start..]
+    }
+}
+
+impl DerefMut for HostBuffer {
+    fn deref_mut(&mut self) -> &mut [u8] {
+        &mut self.map[self.start..]
+    }
+}
 
 impl HostBuffer {
     /// It uses rayon, so call it within `Memory::on_host`.
@@ -41,13 +60,18 @@ impl HostBuffer {
 
     fn untouched(bytes: usize) -> Result<Self> {
         check_room(bytes)?;
-        let map = MmapMut::map_anon(bytes).map_err(|_| out_of_memory(bytes))?;
+        // If all fields of a basis started a huge page, their sites would fight for the same sets of the cache.
+        static MADE: AtomicUsize = AtomicUsize::new(0);
+        let number = if bytes >= HUGE_PAGE { MADE.fetch_add(1, Relaxed) } else { 0 };
+        let start = number % PAGES_PER_WAY * PAGE;
+        let map =
+            MmapMut::map_anon(bytes.saturating_add(start)).map_err(|_| out_of_memory(bytes))?;
         #[cfg(target_os = "linux")]
         if bytes >= HUGE_PAGE {
             // Only a hint: without huge pages the buffer is just slower.
             _ = map.advise(memmap2::Advice::HugePage);
         }
-        Ok(Self(map))
+        Ok(Self { map, start })
     }
 }
 

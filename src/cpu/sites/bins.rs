@@ -10,7 +10,7 @@ use crate::cpu::columns::{COLUMNS, ColumnSums};
 use crate::cpu::simd::Isa;
 use crate::cpu::table::{Adder, SharedTable};
 use crate::cpu::workers::{Job, Results, SegmentSteps};
-use crate::work::{Estimate, Table, Totals};
+use crate::work::{Pair, Table, Totals};
 
 /// Memory is read in pieces of at least this size.
 const LEAST_RUN_BYTES: usize = 8 << 10;
@@ -44,11 +44,8 @@ impl Route {
         let (Some(mut digits), Some(Blocks { first, .. })) = (digits, table.blocks) else {
             return route;
         };
-        if threads > 1
-            && !table.is_exact()
-            && table.len() * size_of::<Estimate>() > SMALL_TABLE_BYTES
-        {
-            let sorted = members_first(&digits, (LEAST_RUN_BYTES / site_bytes).max(SITES_PER_STEP));
+        if threads > 1 && !table.is_exact() && table.len() * size_of::<Pair>() > SMALL_TABLE_BYTES {
+            let sorted = members_first(&digits, (LEAST_RUN_BYTES / site_bytes).max(COLUMNS));
             let closed =
                 sorted.iter().rposition(|digit| digit.bins == 0).map_or(0, |last| last + 1);
             let closed: usize = sorted[..closed].iter().map(|digit| digit.count).product();

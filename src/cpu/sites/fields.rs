@@ -61,6 +61,8 @@ pub(super) struct RawField {
     pub(super) copy: Option<usize>,
     /// Whether a vector of visited sites that lie side by side can be loaded from their slots.
     pub(super) is_direct: bool,
+    /// Whether it is a plain array of one real a site, which a full vector loads from its first slot.
+    pub(super) is_array: bool,
     /// It takes the coordinates of the visited sites.
     pub(super) addressing: Addressing,
     halves: Option<Halves>,
@@ -109,6 +111,10 @@ impl Fields {
                 placement: field.placement,
                 copy: None,
                 is_direct: field.placement.is_packed() && has_slots,
+                is_array: field.placement.is_packed()
+                    && has_slots
+                    && field.placement.outer_stride == 1
+                    && traversal.consecutive == COLUMNS,
                 has_same_slots: !field.placement.has_halves() && has_slots,
                 halves: field.halves(),
                 has_same_nodes: sites.is_regular()
@@ -140,7 +146,7 @@ impl Fields {
             let follows_traversal = field.has_same_slots && is_dense && !work.stencils.contains(&k);
             is_new && follows_traversal && field.site_bytes() <= MOST_CACHED_SITE_BYTES
         };
-        // To ask for all of a long list at once would stall, and the hardware follows each field well.
+        // To ask for all of a long list at once would stall, so its fields are prefetched as they are loaded.
         let streams: PerField<_> = (all[..if work.has_lists() { 0 } else { needed }]
             .iter()
             .enumerate())
@@ -198,10 +204,15 @@ fn stage(
     traversal: &Traversal<'_>,
 ) -> usize {
     let mut bytes = 0;
-    for number in (0..all.len()).filter(|number| !stencils.contains(number)) {
+    for number in 0..all.len() {
         let field = &all[number];
         let has_vectors = field.placement.is_packed() && field.placement.lanes >= MIN_WIDTH;
-        if has_vectors || field.site_bytes() > MOST_CACHED_SITE_BYTES {
+        let has_neighbours = stencils.contains(&number) && field.blocks.is_none();
+        if has_vectors
+            || field.is_array
+            || has_neighbours
+            || field.site_bytes() > MOST_CACHED_SITE_BYTES
+        {
             continue;
         }
         let twin =

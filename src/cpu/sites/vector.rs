@@ -10,10 +10,10 @@ use latsum_lattice::{FixedSite, Geometry, Number, Precision, Real};
 use super::fields::RawField;
 use super::step::{Sites, Step};
 use super::traversal::SITES_PER_STEP;
-use crate::base::inlined;
+use crate::base::{inlined, inlined_value};
 use crate::cpu::columns::COLUMNS;
 use crate::cpu::simd::{
-    CACHE_LINE, Floats, Isa, Lanewise, MAX_WIDTH, Words, instructions, prefetch,
+    CACHE_LINE, Floats, Isa, Lanewise, MAX_WIDTH, Words, instructions, prefetch, prefetch_far,
 };
 use crate::work::{Context, LocalContext, WordContext};
 
@@ -37,6 +37,8 @@ pub struct Place {
     reals: usize,
     precision: Precision,
     is_written: bool,
+    /// In a large list, the slots up to the next outer site that is visited, which each load prefetches from.
+    ahead: Option<usize>,
 }
 
 impl Place {
@@ -47,7 +49,32 @@ impl Place {
             Some(offset) => data.wrapping_add(offset * precision.bytes()),
             None => std::ptr::null_mut(),
         };
-        Self { field: number, first, lanes: field.addressing.lanes, reals, precision, is_written }
+        Self {
+            field: number,
+            first,
+            lanes: field.addressing.lanes,
+            reals,
+            precision,
+            is_written,
+            ahead: None,
+        }
+    }
+
+    /// Prefetches a load's share of the next outer site, in the order of memory. Bursts would stall.
+    #[inline(always)]
+    fn share_of_next<T, S: FixedSite, L: Lanewise>(
+        self,
+        [slot, ahead]: [usize; 2],
+        first: usize,
+        fetch: impl Fn(*const u8),
+    ) {
+        let lane = slot & (self.lanes - 1);
+        let next =
+            ahead.wrapping_mul(self.reals).wrapping_add(first * self.lanes + lane * S::REALS);
+        let share = self.first.cast::<T>().wrapping_sub(lane).wrapping_add(next);
+        for line in 0..(S::REALS * L::WIDTH * size_of::<T>()).div_ceil(CACHE_LINE) {
+            fetch(share.cast::<u8>().wrapping_add(line * CACHE_LINE));
+        }
     }
 
     /// The components of an `S` from `first` on, which the field is sure to have.
@@ -92,6 +119,8 @@ impl<L: Lanewise> LocalContext<Floats<L>> for SiteVector<'_, L> {
         let field = &self.step.job.fields.all[number];
         let offset = if self.sites.are_whole && field.is_direct {
             Some(field.offset(self.sites.slot))
+        } else if field.is_array && self.sites.live == L::WIDTH {
+            Some(self.sites.slot)
         } else if let Some(copy) = field.copy {
             let lane = self.sites.first % COLUMNS * field.precision.bytes();
             let first = self.step.copies().wrapping_add(copy + lane);
@@ -106,6 +135,10 @@ impl<L: Lanewise> LocalContext<Floats<L>> for SiteVector<'_, L> {
     #[inline(always)]
     fn load<T: Real, S: FixedSite<Scalar = Floats<L>>>(self, place: Place, first: usize) -> S {
         let components = place.components::<T, S>(first);
+        if let Some(ahead) = place.ahead {
+            let fetch = inlined_value!(|line: *const u8| prefetch_far(line.addr()));
+            place.share_of_next::<T, S, L>([self.sites.slot, ahead], first, fetch);
+        }
         let (mut from, stride) = if place.first.is_null() {
             std::hint::cold_path();
             let (field, live) = (place.field, self.sites.live);
@@ -204,14 +237,8 @@ impl<L: Lanewise> Context<Floats<L>> for SiteVector<'_, L> {
         let offset = self.step.locate_neighbour(number, self.sites, shift);
         let place = Place::new(number, &fields.all[number], offset);
         if let Some(offset) = offset.filter(|_| fields.are_large) {
-            // The next outer site will most likely ask for the next one here. Each vector fetches
-            // its share of that, as bursts would stall.
-            let lane = offset & (place.lanes - 1);
-            let next = (place.reals + first) * place.lanes + lane * S::REALS;
-            let share = place.first.cast::<T>().wrapping_sub(lane).wrapping_add(next);
-            for line in 0..(S::REALS * L::WIDTH * size_of::<T>()).div_ceil(CACHE_LINE) {
-                prefetch(share.cast::<u8>().wrapping_add(line * CACHE_LINE));
-            }
+            // The next outer site will most likely ask for the next one here.
+            place.share_of_next::<T, S, L>([offset, place.lanes], first, prefetch);
         }
         self.load::<T, S>(place, first)
     }
@@ -221,9 +248,18 @@ impl<I: Isa> WordContext<Floats<I>> for SiteVector<'_, I> {
     instructions! {
         word(self, index: usize) -> Words<I> = Words::splat(index as u64);
         site_index(self) -> Words<I> = Words::load(&global_indices(self.step, self.sites));
-        place_in(self, list: usize, member: usize) -> Place = self.place(self.step.job.fields.member(list, member));
         keep(self, position: usize, x: Floats<I>) = self.step.kept()[position].set(x.to_word().to_array());
         kept(self, position: usize) -> Floats<I> = Floats::from_word(Words::load(&self.step.kept()[position].get()));
+    }
+
+    #[inline(always)]
+    fn place_in(self, list: usize, member: usize) -> Place {
+        let fields = &self.step.job.fields;
+        let place = self.place(fields.member(list, member));
+        let next = self.step.slots().get(self.sites.first + place.lanes);
+        let ahead = next.map_or(place.lanes, |next| next.wrapping_sub(self.sites.slot));
+        let is_streamed = fields.are_large && self.sites.are_whole && fields.all[list].is_direct;
+        Place { ahead: is_streamed.then_some(ahead), ..place }
     }
 
     #[inline(always)]

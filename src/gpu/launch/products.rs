@@ -25,6 +25,9 @@ const DIMENSIONS: usize = latsum_lattice::Geometry::MAX_DIMENSIONS;
 const MOST_ROWS: usize = 64;
 const MOST_COLUMNS: usize = 32;
 
+/// A product with such a side is bound by memory, which a site function reads in longer pieces.
+const THIN: usize = 2;
+
 /// A side of an instruction's tile.
 const LEAST_SIDE: usize = 8;
 
@@ -108,10 +111,8 @@ impl Variant {
 /// The tile for a product that the kernel can take.
 pub(crate) fn tile(gpu: &Cuda, shape: &ProductShape) -> Option<[usize; 2]> {
     let &ProductShape { fields: [rows, columns], precisions, complex_entries, sites, .. } = shape;
-    // A thin product is bound by memory, which a site function reads in longer pieces.
-    let thin: usize = std::env::var("LATSUM_THIN").map_or(2, |text| text.parse().unwrap());
     if !gpu.properties().has_tensor_chains
-        || rows.min(columns) <= thin
+        || rows.min(columns) <= THIN
         || sites > MAX_TERMS_PER_BLOCK
     {
         return None;

@@ -17,7 +17,8 @@ const TERMS_PER_SHARED_ENTRY: usize = 8;
 #[repr(C)]
 #[derive(Clone, Copy, Pod, Zeroable)]
 pub(super) struct Twin {
-    estimates: u64,
+    pairs: u64,
+    slacks: u64,
     bins: usize,
     sums: usize,
     wanted: u64,
@@ -35,8 +36,9 @@ impl DeviceTable {
     pub(super) fn new(gpu: &Cuda, table: &Table<'_, Cuda>) -> Result<Self> {
         let twin = Twin { bins: table.bins, sums: table.sums, ..Twin::zeroed() };
         match &table.entries {
-            Entries::Estimated(memory) => {
-                Ok(Self { twin: Twin { estimates: memory.address(), ..twin }, exact: None })
+            Entries::Estimated { pairs, slacks } => {
+                let twin = Twin { pairs: pairs.address(), slacks: slacks.address(), ..twin };
+                Ok(Self { twin, exact: None })
             }
             Entries::Exact(entries) => {
                 let wanted = DeviceBuffer::copy_of(gpu.stream()?, bytemuck::cast_slice(entries))?;
