@@ -42,7 +42,10 @@ mod field;
 #[allow(unsafe_code)]
 mod gpu;
 #[doc = include_str!("../docs/guide.md")]
-pub mod guide {}
+pub mod guide {
+    #[doc = include_str!("../docs/bins.md")]
+    pub mod bins {}
+}
 pub mod io;
 pub mod qcd;
 pub mod range;

@@ -4,20 +4,7 @@
 //! holds a number for each vector of the basis: a complex one, unless the fine sites hold only reals. Its lanes,
 //! order and precision are its own, and it may lack the fifth dimension.
 //!
-//! ```
-//! # use latsum::*;
-//! # let (cpu, geometry) = (Cpu::new(), Geometry::new([4, 4, 4, 8])?);
-//! let field = |seed| Field::<Spinor<f64>, _>::gaussian(&cpu, &geometry, seed);
-//! let (mut vectors, blocks) = ([field(1)?, field(2)?, field(3)?], [2, 2, 2, 4]);
-//! basis::orthonormalize(&mut vectors, blocks)?;
-//!
-//! let (mut fine, shape) = (field(4)?, vectors[0].shape().coarsened(blocks)?);
-//! let mut coarse = Field::<[Complex64; 3], _>::zeros(&cpu, shape)?;
-//! basis::project(&mut coarse, &fine, &vectors)?;
-//! basis::promote(&mut fine, &coarse, &vectors)?;
-//! assert!((fine.norm2()? / coarse.norm2()? - 1.0).abs() < 1e-14);
-//! # Ok::<(), Error>(())
-//! ```
+//! [The guide](crate::guide::bins) has an example.
 
 use latsum_lattice::blocks::Blocks;
 use latsum_lattice::{Complex, FixedSite, Lanes, ShapeError};
