@@ -1,5 +1,8 @@
 // The skeleton that runs a body on every position of a range, and adds its terms to the bins that it names.
 
+// Sums that do not fit in registers are not worth a copy of the code each.
+constexpr int COPIES = SUMS <= SUMS_PER_BLOCK ? SUMS_PER_BLOCK : 1;
+
 template <int N>
 DEVICE void add_terms(const Table& table, const Adder& adder, const Term* terms, u64 position) {
     // The index is the first word of the state.
@@ -7,7 +10,7 @@ DEVICE void add_terms(const Table& table, const Adder& adder, const Term* terms,
     for (int b = 0; b < N; ++b) {
         if (terms[b].words[SUMS] >= table.bins) table.note_stray(position + b * TEAMS, terms[b].words[SUMS]);
     }
-#pragma unroll(SUMS <= SUMS_PER_BLOCK ? SUMS_PER_BLOCK : 1)
+#pragma unroll COPIES
     for (int sum = 0; sum < SUMS; ++sum) {
         u64 entries[N];
         double values[N];
