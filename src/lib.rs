@@ -88,10 +88,13 @@ pub use site_function::{Reborrow, bind};
 /// What the command and the bindings share with the library. It may change in any release.
 #[doc(hidden)]
 pub mod internal {
+    pub use latsum_lattice::strided::Steps;
+
     pub use crate::base::host_memory::{check_address_space, check_room, reserve};
     pub use crate::base::replacement::replace_file;
     pub use crate::base::with_default_float_mode;
     pub use crate::field::{AnyFactor, Flat, InBins, Operator, Started, Sums};
+    pub use crate::gpu::Visit;
 }
 
 #[cfg(doctest)]

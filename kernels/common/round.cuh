@@ -41,7 +41,8 @@ struct Leading {
 };
 
 // The bits of the rounded value of an accumulator whose words outside the window are zero.
-DEVICE u64 round_words(const u64* words, Window window, Format format) {
+template <typename Words>
+DEVICE u64 round_words(const Words& words, Window window, Format format) {
     const u64 sign_bit = 1ull << (format.exponent_bits + format.fraction_bits);
     const u64 infinity = sign_bit - (1ull << format.fraction_bits);
     if (window.end > LIMBS) {

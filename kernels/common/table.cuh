@@ -50,6 +50,11 @@ struct Table {
     const u64* wanted;
     u64 wanted_len;
     Spill* accumulators;
+    // With a count, `wanted` is the ticket of each entry, and the accumulators serve those from the first on.
+    const u64* ticket_count;
+    u64 first_ticket;
+
+    DEVICE bool wants_nothing() const { return IS_EXACT && ticket_count && *ticket_count <= first_ticket; }
 
     DEVICE void note_stray(u64 place, u64 index) const {
         if (IS_EXACT) return;
@@ -59,16 +64,23 @@ struct Table {
         atomicAdd(slacks, from_bits(~0ull));
     }
 
-    DEVICE void add_exactly(u64 entry, double x) const {
+    // The number of the entry's accumulator, or else `wanted_len` or more.
+    DEVICE u64 accumulator_of(u64 entry) const {
+        if (ticket_count) return wanted[entry] - first_ticket;
         u64 first = 0, last = wanted_len - 1;
-        if (entry < wanted[first] || entry > wanted[last]) return;
+        if (entry < wanted[first] || entry > wanted[last]) return wanted_len;
         while (first < last) {
             const u64 middle = (first + last) / 2;
             if (wanted[middle] < entry) first = middle + 1; else last = middle;
         }
-        if (wanted[first] != entry) return;
+        return wanted[first] == entry ? first : wanted_len;
+    }
+
+    DEVICE void add_exactly(u64 entry, double x) const {
+        const u64 own = accumulator_of(entry);
+        if (own >= wanted_len) return;
         // A count of infinities could wrap.
-        if (x - x == 0) accumulators[first].add(x); else accumulators[first].magnitudes[0][Digits(x).word] = 1;
+        if (x - x == 0) accumulators[own].add(x); else accumulators[own].magnitudes[0][Digits(x).word] = 1;
     }
 
     DEVICE void add_slack(u64 entry, double lost) const {

@@ -1,6 +1,6 @@
 // From coordinates to slots and back: the twin of lattice/src/addressing.rs.
 //
-// The host defines DIMENSIONS, and Index as a type that holds twice any slot.
+// The host defines DIMENSIONS, HAS_LANES if any field has several, and Index as a type that holds twice any slot.
 
 struct Axis {
     u64 extent;
@@ -16,6 +16,7 @@ struct Axis {
 
     // The part of the slot that a stored coordinate gives.
     DEVICE Index offset(Index stored) const {
+        if (!HAS_LANES) return stored * (Index)stride;
         return stored % (Index)block * (Index)stride + stored / (Index)block * (Index)lane_stride;
     }
 };
@@ -70,8 +71,9 @@ struct Addressing {
         Point point;
 #pragma unroll
         for (u32 d = 0; d < DIMENSIONS; ++d) {
-            const Index block = axes[d].block, node = (slot & axes[d].node_bits) >> axes[d].node_shift;
-            point.coordinates[d] = (outer % block + node * block) << axes[d].is_halved;
+            const Index block = axes[d].block, node = HAS_LANES ? (slot & axes[d].node_bits) >> axes[d].node_shift : 0;
+            const Index within = HAS_LANES || d + 1 < DIMENSIONS ? outer % block : outer;
+            point.coordinates[d] = (within + node * block) << axes[d].is_halved;
             outer /= block;
         }
         const u32 x_is_odd = parity ^ parity_of(point);

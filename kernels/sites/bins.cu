@@ -1,9 +1,5 @@
 // The skeletons that add the terms of a site function to a table.
 
-DEVICE Site site_at(const Arguments& arguments, u64 batch, Index slot) {
-    return {arguments, batch, slot, arguments.point(slot), {}, {}, nullptr};
-}
-
 // Sums that do not fit in registers are not worth a copy of the code each.
 constexpr int COPIES = SUMS <= SUMS_PER_BLOCK ? SUMS_PER_BLOCK : 1;
 
@@ -67,6 +63,7 @@ DEVICE u64 bin_of(const Site& site) {
 // Each term goes to the table by itself.
 extern "C" __global__ void LAUNCH_BOUNDS(BOUNDS) kernel(const Arguments arguments) {
     const Table& table = arguments.table;
+    if (table.wants_nothing()) return;
     const u64 end = arguments.sites_per_group, step = (u64)gridDim.x * THREADS;
     Adder adder(table);
 #pragma unroll 1

@@ -8,7 +8,7 @@ struct Field {
     // These two are read only for an order other than the packed one. See `Placement`.
     u64 outer_stride;
     u64 entry_stride;
-    // Where the words have the distances of a list's members.
+    // Where the words have the distances of a list's members. Any offsets of components come just before.
     u64 list;
 };
 
@@ -104,6 +104,7 @@ struct Site {
     DEVICE u32 parity() const { return arguments.layouts[0].parity_of(global()); }
     DEVICE u64 index() const { return arguments.part.global_index(point); }
     DEVICE u64 distance(u32 list, u64 member) const { return argument(arguments.fields[list].list + member); }
+    DEVICE u64 offset(u32 field, u64 component) const { return distance(field, component - reals(field)); }
     DEVICE double& kept(u64 position) const { return arguments.kept[(position * gridDim.x + blockIdx.x) * THREADS + threadIdx.x]; }
 #if HAS_BLOCKS
     DEVICE u64 bin() const { return arguments.blocks.bin(point); }
@@ -162,8 +163,22 @@ DEVICE Real load(const Real* place) {
 }
 
 template <typename Real>
+struct alignas(2 * sizeof(Real)) BothParts {
+    Real parts[2];
+};
+
+template <typename Real>
+DEVICE BothParts<Real> load_both(const Real* place) {
+    return *(const BothParts<Real>*)place;
+}
+
+template <typename Real>
 DEVICE Real* moved(Real* place, u64 bytes) {
     return (Real*)((char*)place + (i64)bytes);
+}
+
+DEVICE Site site_at(const Arguments& arguments, u64 batch, Index slot) {
+    return {arguments, batch, slot, arguments.point(slot), {}, {}, nullptr};
 }
 
 DEVICE void site_function(Site& site);

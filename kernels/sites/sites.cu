@@ -31,8 +31,21 @@ DEVICE void for_each_site(const Arguments& arguments, const Role& role, Sum* str
     const u64 nodes = SLICED ? arguments.nodes : 1, batch = group / nodes % arguments.batches;
     // Peers go through memory side by side, which is faster than a stretch for each.
     const Index end = arguments.sites_per_group, step = (Index)role.peers * TEAM;
+    Index k = (Index)role.peer * TEAM + role.rank;
+#if SITES_AT_ONCE == 4
+    // With no branch among them, the loads of all these sites start at once.
 #pragma unroll 1
-    for (Index k = (Index)role.peer * TEAM + role.rank; k < end; k += step) {
+    for (; k + 3 * (u64)step < end; k += 4 * step) {
+        const auto site = [&](u32 turn) { return site_at(arguments, batch, k + turn * step); };
+        Site sites[] = {site(0), site(1), site(2), site(3)};
+#pragma unroll
+        for (int turn = 0; turn < 4; ++turn) site_function(sites[turn]);
+#pragma unroll
+        for (int turn = 0; turn < 4; ++turn) take(sites[turn]);
+    }
+#endif
+#pragma unroll 1
+    for (; k < end; k += step) {
 #if SLICED
         const Index slice = group % nodes * arguments.axis.block + group / nodes / arguments.batches;
         const Index slot = arguments.axis.offset(slice >> arguments.axis.is_halved) + slot_of(k, arguments.digits);

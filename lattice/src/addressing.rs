@@ -37,7 +37,7 @@ impl Axis {
         while stored >= self.block {
             (stored, lane) = (stored - self.block, lane + self.lane_stride);
         }
-        stored * self.stride + lane
+        stored.wrapping_mul(self.stride).wrapping_add(lane)
     }
 
     /// The virtual node that a slot or a lane lies in.
@@ -70,7 +70,7 @@ pub struct Addressing {
     pub lanes: usize,
     /// Whether the lanes are virtual nodes, as opposed to consecutive sites.
     pub has_nodes: bool,
-    /// What [`slot`](Self::slot) gives for coordinates of zero. Only a slice starts past 0.
+    /// What [`slot`](Self::slot) gives for coordinates of zero. Only a slice or a reversed array starts past 0.
     pub origin: usize,
 }
 
@@ -117,7 +117,13 @@ impl Addressing {
         self.dimensions -= 1;
         let last = std::mem::replace(&mut self.axes[self.dimensions], Axis::ABSENT);
         assert!(coordinate < last.extent && self.parity.is_none());
-        Self { origin: last.offset(coordinate), ..self }
+        Self { origin: self.origin.wrapping_add(last.offset(coordinate)), ..self }
+    }
+
+    /// Of the maps, only [`slot`](Self::slot) holds for this too.
+    pub(crate) fn with_strides(mut self, strides: Point, origin: usize) -> Self {
+        self.axes.iter_mut().zip(strides).for_each(|(axis, stride)| axis.stride = stride);
+        Self { origin, ..self }
     }
 
     /// The slot of the site at `shift` from `point`, with periodic wrap.
@@ -126,7 +132,8 @@ impl Addressing {
         let mut slot = self.origin;
         for (direction, axis) in self.axes().iter().enumerate() {
             let coordinate = wrapped(point[direction], shift[direction], axis.extent);
-            slot += axis.offset(coordinate >> u32::from(self.halved() == Some(direction)));
+            let stored = coordinate >> u32::from(self.halved() == Some(direction));
+            slot = slot.wrapping_add(axis.offset(stored));
         }
         slot
     }

@@ -27,6 +27,7 @@ pub mod random;
 mod real;
 pub mod reduce;
 pub mod site;
+pub mod strided;
 pub mod strides;
 pub mod terms;
 pub mod value;

@@ -82,13 +82,16 @@ pub struct Placement {
     pub outer_stride: usize,
     /// From some parts of a site to the next.
     pub entry_stride: usize,
+    /// Whether it needs a [`Strided`](crate::strided::Strided) to find a site.
+    pub is_strided: bool,
 }
 
 impl Placement {
     /// That of a `Field` with this many reals a site.
     pub fn packed(layout: &Layout, reals: usize) -> Self {
         let (order, lanes) = (Order::Packed, layout.lanes());
-        Self { order, lanes, parts: 1, copies: 1, outer_stride: reals * lanes, entry_stride: lanes }
+        let (outer_stride, entry_stride) = (reals * lanes, lanes);
+        Self { order, lanes, parts: 1, copies: 1, outer_stride, entry_stride, is_strided: false }
     }
 
     /// For a layout whose packed size does not overflow. It has one lane if the order has none.
@@ -141,7 +144,7 @@ impl Placement {
             Order::Grid if lanes > 1 || parts == 1 => {
                 let (copies, entry_stride) = (2 / parts, 2 * lanes);
                 let outer_stride = reals / parts * entry_stride;
-                Self { order, lanes, parts, copies, outer_stride, entry_stride }
+                Self { order, parts, copies, outer_stride, entry_stride, ..packed }
             }
             Order::ComponentMajor if reals > parts => {
                 Self { order, parts, outer_stride: parts, entry_stride: parts * volume, ..packed }
@@ -161,9 +164,9 @@ impl Placement {
         self.lanes == 1 && !matches!(self.order, Order::Grid | Order::ComponentMajor)
     }
 
-    /// Whether there is other memory between sites of this many reals.
+    /// Whether there may be other memory between sites of this many reals.
     pub fn has_gaps(&self, reals: usize) -> bool {
-        self.is_site_major() && self.outer_stride != reals
+        self.is_strided || (self.is_site_major() && self.outer_stride != reals)
     }
 
     /// Whether it needs [`Halves`] to find a site.
@@ -178,7 +181,7 @@ impl Placement {
         if self.has_halves() { Self { order, ..self } } else { self }
     }
 
-    /// How many reals lie from the first to the last of a field.
+    /// How many reals lie from the first to the last of a field that is not strided.
     pub fn span(&self, layout: &Layout, reals: usize) -> usize {
         match layout.outer_sites().checked_sub(1) {
             Some(last) if self.has_gaps(reals) => {

@@ -2,10 +2,10 @@
 
 use latsum_lattice::reduce::Plan;
 
-use super::{Backend, Engine, ProductPlan, SiteFunction};
+use super::{Backend, Engine, Mender, ProductPlan, SiteFunction};
 use crate::cpu::{Step, Visit};
 use crate::error::Result;
-use crate::gpu::launch::{products, ranges, sites, sum};
+use crate::gpu::launch::{doubts, products, ranges, sites, sum};
 use crate::gpu::{Cuda, RangeRecorder, Recorder, SUMS_PER_BLOCK};
 use crate::ranks::Ranks;
 use crate::work::{Operand, Pending, ProductShape, RangeWork, SiteWork, Table, Totals};
@@ -40,6 +40,8 @@ impl Engine for Cuda {
     type RangeBody<'a> = Box<ranges::Body<'a>>;
 
     const MAX_SLICED_NODES: usize = SUMS_PER_BLOCK;
+
+    const MENDER: Option<Mender<Self>> = Some(doubts::mend);
 
     fn sum(
         &self,

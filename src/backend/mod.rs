@@ -14,7 +14,8 @@ use crate::error::Result;
 use crate::gpu::{RangeRecorder, Recorder};
 use crate::ranks::Ranks;
 use crate::work::{
-    Memory, Operand, Pending, ProductShape, RangeWork, SiteSignature, SiteWork, Table, Totals,
+    Entries, Memory, Operand, Pending, ProductShape, RangeWork, SiteSignature, SiteWork, Table,
+    Totals,
 };
 
 /// Where fields live and are reduced: [`Cpu`](crate::Cpu) or [`Cuda`](crate::Cuda).
@@ -45,6 +46,9 @@ pub(crate) trait Engine: Memory {
     /// The most virtual nodes along the axis that [`sum`](Self::sum) can slice. Where `re` and `im`
     /// lie side by side, it is half that.
     const MAX_SLICED_NODES: usize;
+
+    /// Its way to mend the rounded sums of a table with no wait, if its calls can return before they are done.
+    const MENDER: Option<Mender<Self>> = None;
 
     /// Sums each component of a field that is not empty, into `[slice][component]`.
     ///
@@ -91,6 +95,13 @@ pub(crate) trait Engine: Memory {
         to: (Table<'_, Self>, Totals),
     ) -> Result<Totals>;
 }
+
+/// It takes the rounded sums and the slacks, and a way to run the function again.
+pub(crate) type Mender<B> = fn(
+    &B,
+    [&mut <B as Memory>::Bytes; 2],
+    &mut dyn FnMut(Entries<'_, B>) -> Result<()>,
+) -> Result<()>;
 
 pub(crate) struct ProductPlan<B: Memory> {
     /// The most rows and columns that one call should have.

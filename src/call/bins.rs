@@ -21,6 +21,15 @@ use crate::work::{
 /// The most long accumulators that exist at a time.
 const ENTRIES_PER_RUN: usize = 1 << 16;
 
+/// How the sums of bins are wanted.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Wanted {
+    Rounded,
+    /// The same, but a GPU is not waited for. So a stray index is no error there, and makes all sums NaN.
+    Queued,
+    Exact,
+}
+
 /// The bins that a call asks for, and afterwards their sums.
 pub(crate) struct Bins<B: Memory> {
     /// Without these, each site or position names its bin.
@@ -30,6 +39,7 @@ pub(crate) struct Bins<B: Memory> {
     pub(crate) sums: usize,
     /// Whether all ranks add to the same bins.
     pub(crate) are_shared: bool,
+    wanted: Wanted,
     pub(crate) outcome: Binned<B>,
 }
 
@@ -65,14 +75,14 @@ impl<B: Backend> Bins<B> {
         backend: &B,
         blocks: Option<Blocks>,
         [count, sums]: [usize; 2],
-        is_exact: bool,
+        wanted: Wanted,
     ) -> Result<Self> {
         let len = count.saturating_mul(sums);
-        let outcome = match is_exact {
-            true => Binned::Exact(host_memory::filled(ExactSum::new(), len)?),
-            false => Binned::Rounded(backend.zeroed(bytes_of::<f64>(len))?),
+        let outcome = match wanted {
+            Wanted::Exact => Binned::Exact(host_memory::filled(ExactSum::new(), len)?),
+            _ => Binned::Rounded(backend.zeroed(bytes_of::<f64>(len))?),
         };
-        Ok(Self { blocks, count, sums, are_shared: false, outcome })
+        Ok(Self { blocks, count, sums, are_shared: false, wanted, outcome })
     }
 
     pub(crate) fn len(&self) -> usize {
@@ -127,9 +137,18 @@ impl<B: Backend> Bins<B> {
         if let Binned::Rounded(rounded) = &mut self.outcome
             && !is_merged
             && len > 0
-            && round(backend, [&pairs, &slacks], rounded, len)? == 0.0
         {
-            return Ok(Vec::new());
+            let doubts = round(backend, [&pairs, &slacks], rounded, len)?;
+            if let Some(mend) = B::MENDER.filter(|_| self.wanted == Wanted::Queued) {
+                let (blocks, bins, sums) = (self.blocks, self.count, self.sums);
+                let run = &mut |entries: Entries<'_, B>| {
+                    run(Table { blocks, bins, sums, entries }, Totals::new(None, 0, 0)?).map(drop)
+                };
+                return mend(backend, [rounded, &mut slacks], run).map(|()| Vec::new());
+            }
+            if doubts.wait()?.double(0) == 0.0 {
+                return Ok(Vec::new());
+            }
         }
         let mut estimates =
             backend.inspect(&slacks, 0..slack_bytes + size_of::<Stray>(), |bytes| {
@@ -209,24 +228,25 @@ impl<B: Backend> Bins<B> {
     }
 }
 
-/// Rounds on the back end, and tells how many sums are in doubt.
+/// Rounds on the back end, and counts the sums that are in doubt.
 fn round<B: Backend>(
     backend: &B,
     [pairs, slacks]: [&B::Bytes; 2],
     to: &mut B::Bytes,
     len: usize,
-) -> Result<f64> {
+) -> Result<Pending<B>> {
     let layout = Layout::new(&Geometry::new([len])?, &Lanes::Count(1), 1)?;
     let [of_reals, of_pairs] = [1, 2].map(|reals| {
         let placement = Placement::packed(&layout, reals);
-        Packing { layout: layout.clone(), placement, site_len: 1, reals, is_local: true }
+        let layout = layout.clone();
+        Packing { layout, placement, strided: None, site_len: 1, reals, is_local: true }
     });
     let mut call = SiteCall::new().local();
     call.add_field(backend, Operand::new::<f64>(Access::Write(to), &of_reals));
     call.end_like_fields();
     call.add_field(backend, Operand::new::<Pair>(Access::Read(pairs), &of_pairs));
     call.add_field(backend, Operand::new::<f64>(Access::Read(slacks), &of_reals));
-    call.start::<Rounding>().and_then(Pending::wait).map(|doubts| doubts.double(0))
+    call.start::<Rounding>()
 }
 
 struct Rounding;

@@ -14,7 +14,7 @@ mod site;
 mod site_probe;
 mod storage;
 
-pub(crate) use self::bins::{Binned, Bins};
+pub(crate) use self::bins::{Binned, Bins, Wanted};
 pub(crate) use self::operation::{LocalOperation, Operation};
 pub(crate) use self::range::RangeCall;
 pub(crate) use self::range_probe::RangeProbe;

@@ -102,6 +102,7 @@ impl<'a> SharedTable<'a> {
         let bytes = match table.entries {
             Entries::Estimated { .. } => table.len() * ENTRY_BYTES,
             Entries::Exact(wanted) => wanted.len() * size_of::<ExactSum>(),
+            Entries::Ticketed { .. } => unreachable!("only a GPU has tickets"),
         };
         let worthwhile = terms / (TERMS_PER_COPIED_ENTRY * (bytes / ENTRY_BYTES).max(1));
         worthwhile.clamp(1, (MOST_COPIED_BYTES / bytes.max(1)).max(2))
@@ -113,6 +114,7 @@ impl<'a> SharedTable<'a> {
         let (pairs, slacks, wanted): (&mut [u8], &mut [u8], &[usize]) = match &mut table.entries {
             Entries::Estimated { pairs, slacks } => (pairs, slacks, &[]),
             Entries::Exact(wanted) => (&mut [], &mut [], wanted),
+            Entries::Ticketed { .. } => unreachable!("only a GPU has tickets"),
         };
         let (slacks, room_for_stray) =
             slacks.split_at_mut(slacks.len().saturating_sub(size_of::<Stray>()));

@@ -18,7 +18,7 @@ use super::partition::{BinnedSums, By};
 use super::{Factor, Field, Lattice, LatticeMut, Like, RealOf, UnitOf};
 use crate::backend::Backend;
 use crate::base::host_memory;
-use crate::call::SiteCall;
+use crate::call::{SiteCall, Wanted};
 use crate::error::{Error, Result};
 
 /// `y += Σ a[k] * x[k]` in one pass, with the bits of one [`axpy`](LatticeMut::axpy) after the other.
@@ -100,7 +100,7 @@ where
     fine.backend().ranks().check_same(coarse.backend().ranks())?;
     let projected = BinnedSums::of(
         call,
-        (By::Coarse(coarse.layout().part()), sums, false),
+        (By::Coarse(coarse.layout().part()), sums, Wanted::Rounded),
         SiteCall::start::<Tile<UnitOf<F>, RealOf<L>, RealOf<F>, 1, false>>,
     );
     copy::assign(coarse, &projected?.into_plain_field::<Vec<f64>>(sums)?)
@@ -140,11 +140,11 @@ pub fn orthonormalize<L: LatticeMut>(basis: &mut [L], blocks: impl AsRef<[usize]
         let (done, [vector, ..]) = basis.split_at_mut(number) else { break };
         for earlier in &*done {
             // Of real fields, only the first of its two parts is read.
-            let overlap =
-                binned::inner_product(earlier, &*vector, by, false)?.into_plain_field(2)?;
+            let overlap = binned::inner_product(earlier, &*vector, by, Wanted::Rounded)?
+                .into_plain_field(2)?;
             combine::<SUBTRACT, _, _>(vector, std::slice::from_ref(earlier), (&overlap, blocks))?;
         }
-        let norms = binned::norm2(&*vector, by, false)?.into_plain_field::<f64>(1)?;
+        let norms = binned::norm2(&*vector, by, Wanted::Rounded)?.into_plain_field::<f64>(1)?;
         let extremes = [norms.minimum()?, norms.maximum()?].into_iter().flatten();
         if let Some(worst) =
             { extremes }.find(|norm2| !(norm2.value > 0.0 && norm2.value.is_finite()))

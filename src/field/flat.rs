@@ -3,7 +3,9 @@
 
 use std::marker::PhantomData;
 
-use latsum_lattice::{Complex, FixedSite, Precision, ShapeError};
+use latsum_lattice::order::Placement;
+use latsum_lattice::random::Seed;
+use latsum_lattice::{Complex, FixedSite, Order, Precision, ShapeError};
 use num_complex::Complex64;
 
 use super::ops::factor::{One, Passed};
@@ -11,12 +13,12 @@ use super::ops::inner_product::{BOTH_PARTS, WITH_NORM};
 use super::ops::scalars::Operator;
 use super::ops::update::{self, NO_NORM, NORM2, VNORM2};
 use super::ops::{self, binned, vdot};
-use super::{BinnedSums, By, Lattice, LatticeMut, Like, Partition, UnitOf};
+use super::{BinnedSums, By, Lattice, LatticeMut, Like, Partition, RealOf, UnitOf, ViewMut};
 use crate::backend::{Backend, Deferred};
 use crate::base::ExactSum;
-use crate::call::{Binned, SiteCall};
+use crate::call::{Binned, SiteCall, Stored, Wanted};
 use crate::error::Result;
-use crate::work::{Pending, Totals};
+use crate::work::{Packing, Pending, Totals};
 
 /// The last index runs fastest, and `re` comes before `im`. One of the two lists is empty.
 pub struct Sums(Totals);
@@ -76,6 +78,15 @@ impl<B: Backend> InBins<B> {
     pub fn store(self, to: &mut impl LatticeMut<Backend = B>) -> Result<()> {
         let reals = self.0.bins.sums;
         ops::copy::assign(to, &self.0.into_plain_field::<Vec<f64>>(reals)?)
+    }
+
+    /// The same for the real parts of inner products.
+    pub fn store_real_parts(self, to: &mut impl LatticeMut<Backend = B>) -> Result<()> {
+        let all = self.0.into_plain_field::<Vec<f64>>(2)?;
+        let (whole, order, outer_stride) = (all.packing().clone(), Order::SiteMajor, 2);
+        let placement = Placement { order, outer_stride, ..whole.placement };
+        let firsts = Packing { placement, site_len: 1, reals: 1, ..whole };
+        ops::copy::assign(to, &all.view().with_packing(firsts))
     }
 }
 
@@ -158,16 +169,30 @@ type Of<'a, L> = &'a AnyFactor<'a, <L as Lattice>::Backend>;
 type Outcome<L> = Result<Started<<L as Lattice>::Backend>>;
 
 /// How the sums are wanted. Each method is the operation of that name, on slices if it has an `axis`.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub struct Flat {
     /// Whether they are left unrounded.
     pub is_exact: bool,
+    /// Whether a GPU is left to finish rounded sums in bins. A stray index then makes all of them NaN.
+    pub is_queued: bool,
 }
 
 #[expect(missing_docs, reason = "the public operations document them")]
 impl Flat {
+    pub fn new(is_exact: bool) -> Self {
+        Self { is_exact, is_queued: false }
+    }
+
     fn rounding(self) -> Option<Precision> {
         (!self.is_exact).then_some(Precision::F64)
+    }
+
+    fn wanted(self) -> Wanted {
+        match self {
+            Self { is_exact: true, .. } => Wanted::Exact,
+            Self { is_queued: true, .. } => Wanted::Queued,
+            _ => Wanted::Rounded,
+        }
     }
 
     fn adjust<B: Backend>(self, call: SiteCall<'_, B>, axis: Option<usize>) -> SiteCall<'_, B> {
@@ -262,11 +287,11 @@ impl Flat {
     }
 
     pub fn sum_by<L: Lattice>(self, x: &L, partition: &Partition) -> Result<InBins<L::Backend>> {
-        binned::sum(x, By::Partition(partition), self.is_exact).map(InBins)
+        binned::sum(x, By::Partition(partition), self.wanted()).map(InBins)
     }
 
     pub fn norm2_by<L: Lattice>(self, x: &L, partition: &Partition) -> Result<InBins<L::Backend>> {
-        binned::norm2(x, By::Partition(partition), self.is_exact).map(InBins)
+        binned::norm2(x, By::Partition(partition), self.wanted()).map(InBins)
     }
 
     pub fn inner_product_by<L: Lattice>(
@@ -275,7 +300,7 @@ impl Flat {
         y: &impl Like<L>,
         partition: &Partition,
     ) -> Result<InBins<L::Backend>> {
-        binned::inner_product(x, y, By::Partition(partition), self.is_exact).map(InBins)
+        binned::inner_product(x, y, By::Partition(partition), self.wanted()).map(InBins)
     }
 
     /// The memory of the index holds signed integers of its reals' size.
@@ -285,7 +310,16 @@ impl Flat {
         index: &impl Lattice<Backend = L::Backend>,
         bins: usize,
     ) -> Result<InBins<L::Backend>> {
-        binned::indexed_sum::<true, _, _>(x, index, bins, self.is_exact).map(InBins)
+        binned::indexed_sum::<true, _, _>(x, index, bins, self.wanted()).map(InBins)
+    }
+
+    /// Sets it as `Field::gaussian` or `Field::uniform` would.
+    pub fn randomise<L: LatticeMut>(self, y: &mut L, seed: Seed, is_gaussian: bool) -> Outcome<L> {
+        match ViewMut::of(y.parts_mut()) {
+            all if is_gaussian => ops::random::randomise::<RealOf<L>, _, true>(all, seed),
+            all => ops::random::randomise::<RealOf<L>, _, false>(all, seed),
+        }?;
+        self.nothing(y.backend())
     }
 
     pub fn scale<L: LatticeMut>(self, y: &mut L, a: Of<'_, L>) -> Outcome<L> {

@@ -7,7 +7,7 @@ use super::ops::{binned, copy, extrema, inner_product, momenta, norm, sum, vdot}
 use super::{By, Field, Partition, Shape, View, deferred};
 use crate::backend::Backend;
 use crate::base::ExactSum;
-use crate::call::Stored;
+use crate::call::{Stored, Wanted};
 use crate::error::Result;
 use crate::work::Packing;
 
@@ -212,12 +212,13 @@ pub trait Lattice: Stored<<Self as Lattice>::Site, <Self as Lattice>::Backend> +
 
     /// [`sum_d`](Self::sum_d) of each bin of a partition.
     fn sum_by(&self, partition: &Partition) -> Result<Field<SiteIn<Self, f64>, Self::Backend>> {
-        binned::sum(self, By::Partition(partition), false)?.into_field(self.packing().site_len)
+        binned::sum(self, By::Partition(partition), Wanted::Rounded)?
+            .into_field(self.packing().site_len)
     }
 
     /// [`norm2`](Self::norm2) of each bin of a partition.
     fn norm2_by(&self, partition: &Partition) -> Result<Field<f64, Self::Backend>> {
-        binned::norm2(self, By::Partition(partition), false)?.into_field(1)
+        binned::norm2(self, By::Partition(partition), Wanted::Rounded)?.into_field(1)
     }
 
     /// [`inner_product`](Self::inner_product) of each bin of a partition.
@@ -226,7 +227,7 @@ pub trait Lattice: Stored<<Self as Lattice>::Site, <Self as Lattice>::Backend> +
         other: &impl Like<Self>,
         partition: &Partition,
     ) -> Result<Field<Complex64, Self::Backend>> {
-        binned::inner_product(self, other, By::Partition(partition), false)?.into_field(1)
+        binned::inner_product(self, other, By::Partition(partition), Wanted::Rounded)?.into_field(1)
     }
 
     /// [`sum_d`](Self::sum_d) of the sites that have each index, as a field on a line of `bins` sites.
@@ -245,7 +246,7 @@ pub trait Lattice: Stored<<Self as Lattice>::Site, <Self as Lattice>::Backend> +
         index: &impl Lattice<Backend = Self::Backend, Site: Real>,
         bins: usize,
     ) -> Result<Field<SiteIn<Self, f64>, Self::Backend>> {
-        binned::indexed_sum::<false, _, _>(self, index, bins, false)?
+        binned::indexed_sum::<false, _, _>(self, index, bins, Wanted::Rounded)?
             .into_field(self.packing().site_len)
     }
 

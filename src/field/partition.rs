@@ -9,7 +9,7 @@ use latsum_lattice::{Geometry, Lanes, Site};
 use super::ops::copy;
 use super::{Field, Lattice, Shape};
 use crate::backend::Backend;
-use crate::call::{Bins, SiteCall};
+use crate::call::{Bins, SiteCall, Wanted};
 use crate::error::Result;
 use crate::ranks::Ranks;
 use crate::work::Pending;
@@ -69,7 +69,7 @@ impl<B: Backend> BinnedSums<B> {
     /// Runs a call with so many sums in each bin.
     pub(crate) fn of<'a>(
         mut call: SiteCall<'a, B>,
-        (by, sums, is_exact): (By<'_>, usize, bool),
+        (by, sums, wanted): (By<'_>, usize, Wanted),
         start: impl FnOnce(SiteCall<'a, B>) -> Result<Pending<B>>,
     ) -> Result<Self> {
         let (backend, _) = call.check()?;
@@ -78,12 +78,12 @@ impl<B: Backend> BinnedSums<B> {
             call.layout().part(),
             by,
             sums,
-            is_exact,
+            wanted,
         ))?;
         Ok(Self { bins: call.start_in_bins(binned.bins, start)?, ..binned })
     }
 
-    fn new(backend: &B, part: &Part, by: By<'_>, sums: usize, is_exact: bool) -> Result<Self> {
+    fn new(backend: &B, part: &Part, by: By<'_>, sums: usize, wanted: Wanted) -> Result<Self> {
         let (blocks, own) = match by {
             By::Partition(Partition(Kind::Axes(axes))) => {
                 let (blocks, kept) = Blocks::keeping(part, axes)?;
@@ -96,7 +96,7 @@ impl<B: Backend> BinnedSums<B> {
             By::Coarse(coarse) => (Some(Blocks::between(part, coarse)?), coarse.clone()),
             By::Index(bins) => (None, Part::whole(&Geometry::new([bins])?)),
         };
-        let mut bins = Bins::new(backend, blocks, [own.sites().volume(), sums], is_exact)?;
+        let mut bins = Bins::new(backend, blocks, [own.sites().volume(), sums], wanted)?;
         bins.are_shared = matches!(by, By::Index(_) | By::Partition(Partition(Kind::Axes(_))));
         let backend = if bins.are_shared {
             backend.clone().with_ranks(&Ranks::single())

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use latsum_lattice::order::Placement;
 use latsum_lattice::part::{Cut, Part};
+use latsum_lattice::strided::Steps;
 use latsum_lattice::{
     FixedSite, Geometry, Lanes, Layout, Order, PerDirection, Precision, Real, ShapeError, Site,
 };
@@ -37,6 +38,7 @@ pub struct Shape {
     /// These two are in bytes.
     site_stride: Option<usize>,
     tail: usize,
+    steps: Option<Box<Steps>>,
 }
 
 /// [`Lanes`] with no allocation, as the C interface makes a shape on each call.
@@ -110,6 +112,13 @@ impl Shape {
         Self { tail: bytes, ..self }
     }
 
+    /// Gives a view any strides, in place of its order. Its memory starts with its lowest real.
+    #[doc(hidden)]
+    #[must_use]
+    pub fn with_steps(self, steps: Steps) -> Self {
+        Self { steps: Some(steps.into()), ..self }
+    }
+
     /// The shape of a field that has a site for each block of these sizes, and any lanes.
     ///
     /// If this is the [shape of a field](crate::Lattice::shape), each rank or box gets its own blocks. It is an error
@@ -173,16 +182,24 @@ impl Shape {
             return Err(ShapeError::size_overflow(&self.geometry, reals));
         }
         let (placement, reals) = (Placement::packed(&layout, reals as usize), reals as usize);
-        Ok(Packing { layout, placement, site_len: len, reals, is_local: false })
+        Ok(Packing { layout, placement, strided: None, site_len: len, reals, is_local: false })
     }
 
     /// The same for `len` borrowed reals.
     pub(crate) fn resolve_borrowed<S: Site>(
-        self,
+        mut self,
         backend: &impl Backend,
         order: Order,
         len: usize,
     ) -> Result<Packing, ShapeError> {
+        if let Some(steps) = self.steps.take() {
+            let dense = self.with_lanes(Lanes::Count(1)).resolve::<S>(backend)?;
+            let parts = S::Element::REALS / S::Element::ENTRIES;
+            let (placement, strided) =
+                steps.resolve(&dense.layout, [dense.reals / parts, parts])?;
+            let packing = Packing { placement, strided, ..dense };
+            return ShapeError::check_length("reals", packing.span(), len).map(|()| packing);
+        }
         let stride = self.site_stride;
         let packing = match order {
             Order::Grid | Order::Packed if self.lanes == LaneChoice::Other(Lanes::Auto) => {
@@ -223,6 +240,7 @@ impl From<Geometry> for Shape {
             cut: None,
             site_stride: None,
             tail: 0,
+            steps: None,
         }
     }
 }

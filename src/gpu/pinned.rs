@@ -4,9 +4,9 @@ use std::ptr::NonNull;
 use std::sync::{Arc, Mutex};
 
 use super::device::Device;
-use super::driver::{Command, Handle, Resource};
+use super::driver::{Command, Resource};
 use super::memory::DeviceBytes;
-use super::stream::Stream;
+use super::stream::{Event, Stream};
 use crate::base::{host_memory, unpoisoned};
 use crate::error::Result;
 use crate::work::PinnedBytes;
@@ -46,16 +46,6 @@ impl Drop for PinnedMemory {
     }
 }
 
-/// A point in the work of a stream.
-struct Event(Arc<Device>, Handle);
-
-impl Drop for Event {
-    fn drop(&mut self) {
-        // SAFETY: this is its one handle, and a stream that awaits it needs none.
-        self.0.clean_up(|driver| unsafe { driver.release(Resource::Event(self.1)) });
-    }
-}
-
 pub(crate) struct PinnedBuffer {
     memory: PinnedMemory,
     end_of_last_copy: Mutex<Option<Event>>,
@@ -90,8 +80,7 @@ impl PinnedBuffer {
     fn queue_copy(&self, stream: &Stream, other: &DeviceBytes, copy: Command<'_>) -> Result<()> {
         assert_eq!(self.memory.host.len(), other.len());
         self.memory.device.check_alive()?;
-        let end =
-            Event(stream.device.clone(), stream.device.call(COPYING, |driver| driver.new_event())?);
+        let end = Event::new(&stream.device)?;
         let mut last = unpoisoned(self.end_of_last_copy.lock());
         let before = last.iter().map(|&Event(_, event)| Command::Await { event });
         for command in before.chain([copy, Command::Record { event: end.1 }]) {

@@ -40,6 +40,8 @@ pub(super) struct Queue {
     pub(super) stream: Arc<Stream>,
     /// Each launch leaves them clear, so the next need not wait for the host.
     totals: Mutex<Option<DeviceBuffer>>,
+    /// Memory that a call may take, and leave for the next, as much of it is slow to get.
+    pub(super) spare: Mutex<Option<DeviceBuffer>>,
     /// By size. A kernel may still be using one, but it runs before any that gets it next.
     idle_mailboxes: Mutex<BTreeMap<usize, Vec<Mailbox>>>,
 }
@@ -58,7 +60,8 @@ pub(super) struct Launch<'a> {
 
 impl Queue {
     pub(super) fn new(stream: Stream) -> Self {
-        Self { stream: stream.into(), totals: Mutex::default(), idle_mailboxes: Mutex::default() }
+        let (totals, spare, idle_mailboxes) = Default::default();
+        Self { stream: stream.into(), totals, spare, idle_mailboxes }
     }
 
     /// Launches a kernel, and leaves the ticket for its results in `pending`. First it waits for

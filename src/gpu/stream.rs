@@ -56,3 +56,19 @@ impl Drop for Stream {
         }
     }
 }
+
+/// A point in the work of a stream.
+pub(super) struct Event(pub(super) Arc<Device>, pub(super) Handle);
+
+impl Event {
+    pub(super) fn new(device: &Arc<Device>) -> Result<Self> {
+        Ok(Self(device.clone(), device.call("create an event", |driver| driver.new_event())?))
+    }
+}
+
+impl Drop for Event {
+    fn drop(&mut self) {
+        // SAFETY: this is its one handle, and a stream that awaits it needs none.
+        self.0.clean_up(|driver| unsafe { driver.release(Resource::Event(self.1)) });
+    }
+}

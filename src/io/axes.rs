@@ -38,6 +38,34 @@ pub(super) enum Axis {
     Directions([usize; DIRECTIONS]),
 }
 
+/// Where an array has what its [`Axes`] name.
+pub struct NamedAxes {
+    /// Those of x, y, z and t.
+    pub lattice: [usize; DIRECTIONS],
+    /// That of the directions, and the index that x, y, z and t have along it.
+    pub directions: Option<(usize, [usize; DIRECTIONS])>,
+}
+
+impl Axes {
+    /// An error tells why they do not fit an array of this shape.
+    #[doc(hidden)]
+    pub fn find_in(&self, shape: &[usize]) -> Result<NamedAxes, String> {
+        let mut found = NamedAxes { lattice: [0; _], directions: None };
+        for (place, axis) in self.0.iter().enumerate() {
+            match (*axis, *shape.get(place).ok_or("it has fewer")?) {
+                (Axis::Along(direction), _) => found.lattice[direction] = place,
+                (Axis::Directions(order), DIRECTIONS) => {
+                    let mut indices = [0; _];
+                    (0..DIRECTIONS).for_each(|index| indices[order[index]] = index);
+                    found.directions = Some((place, indices));
+                }
+                (_, len) => return Err(format!("it would have {len} directions")),
+            }
+        }
+        Ok(found)
+    }
+}
+
 impl FromStr for Axes {
     type Err = Error;
 

@@ -32,10 +32,15 @@ impl Entries {
         Self::new(format, part, pairs.collect())
     }
 
-    /// The values of a key, empty ones left out.
+    /// The keys and their values, empty ones left out.
+    pub(super) fn all(&self) -> impl Iterator<Item = (&str, &str)> {
+        let trimmed = self.pairs.iter().map(|(key, value)| (key.as_str(), value.trim()));
+        trimmed.filter(|(_, value)| !value.is_empty())
+    }
+
+    /// Those of one key.
     pub(super) fn values<'a>(&'a self, key: &str) -> impl Iterator<Item = &'a str> {
-        let named = self.pairs.iter().filter(move |(name, _)| name.eq_ignore_ascii_case(key));
-        named.map(|(_, value)| value.trim()).filter(|value| !value.is_empty())
+        self.all().filter(move |(name, _)| name.eq_ignore_ascii_case(key)).map(|(_, value)| value)
     }
 
     /// The meaning of a key, if it has a value. `parse` gets the value in capitals.

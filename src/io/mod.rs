@@ -36,6 +36,8 @@ mod site_order;
 mod verify;
 
 pub use self::axes::Axes;
+#[doc(hidden)]
+pub use self::axes::NamedAxes;
 pub use self::checksum::Checksum;
 pub use self::error::FileError;
 #[doc(hidden)]
@@ -43,6 +45,10 @@ pub use self::error::path_text;
 pub use self::format::Format;
 pub use self::lime::write_ildg;
 pub use self::nersc::write_nersc;
+#[doc(hidden)]
+pub use self::npy::write_array;
 pub use self::npy::write_npy;
 pub use self::options::ReadOptions;
 pub use self::reader::Reader;
+#[doc(hidden)]
+pub use self::verify::doubt_of_group;

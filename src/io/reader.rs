@@ -103,6 +103,11 @@ impl Reader {
         self.contents.entries.values(key).next()
     }
 
+    /// All those keys with their values, in the file's order.
+    pub fn entries(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.contents.entries.all()
+    }
+
     /// What a user should be told of the file, in sentences that start with its name: a checksum
     /// that is missing or weak, an odd header, or links outside SU(3). Most come from the last read.
     pub fn warnings(&self) -> Vec<String> {

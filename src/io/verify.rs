@@ -121,9 +121,7 @@ fn schroedinger_functional(excess: f64, slices: &[qcd::Plaquette]) -> Option<Str
 }
 
 /// Where a format has no checksum, a link outside SU(3) may be the only sign of damage.
-pub(super) fn doubt_of_group<T: Real, B: Backend>(
-    u: &View<'_, Links<T>, B>,
-) -> Result<Option<String>> {
+pub fn doubt_of_group<T: Real, B: Backend>(u: &View<'_, Links<T>, B>) -> Result<Option<String>> {
     let worst = |sizes: qcd::LinkSizes| {
         let qcd::LinkSizes { largest, coordinates, direction, .. } = sizes;
         with_default_float_mode(|| {

@@ -11,7 +11,7 @@ use super::Argument;
 use crate::backend::{Backend, Deferred};
 use crate::base::{Element, Kind, host_memory};
 use crate::buffer::Buffer;
-use crate::call::{Bins, RangeCall};
+use crate::call::{Bins, RangeCall, Wanted};
 use crate::error::{Error, Result};
 use crate::work::{Prefixes, RangeError, Scan};
 
@@ -94,7 +94,7 @@ impl<P: Plan, const D: usize, B: Backend> RangeFn<'_, (IntegerSum, P), D, B> {
             return Err(Error::BinnedWrite);
         }
         self.call.check::<(IntegerSum, P)>(None)?;
-        let mut bins = Bins::new(self.call.backend, None, [bins, P::Sums::WORDS], false)?;
+        let mut bins = Bins::new(self.call.backend, None, [bins, P::Sums::WORDS], Wanted::Rounded)?;
         self.call.fill::<(IntegerSum, P)>(&self.body, &mut bins)?;
         Ok(Buffer::holding(self.call.backend, [bins.len()], bins.outcome.into_rounded()))
     }

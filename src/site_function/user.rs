@@ -13,7 +13,7 @@ use super::Argument;
 use super::arguments::Binding;
 use crate::backend::{Backend, Deferred, SiteFunction};
 use crate::base::{ExactSum, Stack, host_memory, inlined};
-use crate::call::{SiteCall, SiteProbe};
+use crate::call::{SiteCall, SiteProbe, Wanted};
 use crate::cpu::{Arithmetic, Floats, SiteVector, Step};
 use crate::error::Result;
 use crate::field::{BinnedSums, By, Field, Partition};
@@ -197,8 +197,12 @@ impl<R: 'static, B: Backend> SiteFn<'_, R, B> {
 impl<S: FixedSite<Scalar = f64>, B: Backend> SiteFn<'_, S, B> {
     /// Runs a body that returns a number or a site object, with a sum for each bin of a partition. It cannot write.
     pub fn run_by(self, partition: &Partition) -> Result<Field<S, B>> {
-        BinnedSums::of(self.call, (By::Partition(partition), S::REALS, false), self.start)?
-            .into_field(1)
+        BinnedSums::of(
+            self.call,
+            (By::Partition(partition), S::REALS, Wanted::Rounded),
+            self.start,
+        )?
+        .into_field(1)
     }
 }
 
@@ -215,7 +219,8 @@ impl<S: FixedSite<Scalar = f64>, B: Backend> SiteFn<'_, (f64, S), B> {
     /// # Ok::<(), Error>(())
     /// ```
     pub fn indexed_sum(self, bins: usize) -> Result<Field<S, B>> {
-        BinnedSums::of(self.call, (By::Index(bins), S::REALS, false), self.start)?.into_field(1)
+        BinnedSums::of(self.call, (By::Index(bins), S::REALS, Wanted::Rounded), self.start)?
+            .into_field(1)
     }
 }
 

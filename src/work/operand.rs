@@ -1,8 +1,11 @@
 //! A field as a back end sees it: its memory, and where its sites lie in that.
 
+use std::sync::Arc;
+
 use latsum_lattice::addressing::Addressing;
 use latsum_lattice::halo::Halo;
 use latsum_lattice::order::{Halves, Placement};
+use latsum_lattice::strided::Strided;
 use latsum_lattice::{FixedSite, Geometry, Layout, Precision, Real, ShapeError, Site};
 
 use super::Memory;
@@ -13,6 +16,7 @@ pub(crate) struct Packing {
     pub(crate) layout: Layout,
     /// Only a view has any but the packed one.
     pub(crate) placement: Placement,
+    pub(crate) strided: Option<Strided>,
     pub(crate) site_len: usize,
     pub(crate) reals: usize,
     /// Whether reductions count only this rank's sites.
@@ -25,6 +29,12 @@ impl Packing {
         self.reals * self.layout.lanes()
     }
 
+    /// How many reals lie from the lowest to the highest.
+    pub(crate) fn span(&self) -> usize {
+        let regular = || self.placement.span(&self.layout, self.reals);
+        self.strided.as_ref().map_or_else(regular, |strided| strided.span)
+    }
+
     pub(crate) fn bytes<T: Real>(&self) -> usize {
         self.layout.outer_sites() * self.row_len() * size_of::<T>()
     }
@@ -35,6 +45,7 @@ pub(crate) struct Operand<'a, B: Memory> {
     pub(crate) access: Access<'a, B::Bytes>,
     pub(crate) layout: &'a Layout,
     pub(crate) placement: Placement,
+    pub(crate) strided: Option<&'a Strided>,
     pub(crate) precision: Precision,
     pub(crate) reals: usize,
     /// Whether the site's type fixes `reals`.
@@ -85,11 +96,12 @@ impl<'a, B: Memory> Operand<'a, B> {
     pub(crate) fn new<S: Site>(access: Access<'a, B::Bytes>, packing: &'a Packing) -> Self {
         let &Packing { ref layout, placement, reals, .. } = packing;
         // The skeletons index through raw pointers, and rely on this for their bounds.
-        assert!(B::bytes(access.memory()) >= placement.span(layout, reals) * size_of::<S::Real>());
+        assert!(B::bytes(access.memory()) >= packing.span() * size_of::<S::Real>());
         Self {
             access,
             layout,
             placement,
+            strided: packing.strided.as_ref(),
             precision: S::Real::PRECISION,
             reals,
             is_fixed: S::FIXED,
@@ -110,7 +122,8 @@ impl<'a, B: Memory> Operand<'a, B> {
         }
         own.check_box_of(theirs)?;
         ShapeError::check_length("reals a site", self.reals, field.reals)?;
-        if (self.placement, self.layout.split()) != (field.placement, field.layout.split()) {
+        let memory = |field: &Self| (field.placement, field.strided, field.layout.split());
+        if memory(self) != memory(&field) {
             return Err(ShapeError::unlike(
                 1 + self.others.len(),
                 self.describe(),
@@ -132,7 +145,8 @@ impl<'a, B: Memory> Operand<'a, B> {
 
     /// Finds the field's slots from the coordinates of the visited sites.
     pub(crate) fn addressing(&self, sites: &Geometry) -> Addressing {
-        let own = self.layout.addressing();
+        let dense = self.layout.addressing();
+        let own = if let Some(strided) = self.strided { strided.addressing(dense) } else { dense };
         match self.time {
             _ if self.is_coarse => own,
             Some(time) => own.at_last(time),
@@ -144,6 +158,11 @@ impl<'a, B: Memory> Operand<'a, B> {
     pub(crate) fn halves(&self) -> Option<Halves> {
         let own = Halves::new(self.placement.order, self.layout)?;
         Some(Halves { first_parity: (own.first_parity + self.time.unwrap_or(0)) % 2, ..own })
+    }
+
+    /// Where each component lies past a site's lowest, unless the placement tells.
+    pub(crate) fn offsets(&self) -> Option<&'a Arc<[usize]>> {
+        self.strided?.offsets.as_ref()
     }
 
     pub(crate) fn site_bytes(&self) -> usize {

@@ -25,6 +25,13 @@ pub(crate) enum Entries<'a, B: Memory> {
     Estimated { pairs: &'a mut B::Bytes, slacks: &'a mut B::Bytes },
     /// Only these, which ascend. They are the skeleton's unrounded totals.
     Exact(&'a [usize]),
+    /// Only those whose ticket, less `first`, is the number of one of the accumulators. See `gpu/launch/doubts.rs`.
+    Ticketed {
+        tickets: &'a B::Bytes,
+        count: &'a B::Bytes,
+        accumulators: &'a B::Bytes,
+        first: usize,
+    },
 }
 
 /// High and low, as `base/exact/estimate.rs` has them.
@@ -46,6 +53,6 @@ impl<B: Memory> Table<'_, B> {
     }
 
     pub(crate) fn is_exact(&self) -> bool {
-        matches!(self.entries, Entries::Exact(_))
+        !matches!(self.entries, Entries::Estimated { .. })
     }
 }

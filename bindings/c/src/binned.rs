@@ -1,5 +1,6 @@
 //! Reductions that have results in many bins.
 
+use latsum::internal::Flat;
 use latsum_erased::{Binned, Failure, Operation};
 
 use crate::pointers::input;
@@ -53,9 +54,9 @@ unsafe fn run(
     // SAFETY: the caller's promise.
     unsafe {
         match output.field()? {
-            Some(to) => {
-                device(backend)?.start(Operation::Binned(reduction, Some(&to)), false).map(drop)
-            }
+            Some(to) => device(backend)?
+                .start(Operation::Binned(reduction, Some(&to)), Flat::default())
+                .map(drop),
             None => reduce(backend, Operation::Binned(reduction, None), output.checked()?),
         }
     }

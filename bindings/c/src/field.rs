@@ -186,6 +186,7 @@ impl Field {
             tail: self.tail as usize,
             order: meaning("order", self.order, 1, &orders)?,
             shape: self.shape()?,
+            is_apart: false,
         })
     }
 

@@ -3,6 +3,7 @@
 use std::ptr::{null, null_mut};
 
 use latsum::ExactSum;
+use latsum::internal::Flat;
 use latsum_erased::{Array, Failure, Operation, Started};
 
 use crate::pointers::{Room, input};
@@ -150,5 +151,5 @@ pub(crate) unsafe fn reduce(
     to: Destination,
 ) -> Result<(), Failure> {
     // SAFETY: the caller's promise.
-    to.fill(|is_exact| unsafe { device(backend)?.start(operation, is_exact) })
+    to.fill(|is_exact| unsafe { device(backend)?.start(operation, Flat::new(is_exact)) })
 }

@@ -4,7 +4,7 @@ use std::ffi::c_char;
 use std::ptr::null;
 
 use latsum::Complex64;
-use latsum::internal::Operator;
+use latsum::internal::{Flat, Operator};
 use latsum_erased::{Factor, Failure};
 
 use crate::{Backend, Deferred, Output, Status, device, guard, started};
@@ -94,6 +94,6 @@ pub unsafe extern "C" fn latsum_compute(
     // SAFETY: the caller's promise.
     guard(|| unsafe {
         let work = (a.factor("a")?, operator(op)?, b.factor("b")?);
-        output.checked()?.fill(|is_exact| device(backend)?.compute(work, is_exact))
+        output.checked()?.fill(|is_exact| device(backend)?.compute(work, Flat::new(is_exact)))
     })
 }

@@ -1,5 +1,6 @@
 //! Updates, alone or with the norm of what they store.
 
+use latsum::internal::Flat;
 use latsum_erased::{Factor, Failure, Operation};
 
 use crate::{Backend, Field, Output, Scalar, Status, array, device, guard, reduce};
@@ -11,7 +12,7 @@ pub(crate) unsafe fn update(
     operation: Operation<'_>,
 ) -> Result<(), Failure> {
     // SAFETY: the caller's promise.
-    unsafe { device(backend)?.start(operation, false) }.map(drop)
+    unsafe { device(backend)?.start(operation, Flat::default()) }.map(drop)
 }
 
 /// Sets `y = x`. They may differ in precision and in order.

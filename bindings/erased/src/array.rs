@@ -28,6 +28,22 @@ impl Entry {
     pub fn bytes(self) -> usize {
         [4, 8, 8, 16][self as usize]
     }
+
+    /// The one of that kind.
+    pub fn new(is_complex: bool, is_double: bool) -> Self {
+        [[Self::F32, Self::F64], [Self::Complex32, Self::Complex64]][usize::from(is_complex)]
+            [usize::from(is_double)]
+    }
+
+    /// Whether it has two parts.
+    pub fn is_complex(self) -> bool {
+        matches!(self, Self::Complex32 | Self::Complex64)
+    }
+
+    /// Whether those are `double`s.
+    pub fn is_double(self) -> bool {
+        matches!(self, Self::F64 | Self::Complex64)
+    }
 }
 
 /// Evaluates `$body` with `$T` as the type of an entry.
@@ -73,6 +89,8 @@ pub struct Array {
     pub shape: Shape,
     /// How the memory holds the sites.
     pub order: Order,
+    /// Whether its maker has seen to it that nothing overlaps an array that is written.
+    pub is_apart: bool,
 }
 
 impl Array {
@@ -111,9 +129,11 @@ impl Array {
         )))
     }
 
+    /// Its sites must have the size of an `S`.
+    ///
     /// # Safety
     /// The memory must be the back end's, and must not be written while the view lives.
-    pub(crate) unsafe fn view<'a, S: Site, B: Borrower>(
+    pub unsafe fn view<'a, S: Site, B: Borrower>(
         &self,
         backend: &'a B,
     ) -> Result<View<'a, S, B>, Failure> {
@@ -136,7 +156,8 @@ impl Array {
 }
 
 /// The views need an aligned pointer, and the promises of [`Array::view`] or its twin.
-pub(crate) trait Borrower: Backend {
+#[expect(missing_docs, clippy::missing_safety_doc, reason = "only this crate calls its methods")]
+pub trait Borrower: Backend {
     fn erased(started: internal::Started<Self>) -> Started;
 
     /// `None` if they are another kind of back end's.

@@ -29,7 +29,7 @@ impl Binned<'_> {
         }
     }
 
-    /// With a field to store them in, it gives no sums.
+    /// With a field to store them in, it gives no sums. That may be real, for the products of real fields.
     ///
     /// # Safety
     /// As for `Operation::run`.
@@ -61,6 +61,12 @@ impl Binned<'_> {
                 }
             }?;
             let Some(to) = to else { return Ok(sums.fetch(backend)?) };
+            if matches!(self, Self::InnerProductBy(..))
+                && (E::REALS, to.entry, to.entries) == (1, Entry::F64, 1)
+            {
+                sums.store_real_parts(&mut to.view_mut::<Vec<f64>, B>(backend)?)?;
+                return Ok(flat.nothing(backend)?);
+            }
             by_entry!(to.entry, Stored => sums.store(&mut to.view_mut::<Vec<Stored>, B>(backend)?))?;
             Ok(flat.nothing(backend)?)
         }

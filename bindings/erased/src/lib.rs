@@ -11,8 +11,8 @@ mod overlap;
 use latsum::internal::{self, Flat, Operator, Sums};
 use latsum::{Backend, Complex, Cpu, Cuda, Extremum, Lattice};
 
-pub use self::array::{Array, Entry};
-use self::array::{Borrower, by_entry};
+use self::array::by_entry;
+pub use self::array::{Array, Borrower, Entry};
 pub use self::basis::{Basis, Factors};
 pub use self::binned::Binned;
 pub use self::factor::Factor;
@@ -83,18 +83,14 @@ pub enum Sought {
 }
 
 impl Device {
-    /// The sums are rounded unless they are wanted exact.
+    /// Starts an operation, whose sums are wanted as `flat` says.
     ///
     /// # Safety
     /// Each array must be memory of this device. Until the work is done, nothing else may write it, nor
     /// read it if the operation writes it, except in the order of a GPU's stream.
-    pub unsafe fn start(
-        &self,
-        operation: Operation<'_>,
-        is_exact: bool,
-    ) -> Result<Started, Failure> {
+    pub unsafe fn start(&self, operation: Operation<'_>, flat: Flat) -> Result<Started, Failure> {
         use Entry::{Complex32, Complex64, F32, F64};
-        let (entries, flat) = (operation.entries()?, Flat { is_exact });
+        let entries = operation.entries()?;
         // SAFETY: the caller's promise.
         either!(Device: self, |backend| unsafe {
             match entries {
@@ -121,10 +117,10 @@ impl Device {
     pub fn compute(
         &self,
         (a, operator, b): (Factor<'_>, Operator, Factor<'_>),
-        is_exact: bool,
+        flat: Flat,
     ) -> Result<Started, Failure> {
         either!(Device: self, |backend| {
-            Ok(Borrower::erased(Flat { is_exact }.compute(backend, (&a.on()?, operator, &b.on()?))?))
+            Ok(Borrower::erased(flat.compute(backend, (&a.on()?, operator, &b.on()?))?))
         })
     }
 

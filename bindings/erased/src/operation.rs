@@ -1,7 +1,7 @@
 //! The operations that give sums, or none.
 
 use latsum::internal::{Flat, Started};
-use latsum::{FixedSite, LatticeMut, Real, Site};
+use latsum::{FixedSite, LatticeMut, Real, Seed, Site};
 
 use crate::array::Borrower;
 use crate::{Array, Basis, Binned, Entry, Factor, Failure};
@@ -26,6 +26,11 @@ pub enum Operation<'a> {
     Assign {
         y: &'a Array,
         x: &'a Array,
+    },
+    Randomise {
+        y: &'a Array,
+        seed: Seed,
+        is_gaussian: bool,
     },
     Scale {
         y: &'a Array,
@@ -64,9 +69,12 @@ impl Operation<'_> {
     pub(crate) fn entries(self) -> Result<[Entry; 2], Failure> {
         use Operation::*;
         let (first, second) = match self {
-            Sum(x, _) | SliceMomentumSums(x, ..) | Norm2(x, _) | Vnorm2(x) | Scale { y: x, .. } => {
-                (Some(x.entry), None)
-            }
+            Sum(x, _)
+            | SliceMomentumSums(x, ..)
+            | Norm2(x, _)
+            | Vnorm2(x)
+            | Randomise { y: x, .. }
+            | Scale { y: x, .. } => (Some(x.entry), None),
             InnerProduct(first, second, _)
             | InnerProductNorm2(first, second)
             | Vdot(first, second)
@@ -138,6 +146,9 @@ impl Operation<'_> {
             Self::GramMatrix(fields) => flat.gram_matrix(backend, &firsts(fields)?),
             Self::Assign { y, x } => {
                 updated(y, x)?.assign(&second(x)?).and_then(|()| flat.nothing(backend))
+            }
+            Self::Randomise { y, seed, is_gaussian } => {
+                flat.randomise(&mut first_mut(y)?, seed, is_gaussian)
             }
             Self::Scale { y, a } => flat.scale(&mut first_mut(y)?, &a.on()?),
             Self::Axpby { y, a, x, b } => {

@@ -31,7 +31,8 @@ impl Array {
     /// For an array that is written. Members of one array of structs are apart, though they interleave.
     pub(crate) fn check_apart_from(&self, other: &Self) -> Result<(), Failure> {
         let (own, theirs) = (self.own_bytes(), other.own_bytes());
-        if own.start.max(theirs.start) >= own.end.min(theirs.end) || self.fits_gaps_of(other) {
+        let are_apart = self.is_apart || own.start.max(theirs.start) >= own.end.min(theirs.end);
+        if are_apart || self.fits_gaps_of(other) {
             return Ok(());
         }
         Err(Failure::Argument(format!(

@@ -3,11 +3,13 @@
 use std::collections::BTreeMap;
 use std::sync::Mutex;
 
+use latsum::internal::Visit;
 use latsum::{Cpu, Cuda};
 use latsum_erased::{Device, Failure};
 use pyo3::prelude::*;
 
 use crate::errors::raised;
+use crate::package::ask;
 use crate::worker;
 
 /// Nobody waits for this lock, as a fork may have left it locked for ever.
@@ -19,12 +21,19 @@ pub(crate) fn open(py: Python<'_>, gpu: Option<usize>) -> PyResult<Device> {
     if let Some(gpu) = GPUS.try_lock().ok().and_then(|open| open.get(&ordinal).cloned()) {
         return Ok(Device::Cuda(gpu));
     }
+    ask(py, "load_nvrtc", ())?;
     // SAFETY: the legacy default stream lasts as long as the context.
     let gpu = worker::run(py, move || unsafe { Cuda::on_stream(ordinal, std::ptr::null_mut()) })?;
     if let Ok(mut open) = GPUS.try_lock() {
         open.insert(ordinal, gpu.clone());
     }
     Ok(Device::Cuda(gpu))
+}
+
+/// While it lasts, work on a GPU may make that the current one.
+pub(crate) fn visit(device: &Device) -> PyResult<Option<Visit>> {
+    let Device::Cuda(gpu) = device else { return Ok(None) };
+    Visit::new(gpu).map(Some).map_err(|error| failed(Some(gpu.ordinal()), error))
 }
 
 /// Raises the failure of a call. A GPU that has failed, say by a reset, is opened anew by the next.

@@ -33,6 +33,8 @@ pub(crate) fn raised(failure: impl Into<Failure>) -> PyErr {
             | Error::Bin { .. }
             | Error::DependentBasis { .. }
             | Error::Axes { .. }
+            | Error::TooFewSamples { .. }
+            | Error::File { cause: FileError::Unwritable { .. }, .. }
             | Error::SerialisedSum { .. },
         ) => PyValueError::new_err(message),
         Failure::Latsum(Error::File { cause: FileError::UnnamedAxes { .. }, .. }) => {

@@ -1,18 +1,19 @@
-//! Reads and measures files, for `_files.py`.
+//! Reads and writes files, for `_files.py`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use latsum::io::{FileError, ReadOptions, Reader};
-use latsum::{
-    Backend, Cpu, Error, Geometry, Lattice, LatticeMut, Order, Precision, Real, Result, ViewMut,
-    qcd,
-};
-use latsum_erased::Device;
+use latsum::io::{self, FileError, ReadOptions, Reader};
+use latsum::{Complex, Cpu, Error, Geometry, Lanes, Links, Precision, Real, Result};
+use latsum_erased::{Array, Borrower, Device, Entry, Failure};
 use pyo3::prelude::*;
-use pyo3::types::PyByteArray;
+use pyo3::types::PyTuple;
 
+use crate::arrays::{Order, Role, Tensor, Use};
+use crate::call::{Call, Fields};
 use crate::errors::raised;
-use crate::{devices, worker};
+use crate::links::{Named, by_device, links_in};
+use crate::package::ask;
+use crate::worker;
 
 /// `_Source` in `_files.py`.
 pub(crate) struct Source {
@@ -24,7 +25,7 @@ pub(crate) struct Source {
     axes: Option<String>,
 }
 
-/// It is taken as a tuple, for the reason that an `Operand` is.
+/// It is taken as a tuple. pyo3 would look names up behind a lock, which a fork may leave locked for ever.
 impl FromPyObject<'_, '_> for Source {
     type Error = PyErr;
 
@@ -35,11 +36,15 @@ impl FromPyObject<'_, '_> for Source {
 }
 
 impl Source {
-    fn open(&self) -> Result<Reader> {
+    pub(crate) fn open(&self) -> Result<Reader> {
+        self.open_in(Lanes::Auto)
+    }
+
+    fn open_in(&self, lanes: Lanes) -> Result<Reader> {
         let precision =
             self.is_double.map(|is_double| if is_double { Precision::F64 } else { Precision::F32 });
         let axes = self.axes.as_deref().map(str::parse).transpose()?;
-        let options = ReadOptions::new().with_verification(self.verify);
+        let options = ReadOptions::new().with_lanes(lanes).with_verification(self.verify);
         let options = self.field.into_iter().fold(options, ReadOptions::with_field);
         let options = self.dims.iter().fold(options, ReadOptions::with_extents);
         let options = precision.into_iter().fold(options, ReadOptions::with_precision);
@@ -59,105 +64,120 @@ impl Source {
     }
 }
 
+fn shape_of(reader: &Reader) -> Vec<usize> {
+    let lattice = reader.geometry().stored_extents().rev();
+    lattice.chain(reader.site_shape().iter().copied()).collect()
+}
+
+fn dtype_of(reader: &Reader) -> &'static str {
+    let entry = Entry::new(reader.is_complex(), reader.precision() == Precision::F64);
+    ["float32", "float64", "complex64", "complex128"][entry as usize]
+}
+
+/// The members of `Header` in `_files.py`.
 #[derive(IntoPyObject)]
-pub(crate) struct Contents<'py> {
-    reals: Bound<'py, PyByteArray>,
+pub(crate) struct Header {
+    format: String,
+    dims: Vec<usize>,
     shape: Vec<usize>,
-    is_complex: bool,
-    is_double: bool,
-    warnings: Vec<String>,
+    dtype: &'static str,
+    entries: Vec<(String, String)>,
 }
 
 #[pyfunction]
-pub(crate) fn read(py: Python<'_>, source: Source) -> PyResult<Contents<'_>> {
+pub(crate) fn header(py: Python<'_>, source: Source) -> PyResult<Header> {
     let reader = py.detach(|| source.open()).map_err(raised)?;
-    let is_double = reader.precision() == Precision::F64;
-    let (reals, reader) =
-        if is_double { site_major::<f64>(py, reader) } else { site_major::<f32>(py, reader) }?;
-    let lattice = reader.geometry().stored_extents().rev();
-    Ok(Contents {
-        reals,
-        shape: lattice.chain(reader.site_shape().iter().copied()).collect(),
-        is_complex: reader.is_complex(),
-        is_double,
-        warnings: reader.warnings(),
+    Ok(Header {
+        format: reader.format().to_string(),
+        dims: reader.extents().into(),
+        shape: shape_of(&reader),
+        dtype: dtype_of(&reader),
+        entries: reader.entries().map(|(key, value)| (key.into(), value.into())).collect(),
     })
 }
 
-fn site_major<T: Real>(
-    py: Python<'_>,
-    reader: Reader,
-) -> PyResult<(Bound<'_, PyByteArray>, Reader)> {
-    let (field, reader) = worker::run(py, || Ok((reader.read::<Vec<T>, _>(&Cpu::new())?, reader)))?;
-    let len = field.geometry().volume() * field.reals_per_site() * size_of::<T>();
-    latsum::internal::check_room(len).map_err(raised)?;
-    let reals = PyByteArray::new_with(py, len, |bytes| {
-        // An empty array has no alignment.
-        let reals = if len == 0 { &mut [] } else { bytemuck::cast_slice_mut(bytes) };
-        py.detach(|| {
-            ViewMut::<Vec<T>, _>::from_slice(
-                field.backend(),
-                field.shape(),
-                Order::SiteMajor,
-                reals,
-            )?
-            .assign(&field)
-        })
-        .map_err(raised)
-    })?;
-    Ok((reals, reader))
-}
-
-/// The keys are those of `latsum measure --json`.
-#[derive(IntoPyObject)]
-pub(crate) struct Measurement {
-    format: String,
-    dims: Vec<usize>,
-    checksum: String,
-    plaquette: f64,
-    plaquette_spatial: f64,
-    plaquette_temporal: f64,
-    link_trace: f64,
-    polyakov_loop: (f64, f64),
-    topological_charge: f64,
-    energy_density: f64,
-}
+/// A field that has become the memory of an `ndarray`.
+#[pyclass(frozen)]
+struct Loan(#[expect(dead_code, reason = "NumPy has its address")] Box<dyn Send + Sync>);
 
 /// Also gives the warnings.
 #[pyfunction]
-pub(crate) fn measure(
-    py: Python<'_>,
-    source: Source,
-    gpu: Option<usize>,
-) -> PyResult<(Measurement, Vec<String>)> {
-    let device = devices::open(py, gpu)?;
-    let work = move || {
-        let reader = source.open()?;
-        let measurement = match (&device, reader.precision()) {
-            (Device::Cpu(cpu), Precision::F32) => measure_in::<f32, _>(&reader, cpu),
-            (Device::Cpu(cpu), _) => measure_in::<f64, _>(&reader, cpu),
-            (Device::Cuda(gpu), Precision::F32) => measure_in::<f32, _>(&reader, gpu),
-            (Device::Cuda(gpu), _) => measure_in::<f64, _>(&reader, gpu),
-        };
-        Ok(measurement.map(|measurement| (measurement, reader.warnings())))
-    };
-    worker::run(py, work)?.map_err(|error| devices::failed(gpu, error))
+pub(crate) fn read(py: Python<'_>, source: Source) -> PyResult<(Bound<'_, PyAny>, Vec<String>)> {
+    fn lend<T: Real>(reader: &Reader) -> Result<(usize, Loan)> {
+        let field = reader.read::<Vec<T>, _>(&Cpu::new())?;
+        Ok((field.packed().as_ptr().expose_provenance(), Loan(Box::new(field))))
+    }
+
+    let ((address, loan), reader) = worker::run(py, move || {
+        // A field of one lane is in C's order already.
+        let reader = source.open_in(Lanes::Count(1))?;
+        let is_double = reader.precision() == Precision::F64;
+        Ok((if is_double { lend::<f64>(&reader) } else { lend::<f32>(&reader) }?, reader))
+    })?;
+    let shape = PyTuple::new(py, shape_of(&reader))?;
+    Ok((ask(py, "view", (address, shape, py.None(), dtype_of(&reader), loan))?, reader.warnings()))
 }
 
-fn measure_in<T: Real, B: Backend>(reader: &Reader, backend: &B) -> Result<Measurement> {
-    let (u, checksum) = reader.read_links::<T, B>(backend)?;
-    let (plaquette, polyakov, clover) =
-        (qcd::plaquette(&u)?, qcd::polyakov_loop(&u)?, qcd::clover(&u)?);
-    Ok(Measurement {
-        format: reader.format().to_string(),
-        dims: reader.geometry().extents().into(),
-        checksum: checksum.to_string(),
-        plaquette: plaquette.all,
-        plaquette_spatial: plaquette.spatial,
-        plaquette_temporal: plaquette.temporal,
-        link_trace: qcd::link_trace(&u)?,
-        polyakov_loop: (polyakov.re, polyakov.im),
-        topological_charge: clover.topological_charge,
-        energy_density: clover.energy_density,
-    })
+/// What a file has besides its numbers.
+enum Extras<'a> {
+    Nersc(Vec<(&'a str, &'a str)>),
+    Ildg(&'a str),
+    Npy(Vec<usize>),
+}
+
+/// Only a `.npy` file can do without `axes`.
+#[pyfunction]
+pub(crate) fn write(
+    path: PathBuf,
+    array: &Bound<'_, PyAny>,
+    format: &str,
+    axes: Option<&str>,
+    entries: Vec<(String, String)>,
+    logical_name: &str,
+) -> PyResult<()> {
+    let mut call = Call::new(Tensor::of(array, Use::Saved)?)?;
+    let entries = entries.iter().map(|(key, value)| (&key[..], &value[..])).collect();
+    let (array, extras) = match (format, axes) {
+        ("nersc", Some(axes)) => (links_in(&call, axes)?, Extras::Nersc(entries)),
+        ("ildg", Some(axes)) => (links_in(&call, axes)?, Extras::Ildg(logical_name)),
+        (_, Some(axes)) => {
+            Named::new(&call, axes).map(|named| (named.array, Extras::Npy(named.shape)))?
+        }
+        (_, None) => {
+            let fields = Fields::all(&mut call, 0)?;
+            let (_, mut arrays) =
+                fields.laid_out(&mut call, Order::OfC, &fields.roles(Role::Free))?;
+            (arrays.remove(0), Extras::Npy(fields.lattice().into()))
+        }
+    };
+    let work = |device: &Device| {
+        // SAFETY: as in `Call::run`.
+        by_device!(device, array.entry.is_double(), |backend, T| unsafe {
+            save::<T, _>(&path, &array, backend, extras)
+        })
+    };
+    call.in_order(work).map_err(|failure| call.raised(failure))
+}
+
+/// # Safety
+/// The array must be the back end's, and must not be written meanwhile.
+unsafe fn save<T: Real, B: Borrower>(
+    path: &Path,
+    array: &Array,
+    backend: &B,
+    extras: Extras<'_>,
+) -> Result<(), Failure> {
+    // SAFETY: the caller's promise.
+    Ok(unsafe {
+        match extras {
+            Extras::Nersc(entries) => {
+                io::write_nersc(path, &array.view::<Links<T>, B>(backend)?, &entries)
+            }
+            Extras::Ildg(name) => io::write_ildg(path, &array.view::<Links<T>, B>(backend)?, name),
+            Extras::Npy(shape) if array.entry.is_complex() => {
+                io::write_array(path, &array.view::<Vec<Complex<T>>, B>(backend)?, shape)
+            }
+            Extras::Npy(shape) => io::write_array(path, &array.view::<Vec<T>, B>(backend)?, shape),
+        }
+    }?)
 }

@@ -1,24 +1,38 @@
 //! `latsum._native`, which is private to the package in `python/`. `_native.pyi` has its types.
+//!
+//! A call turns Python's arrays into [`arrays::Tensor`]s, holds them in a [`call::Call`], and picks the
+//! directions of their lattice. `latsum-erased` does the rest.
 
-mod conversions;
+mod arrays;
+mod bases;
+mod bins;
+mod call;
 mod devices;
-mod dlpack;
 mod errors;
 mod files;
+mod links;
+mod package;
+mod products;
 mod reductions;
+mod results;
 mod sums;
+mod updates;
 mod worker;
 
 #[pyo3::pymodule]
 mod _native {
     #[pymodule_export]
     use super::{
-        conversions::{Widened, in_default_mode},
-        dlpack::describe,
+        bases::{combine, orthonormalize, transfer},
+        bins::{by_axes, by_blocks, by_index},
         errors::LatsumError,
-        files::{measure, read},
-        reductions::reduce,
+        files::{header, read, write},
+        links::{measure_array, measure_file},
+        package::{connect, in_default_mode},
+        products::block_products,
+        reductions::{average, by_slice, extremum, whole},
         sums::{add, from_doubles, negate, to_doubles},
+        updates::{randomise, update},
     };
 
     #[pymodule_export]

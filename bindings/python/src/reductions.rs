@@ -1,124 +1,123 @@
-//! Runs an operation on arrays that `_arrays.py` has described.
+//! The reductions whose results come to the host: over the whole lattice, and over its slices.
 
-use latsum::{Error, Geometry, Order, Partition};
-use latsum_erased::{Array, Basis, Binned, Entry, Factors, Failure, Operation};
+use latsum::internal::Flat;
+use latsum::qcd;
+use latsum_erased::{Array, Operation, Sought};
+use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
-use pyo3::types::PyBytes;
+use pyo3::types::PyTuple;
 
-use crate::devices;
+use crate::arrays::{Order, PerAxis, Role, product, tuple, unravel};
+use crate::call::{Call, Fields};
 use crate::errors::raised;
-use crate::sums::joined;
+use crate::results::Kind;
 
-/// `Operand` in `_arrays.py`, taken as a tuple. pyo3 would look names up behind a lock the first time,
-/// which a fork at that moment leaves locked for ever.
-type Operand = (usize, usize, bool, bool, Vec<usize>, usize, bool);
+/// What the reduction of this name gives for a set of sites: the kind of its results, and their shape.
+pub(crate) fn outcome<'f>(name: &str, fields: &'f Fields, is_exact: bool) -> (Kind, &'f [usize]) {
+    let (is_sum, is_product) = (name == "sum", fields.numbers.len() == 2);
+    let is_complex = fields.is_complex && (is_sum || is_product);
+    (Kind { is_complex, is_exact, is_product }, if is_sum { fields.site() } else { &[] })
+}
 
-fn array(operand: Operand) -> Result<Array, Failure> {
-    let (address, bytes, is_complex, is_double, extents, entries, is_site_major) = operand;
-    let types = [[Entry::F32, Entry::F64], [Entry::Complex32, Entry::Complex64]];
-    Ok(Array {
-        name: "an array".into(),
-        address,
-        bytes,
-        entry: types[usize::from(is_complex)][usize::from(is_double)],
-        entries,
-        site_stride: 0,
-        tail: 0,
-        shape: Geometry::new(extents)?.into(),
-        order: if is_site_major { Order::SiteMajor } else { Order::ComponentMajor },
+fn operation<'a>(name: &str, arrays: &'a [Array], axis: Option<usize>) -> Operation<'a> {
+    match (name, arrays) {
+        ("sum", [x]) => Operation::Sum(x, axis),
+        ("norm2", [x]) => Operation::Norm2(x, axis),
+        ("inner_product", [x, y]) => Operation::InnerProduct(x, y, axis),
+        ("inner_product_norm2", [x, y]) => Operation::InnerProductNorm2(x, y),
+        ("vdot", [x, y]) => Operation::Vdot(x, y),
+        ("vnorm2", [x]) => Operation::Vnorm2(x),
+        _ => unreachable!("the package makes no call {name} of {} arrays", arrays.len()),
+    }
+}
+
+#[pyfunction]
+pub(crate) fn whole<'py>(
+    name: &str,
+    arrays: &Bound<'py, PyTuple>,
+    site_axes: isize,
+    exact: bool,
+) -> PyResult<Bound<'py, PyAny>> {
+    let mut call = Call::of(arrays, 0)?;
+    let fields = Fields::all(&mut call, site_axes)?;
+    let arrays = fields.in_any_order(&mut call)?;
+    let sums = call.run(operation(name, &arrays, None), Flat::new(exact))?;
+    let (py, (kind, shape)) = (call.py, outcome(name, &fields, exact));
+    let first = kind.all(py, shape, &sums)?;
+    if name != "inner_product_norm2" {
+        return Ok(first);
+    }
+    let norm2 = Kind { is_complex: false, ..kind }.picked(py, &[], &sums, |_| 2)?;
+    Ok(PyTuple::new(py, [first, norm2])?.into_any())
+}
+
+/// Only a sum can have momenta.
+#[pyfunction]
+pub(crate) fn by_slice<'py>(
+    name: &str,
+    arrays: &Bound<'py, PyTuple>,
+    axis: isize,
+    momenta: Option<Vec<Vec<i64>>>,
+    site_axes: isize,
+    exact: bool,
+) -> PyResult<Bound<'py, PyAny>> {
+    let mut call = Call::of(arrays, 0)?;
+    let fields = Fields::all(&mut call, site_axes)?;
+    let (axis, flat) = (fields.axis(axis)?, Flat::new(exact));
+    let (slices, (kind, site)) = (fields.lattice()[axis], outcome(name, &fields, exact));
+    let mut shape: PerAxis<_> = [slices].iter().chain(site).copied().collect();
+    let Some(momenta) = momenta else {
+        let mut roles = fields.roles(Role::Free);
+        roles[axis] = Role::Alone;
+        let (directions, arrays) = fields.laid_out(&mut call, Order::Any, &roles)?;
+        let sums = call.run(operation(name, &arrays, Some(directions.of_axis(axis))), flat)?;
+        return kind.all(call.py, &shape, &sums);
+    };
+    let (momenta, arrays) = (fields.momenta(momenta)?, fields.axis_by_axis(&mut call)?);
+    let listed: Vec<_> = momenta.iter().map(Vec::as_slice).collect();
+    let direction = fields.lattice().len() - 1 - axis;
+    let sums = call.run(Operation::SliceMomentumSums(&arrays[0], direction, &listed), flat)?;
+    shape.insert(0, momenta.len());
+    let entries = product(site);
+    Kind { is_complex: true, ..kind }.picked(call.py, &shape, &sums, |result| {
+        let (momentum, slice) = (result / entries / slices, result / entries % slices);
+        2 * ((slice * momenta.len() + momentum) * entries + result % entries)
     })
 }
 
-/// An array's last axis is direction 0.
-fn in_array_order(mut failure: Failure) -> Failure {
-    match &mut failure {
-        Failure::Latsum(Error::Bin { place, .. }) => place.reverse(),
-        Failure::Latsum(Error::DependentBasis { block, .. }) => block.reverse(),
-        _ => {}
-    }
-    failure
+/// The value, and the indices of its site.
+#[pyfunction]
+pub(crate) fn extremum(
+    name: &str,
+    array: Bound<'_, PyAny>,
+    site_axes: isize,
+) -> PyResult<(f64, Vec<usize>)> {
+    let mut call = Call::of([array], 0)?;
+    let fields = Fields::all(&mut call, site_axes)?;
+    let sought = match name {
+        "max_site_norm2" => Sought::MaxSiteNorm2,
+        _ if fields.is_complex => {
+            let dtype = call.tensors[0].dtype();
+            return Err(PyTypeError::new_err(format!("numbers of {dtype} have no {name}")));
+        }
+        "minimum" => Sought::Minimum,
+        _ => Sought::Maximum,
+    };
+    let (directions, arrays) = fields.laid_out(&mut call, Order::OfC, &fields.roles(Role::Free))?;
+    // SAFETY: as in `Call::run`.
+    let found = call.in_order(|device| unsafe { device.extremum(sought, &arrays[0]) });
+    let found = found.map_err(|failure| call.raised(failure))?.ok_or_else(|| {
+        PyValueError::new_err(format!(
+            "a lattice of shape {} has no {name}",
+            tuple(fields.lattice())
+        ))
+    })?;
+    Ok((found.value, unravel(directions.position(found.coordinates.into_iter()), fields.lattice())))
 }
 
-/// The bytes of the doubles, or the serialised sums if they are wanted `exact`.
-///
-/// `numbers` are the operation's axes, sizes, counts or flags, and `factors` the bytes of its doubles.
+/// The members of `qcd::Average`.
 #[pyfunction]
-pub(crate) fn reduce<'py>(
-    py: Python<'py>,
-    name: &str,
-    operands: Vec<Operand>,
-    gpu: Option<usize>,
-    numbers: Vec<usize>,
-    factors: &[u8],
-    exact: bool,
-) -> PyResult<Bound<'py, PyBytes>> {
-    let device = devices::open(py, gpu)?;
-    let arrays: Vec<_> =
-        operands.into_iter().map(array).collect::<Result<_, _>>().map_err(raised)?;
-    let reals: Vec<_> =
-        factors.as_chunks().0.iter().map(|&bytes| f64::from_ne_bytes(bytes)).collect();
-    let (partition, components, momenta): (_, Vec<_>, Vec<_>);
-    let operation = match (name.split_once(" by "), name, &arrays[..], &numbers[..]) {
-        (Some((name, kind)), _, arrays, _) => {
-            partition = if kind == "axes" {
-                Partition::axes(&numbers)
-            } else {
-                Partition::blocks(&numbers)
-            };
-            let reduction = match (name, arrays) {
-                ("sum", [x]) => Binned::SumBy(x, &partition),
-                ("norm2", [x]) => Binned::Norm2By(x, &partition),
-                _ => Binned::InnerProductBy(&arrays[0], &arrays[1], &partition),
-            };
-            Operation::Binned(reduction, None)
-        }
-        (_, "indexed_sum", [x, index], &[bins]) => {
-            Operation::Binned(Binned::IndexedSum { x, index, bins }, None)
-        }
-        (_, "sum", [x], _) => Operation::Sum(x, numbers.first().copied()),
-        (_, "norm2", [x], _) => Operation::Norm2(x, None),
-        (_, "vnorm2", [x], _) => Operation::Vnorm2(x),
-        (_, "vdot", [x, y], _) => Operation::Vdot(x, y),
-        (_, "inner_product", [x, y], _) => Operation::InnerProduct(x, y, None),
-        (_, "block_inner_product", _, &[rows]) => {
-            Operation::BlockInnerProduct(&arrays[..rows], &arrays[rows..])
-        }
-        (_, "block_inner_product", _, &[rows, axis, count, ref all @ ..]) => {
-            components = all.iter().map(|&component| component as i64).collect();
-            momenta = (0..count)
-                .map(|k| &components[k * all.len() / count..][..all.len() / count])
-                .collect();
-            Operation::SliceBlockInnerProduct(&arrays[..rows], &arrays[rows..], axis, &momenta)
-        }
-        _ => Operation::Basis(
-            match (name, &arrays[..], Factors { reals: &reals, is_complex: numbers == [1] }) {
-                ("axpy", [y, x @ ..], a) => Basis::Axpy { y, a, x },
-                ("rotate", basis, q) => Basis::Rotate { basis, q },
-                ("project", [coarse, fine, basis @ ..], _) => {
-                    Basis::Project { coarse, fine, basis }
-                }
-                ("promote", [coarse, fine, basis @ ..], _) => {
-                    Basis::Promote { fine, coarse, basis }
-                }
-                ("orthonormalize", basis, _) => Basis::Orthonormalize { basis, blocks: &numbers },
-                _ => unreachable!("the package makes no call {name} of {} arrays", arrays.len()),
-            },
-        ),
-    };
-    let sums = py.detach(|| {
-        // SAFETY: the package keeps the arrays alive. As with NumPy's own functions, the user must keep other
-        // threads from them.
-        let started = unsafe { device.start(operation, exact) }?;
-        // The arrays' own library may go on in any stream.
-        if matches!(operation, Operation::Basis(_)) {
-            device.synchronize()?;
-        }
-        started.wait()
-    });
-    let sums = sums.map_err(|failure| devices::failed(gpu, in_array_order(failure)))?;
-    if exact {
-        joined(py, sums.exact().iter().map(|sum| Ok(sum.to_bytes())))
-    } else {
-        joined(py, sums.rounded().iter().map(|sum| Ok(sum.to_ne_bytes())))
-    }
+pub(crate) fn average(py: Python<'_>, chains: Vec<Vec<f64>>) -> PyResult<[f64; 4]> {
+    let found = py.detach(|| qcd::average_of_replicas(&chains)).map_err(raised)?;
+    Ok([found.mean, found.error, found.autocorrelation_time, found.autocorrelation_time_error])
 }

@@ -11,7 +11,7 @@ fn parsed(row: &[u8]) -> impl ExactSizeIterator<Item = Result<ExactSum>> {
 }
 
 /// Items of one size go straight into Python's memory, whose lack is an exception and not an abort.
-pub(crate) fn joined<'py>(
+fn joined<'py>(
     py: Python<'py>,
     items: impl ExactSizeIterator<Item = Result<impl AsRef<[u8]>>>,
 ) -> PyResult<Bound<'py, PyBytes>> {

@@ -1,6 +1,7 @@
 //! The fields of a call, as raw memory that all its threads share.
 
 use std::cell::Cell;
+use std::sync::Arc;
 
 use latsum_lattice::addressing::{Addressing, Axis, Point, Shift};
 use latsum_lattice::blocks::Blocks;
@@ -57,6 +58,8 @@ pub(super) struct RawField {
     pub(super) reals: usize,
     pub(super) is_written: bool,
     pub(super) placement: Placement,
+    /// As `Operand` gives them.
+    pub(super) offsets: Option<Arc<[usize]>>,
     /// Where its copy starts among a thread's, if it is staged.
     pub(super) copy: Option<usize>,
     /// Whether a vector of visited sites that lie side by side can be loaded from their slots.
@@ -109,6 +112,7 @@ impl Fields {
                 reals: field.reals,
                 is_written: field.access.is_written(),
                 placement: field.placement,
+                offsets: field.offsets().cloned(),
                 copy: None,
                 is_direct: field.placement.is_packed() && has_slots,
                 is_array: field.placement.is_packed()
@@ -219,8 +223,7 @@ fn stage(
             staged.iter().map(|(earlier, _)| &all[*earlier]).find(|earlier| earlier.is(field));
         let copy = twin.and_then(|twin| twin.copy).unwrap_or_else(|| {
             let consecutive = if field.has_same_slots { traversal.consecutive } else { 1 };
-            let reals = (field.placement, field.reals);
-            staged.push((number, Transposer::new(simd, field.precision, reals, consecutive)));
+            staged.push((number, Transposer::new(simd, field, consecutive)));
             bytes += COLUMNS * field.site_bytes();
             bytes - COLUMNS * field.site_bytes()
         });
@@ -233,6 +236,7 @@ impl RawField {
     fn is(&self, other: &Self) -> bool {
         (self.data, self.precision, self.reals, self.placement, &self.addressing)
             == (other.data, other.precision, other.reals, other.placement, &other.addressing)
+            && self.offsets == other.offsets
     }
 
     #[inline(always)]

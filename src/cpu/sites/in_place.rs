@@ -63,7 +63,7 @@ impl InPlaceFields {
         let are_alike = work.fields.iter().all(|field| {
             field.placement == placement && field.layout.split() == work.layout.split()
         });
-        if !are_alike || placement.copies > 1 || placement.has_halves() {
+        if !are_alike || placement.copies > 1 || placement.has_halves() || placement.is_strided {
             return None;
         }
         // How many sites in a row have their entries side by side, and how many lie equally far apart.

@@ -25,7 +25,7 @@ impl Interior {
             origin: (field.origin - lane) * reals + lane,
             extents: axes.map(|axis| axis.extent / axis.nodes),
             halvings: std::array::from_fn(|direction| (field.halved() == Some(direction)).into()),
-            strides: axes.map(|axis| axis.stride * reals),
+            strides: axes.map(|axis| axis.stride.wrapping_mul(reals)),
         }
     }
 

@@ -7,7 +7,9 @@ use std::ops::Range;
 use latsum_lattice::Real;
 use latsum_lattice::addressing::{Point, Shift};
 
+use super::fields::RawField;
 use super::in_place::InPlace;
+use super::transpose::offset_of;
 use super::traversal::SITES_PER_STEP;
 use super::{SiteLoop, SiteVector};
 use crate::base::exact::Partials;
@@ -319,6 +321,8 @@ impl<'a> Step<'a> {
             } else if field.has_same_slots {
                 let slots = &self.slots[first..][..live];
                 row.iter_mut().zip(slots).for_each(|(site, &slot)| *site = field.address(slot));
+            } else if field.placement.is_strided && self.job.traversal.has_plain_rows() {
+                self.find_strided_row(field, first, &mut row[..live]);
             } else {
                 let are_whole = live == COLUMNS && self.job.traversal.run == COLUMNS;
                 let sites = Sites { first, live, slot: self.slots[first], are_whole };
@@ -329,6 +333,24 @@ impl<'a> Step<'a> {
             // SAFETY: only this thread visits these sites, the copies are cells with room for each
             // row, and the job was dispatched to the transposer's tier.
             unsafe { transposer.transfer(writes, &row, live, self.copies().add(copy)) };
+        }
+    }
+
+    /// Coordinates are slow to work out, so it steps along the first direction while it can.
+    #[inline(always)]
+    fn find_strided_row(&self, field: &RawField, first: usize, row: &mut [*mut u8]) {
+        let (traversal, axis) = (&self.job.traversal, field.addressing.axes()[0]);
+        let step = axis.stride.wrapping_mul(field.placement.outer_stride * field.precision.bytes());
+        let mut lane = 0;
+        while lane < row.len() {
+            let point = traversal.sites.point(self.slots[first + lane]);
+            let in_a_row = traversal.consecutive - (lane & (traversal.consecutive - 1));
+            let len = (axis.extent - point[0]).min(in_a_row).min(row.len() - lane);
+            let start = field.neighbour(&point, &[0; _]);
+            for (k, site) in row[lane..][..len].iter_mut().enumerate() {
+                *site = start.wrapping_add(k.wrapping_mul(step));
+            }
+            lane += len;
         }
     }
 
@@ -449,14 +471,14 @@ impl<'a> Step<'a> {
         live: usize,
         components: Range<usize>,
     ) -> *mut T {
-        let placement = self.job.fields.all[number].placement;
+        let &RawField { placement, ref offsets, .. } = &self.job.fields.all[number];
         let room = self.room(components.len()).cast::<T>();
         let addresses = &self.buffers.scattered.borrow()[number].addresses[..live];
         for (k, component) in components.enumerate() {
             for (lane, address) in addresses.iter().enumerate() {
                 // SAFETY: the address is that of a site. If it is written, only this thread visits it.
                 unsafe {
-                    let stored = address.cast::<T>().add(placement.component(component));
+                    let stored = address.cast::<T>().add(offset_of(component, placement, offsets));
                     let gathered = room.add(k * MAX_WIDTH + lane);
                     if WRITES {
                         (*stored, *stored.add(placement.copies - 1)) = (*gathered, *gathered);

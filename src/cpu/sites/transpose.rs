@@ -4,11 +4,13 @@
 //! code that is compiled for each function knows nothing of orders.
 
 use std::ptr::copy_nonoverlapping;
+use std::sync::Arc;
 
 use latsum_lattice::Precision;
 use latsum_lattice::order::Placement;
 use latsum_lattice::primitives::Word;
 
+use super::fields::RawField;
 use crate::cpu::Simd;
 use crate::cpu::columns::COLUMNS;
 use crate::cpu::simd::{self, CACHE_LINE, Isa, Task, Words};
@@ -21,6 +23,7 @@ type Copier = unsafe fn(&Transposer, &Row, usize, *mut u8);
 /// How one field is staged.
 pub(super) struct Transposer {
     placement: Placement,
+    offsets: Option<Arc<[usize]>>,
     reals: usize,
     /// How many bytes each site of a row lies past the first, if the row's slots are consecutive.
     pub(super) distances: Option<[usize; COLUMNS]>,
@@ -35,14 +38,11 @@ pub(super) struct Transposer {
 
 impl Transposer {
     /// A row's slots come in aligned runs of `consecutive`, a power of two.
-    pub(super) fn new(
-        simd: Simd,
-        precision: Precision,
-        (placement, reals): (Placement, usize),
-        consecutive: usize,
-    ) -> Self {
+    pub(super) fn new(simd: Simd, field: &RawField, consecutive: usize) -> Self {
+        let &RawField { precision, placement, reals, .. } = field;
         let is_one_array = placement.outer_stride == placement.lanes * placement.lane_stride();
         let (pairs, pair_stride, adjacent) = match placement.parts {
+            _ if field.offsets.is_some() => (0, 0, 1),
             1 if placement.entry_stride == 1 && reals > 1 => {
                 (reals / 2, 2, if placement.outer_stride == 2 { COLUMNS } else { 1 })
             }
@@ -61,7 +61,8 @@ impl Transposer {
             simd::dispatch(simd, Choice { precision, run_bytes: run * 2 * precision.bytes() });
         let distance = |slot| placement.site(slot) * precision.bytes();
         let distances = (consecutive == COLUMNS).then(|| std::array::from_fn(distance));
-        Self { placement, reals, distances, run, pairs, pair_stride, copiers }
+        let offsets = field.offsets.clone();
+        Self { placement, offsets, reals, distances, run, pairs, pair_stride, copiers }
     }
 
     /// Copies the first `live` sites to `[component][COLUMNS]` at `copy`, or back if `writes`.
@@ -74,6 +75,16 @@ impl Transposer {
         // SAFETY: the caller's promise.
         unsafe { self.copiers[usize::from(writes)](self, row, live, copy) }
     }
+}
+
+/// How far a component lies from its site's address, in reals.
+#[inline(always)]
+pub(super) fn offset_of(
+    component: usize,
+    placement: Placement,
+    offsets: &Option<Arc<[usize]>>,
+) -> usize {
+    offsets.as_ref().map_or_else(|| placement.component(component), |offsets| offsets[component])
 }
 
 /// Picks the copiers of a tier.
@@ -133,8 +144,8 @@ unsafe fn copy_row<I: Isa, T: Copy, const PIECE: usize, const WRITES: bool>(
                 }
             }
             for component in 2 * pairs..reals {
-                let (offset, staged) =
-                    (placement.component(component), copy.add(component * COLUMNS));
+                let offset = offset_of(component, placement, &transposer.offsets);
+                let staged = copy.add(component * COLUMNS);
                 if run == COLUMNS {
                     copy_reals::<T, WRITES>(row[0].cast::<T>().add(offset), staged, COLUMNS);
                     continue;

@@ -67,6 +67,12 @@ impl<'a> Traversal<'a> {
         self.direction.is_none() || self.run == self.sites.lanes
     }
 
+    /// Whether consecutive slots are neighbours along the first direction, up to its end.
+    #[inline]
+    pub(super) fn has_plain_rows(&self) -> bool {
+        self.sites.lanes == 1 && self.sites.parity.is_none()
+    }
+
     /// How many slots a slab takes before it jumps.
     pub(super) fn unbroken_slots(&self) -> usize {
         self.slots.digits().first().filter(|digit| digit.stride == 1).map_or(1, |digit| digit.count)

@@ -8,7 +8,7 @@ use latsum_lattice::{Real, ShapeError};
 use super::inner_product::{BOTH_PARTS, InnerProduct};
 use super::norm::Norm2;
 use super::sum::Component;
-use crate::call::{Operation, SiteCall};
+use crate::call::{Operation, SiteCall, Wanted};
 use crate::error::Result;
 use crate::field::partition::{BinnedSums, By};
 use crate::field::{Lattice, Like, RealOf, UnitOf};
@@ -16,31 +16,27 @@ use crate::work::WordContext;
 
 type Outcome<L> = Result<BinnedSums<<L as Lattice>::Backend>>;
 
-pub(crate) fn sum<L: Lattice>(x: &L, by: By<'_>, is_exact: bool) -> Outcome<L> {
+pub(crate) fn sum<L: Lattice>(x: &L, by: By<'_>, wanted: Wanted) -> Outcome<L> {
     let call = SiteCall::reading(x).named("sum").in_batches(x.reals_per_site());
-    BinnedSums::of(
-        call,
-        (by, x.reals_per_site(), is_exact),
-        SiteCall::start::<Component<RealOf<L>>>,
-    )
+    BinnedSums::of(call, (by, x.reals_per_site(), wanted), SiteCall::start::<Component<RealOf<L>>>)
 }
 
-pub(crate) fn norm2<L: Lattice>(x: &L, by: By<'_>, is_exact: bool) -> Outcome<L> {
+pub(crate) fn norm2<L: Lattice>(x: &L, by: By<'_>, wanted: Wanted) -> Outcome<L> {
     let call = SiteCall::reading(x).named("norm2");
-    BinnedSums::of(call, (by, 1, is_exact), SiteCall::start::<Norm2<UnitOf<L>, RealOf<L>>>)
+    BinnedSums::of(call, (by, 1, wanted), SiteCall::start::<Norm2<UnitOf<L>, RealOf<L>>>)
 }
 
 pub(crate) fn inner_product<X: Lattice, Y: Like<X>>(
     x: &X,
     y: &Y,
     by: By<'_>,
-    is_exact: bool,
+    wanted: Wanted,
 ) -> Outcome<X> {
     let mut call = SiteCall::reading(x).named("inner_product");
     call.read(y);
     BinnedSums::of(
         call,
-        (by, BOTH_PARTS, is_exact),
+        (by, BOTH_PARTS, wanted),
         SiteCall::start::<InnerProduct<UnitOf<X>, RealOf<X>, RealOf<Y>, BOTH_PARTS>>,
     )
 }
@@ -50,7 +46,7 @@ pub(crate) fn indexed_sum<const IS_INTEGER: bool, L: Lattice, I: Lattice<Backend
     x: &L,
     index: &I,
     bins: usize,
-    is_exact: bool,
+    wanted: Wanted,
 ) -> Outcome<L> {
     let mut call = SiteCall::reading(x).named("indexed_sum").in_batches(x.reals_per_site());
     call.end_like_fields();
@@ -60,7 +56,7 @@ pub(crate) fn indexed_sum<const IS_INTEGER: bool, L: Lattice, I: Lattice<Backend
     );
     BinnedSums::of(
         call,
-        (By::Index(bins), x.reals_per_site(), is_exact),
+        (By::Index(bins), x.reals_per_site(), wanted),
         SiteCall::start::<Indexed<RealOf<L>, RealOf<I>, IS_INTEGER>>,
     )
 }

@@ -13,7 +13,7 @@ pub(crate) mod inner_product;
 pub(crate) mod momenta;
 pub(crate) mod norm;
 pub(crate) mod products;
-mod random;
+pub(crate) mod random;
 pub(crate) mod scalars;
 pub(crate) mod sum;
 pub(crate) mod tile;

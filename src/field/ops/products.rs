@@ -138,9 +138,10 @@ impl<L: Lattice, R: Like<L>> Stripe<'_, L, R> {
     fn shape(&self, rows: &[L], columns: &[R]) -> ProductShape {
         let (sides, layout) = ([rows[0].packing(), columns[0].packing()], rows[0].layout());
         let mut packings = sides.into_iter().chain(self.phased.map(|(_, phases)| phases.packing()));
-        let has_plain_slots = packings
-            .all(|own| own.layout == *layout && !own.placement.has_halves())
-            && self.phased.is_none_or(|(axis, _)| layout.addressing().halved() != Some(axis));
+        let has_plain_slots =
+            packings.all(|own| {
+                own.layout == *layout && !own.placement.has_halves() && own.strided.is_none()
+            }) && self.phased.is_none_or(|(axis, _)| layout.addressing().halved() != Some(axis));
         let is_complex = UnitOf::<L>::REALS == 2 * UnitOf::<L>::ENTRIES && sides[0].reals > 0;
         ProductShape {
             fields: [rows.len(), columns.len()],
@@ -246,7 +247,8 @@ impl Places {
 /// Runs of fields that are laid out alike, each with the number of its first.
 fn runs<L: Lattice>(fields: &[L]) -> impl Iterator<Item = (usize, &[L])> {
     let runs = fields.chunk_by(|a, b| {
-        (a.layout(), a.packing().placement) == (b.layout(), b.packing().placement)
+        let (a, b) = (a.packing(), b.packing());
+        (&a.layout, a.placement, &a.strided) == (&b.layout, b.placement, &b.strided)
     });
     runs.scan(0, |next, run| {
         *next += run.len();

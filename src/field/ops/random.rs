@@ -39,7 +39,7 @@ impl<S: Site, B: Backend> Field<S, B> {
     }
 }
 
-fn randomise<T: Real, B: Backend, const GAUSSIAN: bool>(
+pub(crate) fn randomise<T: Real, B: Backend, const GAUSSIAN: bool>(
     mut field: ViewMut<'_, Vec<T>, B>,
     seed: Seed,
 ) -> Result<()> {

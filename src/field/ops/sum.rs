@@ -89,7 +89,8 @@ impl Reshaped {
         let Some(axis) = axis else {
             let parts = placement.parts;
             let arrays = Self { extents: [sites, reals / parts], reals: parts };
-            return (placement.order == Order::ComponentMajor).then_some(arrays);
+            let has_arrays = placement.order == Order::ComponentMajor && !placement.is_strided;
+            return has_arrays.then_some(arrays);
         };
         // Slices along the fastest direction are the components of a longer site.
         let (addressing, is_site_major) =

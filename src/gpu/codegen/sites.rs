@@ -42,7 +42,7 @@ pub(in crate::gpu) struct SiteVariant {
     pub(in crate::gpu) table: Option<TableVariant>,
     /// If threads walk through the members of regular bins, whether those have only one digit.
     walk: Option<bool>,
-    /// How many sites a thread of a table starts on at once.
+    /// How many sites a thread starts on at once.
     sites_at_once: usize,
 }
 
@@ -59,6 +59,9 @@ pub(in crate::gpu) struct FieldVariant {
     pub(in crate::gpu) copies: usize,
     /// How many reals each load takes, if the site is staged in registers.
     pub(in crate::gpu) packet: Option<usize>,
+    /// Otherwise, whether one load takes both parts of a complex number.
+    pub(in crate::gpu) loads_pairs: bool,
+    pub(in crate::gpu) has_offsets: bool,
     pub(in crate::gpu) is_written: bool,
     pub(in crate::gpu) is_coarse: bool,
     /// Its place among the call's layouts. 0 is that of the visited sites.
@@ -80,6 +83,10 @@ impl SiteVariant {
         let packet = |number| packet_reals(signature, work, number);
         // Registers cannot be indexed, so the loops over a staged site must have known lengths.
         let stages = (0..work.fields.len()).any(|number| packet(number).is_some());
+        let is_light = has_light_sites(signature, work)
+            && table.map_or_else(|| is_plain_reduction(signature, work), |table| !table.is_exact());
+        // Each direction costs a division, where a field is found from coordinates.
+        let is_strided = work.fields.iter().any(|field| field.placement.is_strided);
         let fields = work.fields.iter().enumerate().map(|(number, field)| {
             let addressing =
                 if field.is_coarse { work.layout.addressing() } else { field.addressing(sites) };
@@ -88,7 +95,8 @@ impl SiteVariant {
             layouts.extend(known.is_none().then_some(addressing));
             FieldVariant {
                 precision: field.precision,
-                reals: (field.is_fixed || stages).then_some(field.reals),
+                reals: (field.is_fixed || stages || (is_light && work.batches == 1))
+                    .then_some(field.reals),
                 lanes: field.layout.lanes(),
                 is_packed: field.placement.is_packed(),
                 is_site_major: field.placement.is_site_major(),
@@ -96,6 +104,8 @@ impl SiteVariant {
                 parts: field.placement.parts,
                 copies: field.placement.copies,
                 packet: packet(number),
+                loads_pairs: packet(number).is_none() && has_aligned_pairs(work, field),
+                has_offsets: field.offsets().is_some(),
                 is_written: field.access.is_written(),
                 is_coarse: field.is_coarse,
                 layout,
@@ -106,7 +116,7 @@ impl SiteVariant {
             signature,
             fields: fields.collect(),
             resident: work.arguments.resident.clone(),
-            dimensions: sites.extents().len().max(LEAST_DIMENSIONS),
+            dimensions: sites.extents().len().max(if is_strided { 2 } else { LEAST_DIMENSIONS }),
             inline_words: inline_words(words),
             teams: table.map_or_else(
                 || Teams::of(signature, work, &layouts[0], REDUCING_THREADS),
@@ -119,13 +129,7 @@ impl SiteVariant {
             has_blocks: work.blocks.is_some() || table.is_some_and(|table| table.blocks.is_some()),
             table: table.map(|table| TableVariant::of(device, table, walk.is_some())),
             walk,
-            sites_at_once: if table.is_some_and(|table| !table.is_exact())
-                && has_light_sites(signature, work)
-            {
-                4
-            } else {
-                1
-            },
+            sites_at_once: if is_light { 4 } else { 1 },
         };
         (variant, layouts)
     }
@@ -149,6 +153,7 @@ impl SiteVariant {
         if !self.reduces() {
             "THREADS, 3"
         } else if self.stages
+            || self.fields.iter().any(|field| field.loads_pairs)
             || self.has_teams_of_batches()
             || (self.table.is_some() && self.signature.sums <= 8)
         {
@@ -167,7 +172,8 @@ impl SiteVariant {
     pub(in crate::gpu) fn blocks_to_start(&self, resident: usize) -> usize {
         let is_wide = |field: &FieldVariant| {
             let bytes = field.reals.unwrap_or(0) * field.precision.bytes();
-            field.packet.is_some() && field.is_site_major && bytes > CACHE_LINE
+            field.loads_pairs
+                || (field.packet.is_some() && field.is_site_major && bytes > CACHE_LINE)
         };
         if self.fields.iter().any(is_wide) { resident.div_ceil(2) } else { resident }
     }
@@ -184,6 +190,7 @@ impl SiteVariant {
         let definitions = define(&[
             ("Index", &if self.has_wide_slots { "u64" } else { "u32" }),
             ("DIMENSIONS", &self.dimensions),
+            ("HAS_LANES", &u8::from(self.fields.iter().any(|field| field.lanes > 1))),
             ("LAYOUTS", &self.layouts),
             ("HALOS", &self.fields.iter().filter_map(|field| field.halo).count()),
             ("HAS_HALVES", &u8::from(self.has_halves())),
@@ -231,16 +238,35 @@ fn packet_reals(
     if work.batches > 1
         || work.has_lists()
         || work.stencils.contains(&number)
+        || field.offsets().is_some()
         || field.site_bytes() > MOST_STAGED_BYTES
     {
         return None;
     }
-    let Placement { parts, outer_stride, .. } = field.placement;
-    let adjacent = if field.placement.is_site_major() { field.reals | outer_stride } else { parts };
+    let Placement { parts, outer_stride, entry_stride, .. } = field.placement;
+    let is_site_major = field.placement.is_site_major();
+    let adjacent = outer_stride | if is_site_major { field.reals } else { parts | entry_stride };
     let (bytes, address) = (field.precision.bytes(), field.access.memory().address() as usize);
     let packet = (1 << (PACKET_BYTES | address | (adjacent * bytes)).trailing_zeros()) / bytes;
     // A stream branches after each entry, and the compiler moves no load ahead of that.
-    (packet > 1 || signature.streams > 0).then_some(packet)
+    (packet >= parts && (packet > 1 || signature.streams > 0)).then_some(packet)
+}
+
+/// A warp's loads from large sites do not coalesce, so they cost the same whatever their width.
+fn has_aligned_pairs(work: &SiteWork<'_, Cuda>, field: &Operand<'_, Cuda>) -> bool {
+    let (bytes, address) = (field.precision.bytes(), field.access.memory().address() as usize);
+    work.is_local_operation
+        && field.unit_reals == 2
+        && field.placement.is_site_major()
+        && (address | (field.placement.outer_stride * bytes)).is_multiple_of(2 * bytes)
+}
+
+/// Whether it is latsum's own, whose code is short, and only makes a term of each site.
+fn is_plain_reduction(signature: SiteSignature, work: &SiteWork<'_, Cuda>) -> bool {
+    let only_reads = work.fields.iter().all(|field| !field.access.is_written());
+    (work.is_local_operation || work.fields.first().is_some_and(|field| !field.is_fixed))
+        && (signature.streams, signature.maxima, work.axis) == (0, 0, None)
+        && only_reads
 }
 
 /// Whether one site has too few loads to keep memory busy.
@@ -255,6 +281,7 @@ fn has_light_sites(signature: SiteSignature, work: &SiteWork<'_, Cuda>) -> bool 
 /// A bound on the slots and the coordinates of a field.
 fn largest_index(field: &Operand<'_, Cuda>) -> usize {
     let slots = field.ghosts.as_ref().map_or(0, |ghosts| ghosts.halo.slots.end);
+    let slots = field.strided.map_or(slots, |strided| strided.span / field.placement.outer_stride);
     let extents = field.layout.part().lattice().extents().iter().copied();
     extents.fold(slots.max(field.layout.geometry().whole().volume()), usize::max)
 }

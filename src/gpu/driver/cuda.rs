@@ -75,6 +75,25 @@ pub(in crate::gpu) fn count() -> Result<usize> {
     Ok(count as usize)
 }
 
+/// A thread's context, which becomes current again when this is dropped.
+pub(in crate::gpu) struct Current(Option<CUcontext>);
+
+impl Current {
+    /// The driver must have been started.
+    pub(in crate::gpu) fn noted() -> Self {
+        Self(result::ctx::get_current().ok().flatten())
+    }
+}
+
+impl Drop for Current {
+    fn drop(&mut self) {
+        if let Some(context) = self.0 {
+            // SAFETY: whoever made it current keeps it alive.
+            _ = unsafe { result::ctx::set_current(context) };
+        }
+    }
+}
+
 /// The process that has started the driver, or 0.
 static PROCESS: AtomicU32 = AtomicU32::new(0);
 

@@ -4,6 +4,7 @@
 //! share. Each piece is a `#[repr(C)]` twin of the kernel's, and the kernel asserts the size of the whole.
 
 mod addressing;
+pub(crate) mod doubts;
 pub(crate) mod products;
 pub(crate) mod ranges;
 pub(super) mod selections;
@@ -54,11 +55,12 @@ impl Operands {
     }
 }
 
-/// The call's plain values, and after them how far each field of each list is from its first. Also tells where each
-/// field's list starts.
+/// The call's plain values, and then for each field any offsets of its components, and how far each member of its list
+/// is from the first. Also tells where each field's list starts.
 fn with_lists(work: &SiteWork<'_, Cuda>) -> (Vec<u64>, PerField<usize>) {
     let (mut words, mut lists) = (work.arguments.words.to_vec(), PerField::new());
     for field in &work.fields {
+        words.extend(field.offsets().into_iter().flat_map(|all| all.iter().map(|&at| at as u64)));
         lists.push(words.len());
         let members = std::iter::once(&field.access)
             .chain(&field.others)

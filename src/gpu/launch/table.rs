@@ -24,6 +24,8 @@ pub(super) struct Twin {
     wanted: u64,
     wanted_len: usize,
     accumulators: u64,
+    ticket_count: u64,
+    first_ticket: usize,
 }
 
 pub(super) struct DeviceTable {
@@ -46,6 +48,17 @@ impl DeviceTable {
                 let [wanted, accumulators] = exact.each_ref().map(|memory| memory.address());
                 let twin = Twin { wanted, wanted_len: entries.len(), accumulators, ..twin };
                 Ok(Self { twin, exact: Some(exact) })
+            }
+            &Entries::Ticketed { tickets, count, accumulators, first } => {
+                let twin = Twin {
+                    wanted: tickets.address(),
+                    wanted_len: accumulators.len() / SPILL_BYTES,
+                    accumulators: accumulators.address(),
+                    ticket_count: count.address(),
+                    first_ticket: first,
+                    ..twin
+                };
+                Ok(Self { twin, exact: None })
             }
         }
     }

@@ -10,7 +10,7 @@ use latsum_lattice::Precision;
 use ndarray_npy::npy::header::Header;
 
 use self::shape::{Array, Reading};
-pub use self::write::write_npy;
+pub use self::write::{write_array, write_npy};
 use super::contents::Contents;
 use super::error::quoted;
 use super::payload::{ByteOrder, Payload};

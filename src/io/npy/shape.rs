@@ -66,12 +66,8 @@ impl Array<'_> {
     }
 
     fn named(&self, axes: &Axes, site_axes: Option<usize>) -> Result<Vec<Axis>, FileError> {
-        let mut named = axes.0.iter().zip(self.shape);
-        let directions = named.find(|(axis, _)| matches!(axis, Axis::Directions(_)));
-        let problem = if axes.0.len() > self.shape.len() {
-            "it has fewer".into()
-        } else if let Some((_, len)) = directions.filter(|&(_, &len)| len != DIRECTIONS) {
-            format!("it would have {len} directions")
+        let problem = if let Err(problem) = axes.find_in(self.shape) {
+            problem
         } else if let Some(asked) =
             site_axes.filter(|&asked| asked != self.shape.len() - DIRECTIONS)
         {

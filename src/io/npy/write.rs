@@ -17,14 +17,19 @@ use crate::io::payload::ByteOrder;
 /// complex array of shape (T, Z, Y, X, 4, 3, 3). A struct of your own is one axis of reals.
 pub fn write_npy<L: Lattice>(path: impl AsRef<Path>, field: &L) -> Result<()> {
     let (path, sites) = (path.as_ref(), field.geometry());
-    let unwritable = |problem| FileError::Unwritable { problem }.at(path);
     if sites.parity().is_some() {
-        return Err(unwritable(format!("an array holds a whole lattice, not a {sites} one")));
+        let problem = format!("an array holds a whole lattice, not a {sites} one");
+        return Err(FileError::Unwritable { problem }.at(path));
     }
     let mut shape: Vec<_> = sites.extents().iter().rev().copied().collect();
     shape.extend((!L::Site::FIXED).then_some(field.packing().site_len));
     shape.extend(<L::Site as Site>::Element::axes());
+    write_array(path, field, shape)
+}
 
+/// The same with any shape that has as many entries.
+pub fn write_array<L: Lattice>(path: &Path, field: &L, shape: Vec<usize>) -> Result<()> {
+    let unwritable = |problem| FileError::Unwritable { problem }.at(path);
     let is_complex = TypeId::of::<UnitOf<L>>() == TypeId::of::<Complex<f64>>();
     let bytes = size_of::<RealOf<L>>();
     let dtype = if is_complex { format!("'<c{}'", 2 * bytes) } else { format!("'<f{bytes}'") };

@@ -1,4 +1,4 @@
-"""Exact reductions over lattice fields, on NumPy, CuPy and PyTorch arrays.
+"""Exact reductions over lattice fields, on NumPy, CuPy, PyTorch and JAX arrays.
 
 A sum is the true sum of the stored numbers, rounded once. So it has the same bits on any CPU or
 GPU, in any memory order, and on any number of threads or MPI ranks.
@@ -12,37 +12,67 @@ An array's last `site_axes` axes are the object on a site, and the others are th
 
 from . import basis
 from ._exact import ExactSum
-from ._files import Measurement, measure, read
+from ._files import Header, Measurement, header, measure, read, write
 from ._native import VERSION as _VERSION
 from ._native import LatsumError
-from ._reductions import (
-    block_inner_product,
-    indexed_sum,
-    inner_product,
-    norm2,
-    slice_block_inner_product,
-    slice_sum,
-    sum,
-    vdot,
-    vnorm2,
+from ._products import block_inner_product, gram_matrix, slice_block_inner_product
+from ._random import gaussian, uniform
+from ._reductions import indexed_sum, inner_product, inner_product_norm2, norm2, sum, vdot, vnorm2
+from ._slices import slice_inner_product, slice_momentum_sums, slice_norm2, slice_sum
+from ._statistics import Average, Extremum, average, max_site_norm2, maximum, minimum
+from ._updates import (
+    assign,
+    assign_axpby_norm2,
+    axpby,
+    axpby_norm2,
+    axpy,
+    axpy_norm2,
+    axpy_vnorm2,
+    cg_update,
+    scale,
 )
 
 __version__: str = _VERSION
 
 __all__ = [
+    "Average",
     "ExactSum",
+    "Extremum",
+    "Header",
     "LatsumError",
     "Measurement",
+    "assign",
+    "assign_axpby_norm2",
+    "average",
+    "axpby",
+    "axpby_norm2",
+    "axpy",
+    "axpy_norm2",
+    "axpy_vnorm2",
     "basis",
     "block_inner_product",
+    "cg_update",
+    "gaussian",
+    "gram_matrix",
+    "header",
     "indexed_sum",
     "inner_product",
+    "inner_product_norm2",
+    "max_site_norm2",
+    "maximum",
     "measure",
+    "minimum",
     "norm2",
     "read",
+    "scale",
     "slice_block_inner_product",
+    "slice_inner_product",
+    "slice_momentum_sums",
+    "slice_norm2",
     "slice_sum",
     "sum",
+    "uniform",
     "vdot",
     "vnorm2",
+    "write",
 ]

@@ -1,27 +1,23 @@
 """Sums that have not been rounded."""
 
+from collections.abc import Iterator
+from hashlib import blake2b
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _native
-from ._lists import as_array, check_exact
+from ._lists import as_doubles
 
 _ZERO = np.void(_native.from_doubles(bytes(8)))
-
-
-def numbers(doubles: bytes, shape: tuple[int, ...], is_complex: bool) -> Any:
-    """A float or a complex for an empty shape, and else an array."""
-    values = np.frombuffer(doubles, np.complex128 if is_complex else np.float64).reshape(shape)
-    return values.copy() if shape else values.item()
 
 
 class ExactSum:
     """A real or complex sum that has not been rounded, or an array of such.
 
     A reduction gives one with `exact=True`. Adding and subtracting are exact, so their order does
-    not matter, and they broadcast as in NumPy. It can be pickled, and every later release reads
+    not matter, and they broadcast and are indexed as in NumPy. It can be pickled, and every later release reads
     the pickle. So with mpi4py:
 
         total = comm.allreduce(latsum.norm2(own_sites, exact=True)).round()
@@ -37,13 +33,10 @@ class ExactSum:
 
     def __init__(self, value: ArrayLike = 0.0) -> None:
         """Holds a number or an array of numbers, as float64 or complex128."""
-        values = as_array(value)
-        if values.dtype.kind in "iu":
-            check_exact(values)
-        is_complex = values.dtype.kind == "c"
-        dtype = np.complex128 if is_complex else np.float64
-        doubles = _native.in_default_mode(lambda: values.astype(dtype, casting="safe"))
-        self.__setstate__((values.shape, is_complex, _native.from_doubles(doubles.tobytes())))
+        values = as_doubles(value)
+        self.__setstate__(
+            (values.shape, values.dtype.kind == "c", _native.from_doubles(values.tobytes()))
+        )
 
     # Pickles hold this tuple, so it must not change.
     def __getstate__(self) -> tuple[tuple[int, ...], bool, bytes]:
@@ -59,7 +52,23 @@ class ExactSum:
 
     def round(self) -> Any:
         """Rounds each sum once, and gives what the reduction would have without `exact`."""
-        return numbers(_native.to_doubles(self._row), self._shape, self._is_complex)
+        dtype = np.complex128 if self._is_complex else np.float64
+        values = np.frombuffer(_native.to_doubles(self._row), dtype).reshape(self._shape)
+        return values.copy() if self._shape else values.item()
+
+    def __len__(self) -> int:
+        if not self._shape:
+            raise TypeError("a single sum has no length")
+        return self._shape[0]
+
+    def __getitem__(self, index: Any) -> "ExactSum":
+        """Picks sums as NumPy picks elements."""
+        size = _ZERO.itemsize * (1 + self._is_complex)
+        picked = np.asarray(np.frombuffer(self._row, f"V{size}").reshape(self._shape)[index])
+        return restored(picked.shape, self._is_complex, picked.tobytes())
+
+    def __iter__(self) -> Iterator["ExactSum"]:
+        return map(self.__getitem__, range(len(self)))
 
     def __float__(self) -> float:
         return float(self.round())
@@ -105,7 +114,9 @@ class ExactSum:
         return hash(self.__getstate__())
 
     def __repr__(self) -> str:
-        return f"<ExactSum near {self.round()!r}>"
+        """The digest tells apart sums that round to the same."""
+        digest = blake2b(repr(self._shape).encode() + self._row, digest_size=8).hexdigest()
+        return f"<ExactSum near {self.round()!r}, digest {digest}>"
 
 
 def _exact(term: ExactSum | ArrayLike) -> ExactSum:

@@ -1,14 +1,14 @@
-"""Files of lattice fields."""
+"""Files of lattice fields, and the observables of gauge links."""
 
 import os
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, Literal, NamedTuple, TypedDict, cast
 
-import numpy as np
 from numpy.typing import NDArray
 
 from . import _native
+from ._libraries import Array
 
 
 class Measurement(TypedDict):
@@ -25,6 +25,16 @@ class Measurement(TypedDict):
     polyakov_loop: complex
     topological_charge: float
     energy_density: float
+
+
+class Header(TypedDict):
+    """What a file says of itself. `shape` and `dtype` are those that `read` gives, and `dims` has x first."""
+
+    format: str
+    dims: list[int]
+    shape: tuple[int, ...]
+    dtype: str
+    entries: dict[str, str]
 
 
 class _Source(NamedTuple):
@@ -58,14 +68,62 @@ def read(
     x first, and `precision` describe a LIME file that does not describe itself rightly.
     """
     source = _Source(os.fsdecode(path), bool(verify), field, dims, _is_double(precision), axes)
-    contents = _native.read(source)
-    _warn_of(contents["warnings"])
-    code = "fdFD"[contents["is_double"] + 2 * contents["is_complex"]]
-    return np.frombuffer(contents["reals"], code).reshape(contents["shape"])
+    array, doubts = _native.read(source)
+    _warn_of(doubts)
+    return array
+
+
+def header(
+    path: str | os.PathLike[str],
+    *,
+    axes: str | None = None,
+    field: int | None = None,
+    dims: Sequence[int] | None = None,
+    precision: Literal[32, 64] | None = None,
+) -> Header:
+    """Reads only the header of a file. The arguments are as for `read`.
+
+    `entries` has the first value of each key of a NERSC header, such as "SEQUENCE_NUMBER", and what
+    tmLQCD and Grid note of the chain in a LIME file. The keys are in capitals.
+    """
+    found = _native.header(
+        _Source(os.fsdecode(path), False, field, dims, _is_double(precision), axes)
+    )
+    entries: dict[str, str] = {}
+    for key, value in found["entries"]:
+        entries.setdefault(key.upper(), value)
+    return cast(Header, {**found, "shape": tuple(found["shape"]), "entries": entries})
+
+
+def write(
+    path: str | os.PathLike[str],
+    array: Array,
+    *,
+    format: Literal["nersc", "ildg", "npy"],
+    axes: str | None = None,
+    entries: Mapping[str, object] | None = None,
+    logical_name: str = "",
+) -> None:
+    """Writes an array in its own precision. An old file is replaced whole, or not at all.
+
+    `axes` names the array's leading axes as for `measure`, and the file gets latsum's own order. NERSC
+    and ILDG files hold SU(3) links, and need it. Without it, a .npy file has the array as it is.
+
+    `entries` are further lines for a NERSC header. `logical_name` is that of an ILDG file in a catalogue.
+    """
+    if format not in ("nersc", "ildg", "npy"):
+        raise ValueError(f"the format is 'nersc', 'ildg' or 'npy', not {format!r}")
+    if entries and format != "nersc":
+        raise ValueError(f"a file of the format {format!r} has no place for entries")
+    if logical_name and format != "ildg":
+        raise ValueError(f"a file of the format {format!r} has no place for a logical name")
+    lines = [(key, str(value)) for key, value in (entries or {}).items()]
+    named = axes if format == "npy" else _of_links(axes)
+    _native.write(os.fsdecode(path), array, format, named, lines, logical_name)
 
 
 def measure(
-    path: str | os.PathLike[str],
+    path: str | os.PathLike[str] | Array,
     *,
     axes: str | None = None,
     gpu: int | None = None,
@@ -74,21 +132,34 @@ def measure(
     dims: Sequence[int] | None = None,
     precision: Literal[32, 64] | None = None,
 ) -> Measurement:
-    """Measures a gauge configuration, with the bits of `latsum measure`.
+    """Measures the gauge links in a file or in an array, with the bits of `latsum measure`.
 
-    A .npy file needs `axes`, which names the leading axes in order, and spells that of the
+    An array or a .npy file needs `axes`, which names the leading axes in order, and spells that of the
     directions by their order: latsum's own links are "t,z,y,x,xyzt", pyQCD's "t,x,y,z,txyz", and
     qcd_ml's "xyzt,x,y,z,t".
 
-    It runs on the CPU, or on the GPU with the ordinal `gpu`. The rest is as for `read`.
+    It runs on the GPU with the ordinal `gpu`. Without that, it runs where an array is, and a file on
+    the CPU. The rest is as for `read`. An array's "file" is empty, and its "format" is "array".
     """
     if gpu is not None and (isinstance(gpu, bool) or gpu < 0):
         raise ValueError(f"gpu is the ordinal of a GPU, from 0, or else None, but not {gpu}")
-    source = _Source(os.fsdecode(path), bool(verify), field, dims, _is_double(precision), axes)
-    values, doubts = _native.measure(source, gpu)
+    if isinstance(path, str | bytes | os.PathLike):
+        name = os.fsdecode(path)
+        source = _Source(name, bool(verify), field, dims, _is_double(precision), axes)
+        values, doubts = _native.measure_file(source, gpu)
+    else:
+        name, (values, doubts) = "", _native.measure_array(path, _of_links(axes), gpu)
     _warn_of(doubts)
     polyakov_loop = complex(*values["polyakov_loop"])
-    return cast(Measurement, {"file": source.path, **values, "polyakov_loop": polyakov_loop})
+    return cast(Measurement, {"file": name, **values, "polyakov_loop": polyakov_loop})
+
+
+def _of_links(axes: str | None) -> str:
+    if axes is None:
+        raise ValueError(
+            "name the axes of the links: those that `read` gives are axes='t,z,y,x,xyzt'"
+        )
+    return axes
 
 
 def _warn_of(doubts: list[str]) -> None:

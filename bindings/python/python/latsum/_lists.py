@@ -13,7 +13,7 @@ from . import _native
 _FLOATS = {float, complex, np.float32, np.float64, np.complex64, np.complex128}
 
 # Every integer up to this size is a float64.
-_LARGEST_SAFE = 1 << 53
+LARGEST_SAFE = 1 << 53
 
 
 def as_array(given: Any) -> NDArray[Any]:
@@ -22,6 +22,15 @@ def as_array(given: Any) -> NDArray[Any]:
         return given
     # NumPy widens by the host's mode, which may flush subnormals.
     return _native.in_default_mode(lambda: _converted(given))
+
+
+def as_doubles(given: Any) -> NDArray[Any]:
+    """The same numbers as float64 or complex128."""
+    values = as_array(given)
+    if values.dtype.kind in "iu":
+        check_exact(values)
+    dtype = np.complex128 if values.dtype.kind == "c" else np.float64
+    return _native.in_default_mode(lambda: values.astype(dtype, casting="safe"))
 
 
 def check_exact(integers: NDArray[Any]) -> None:
@@ -49,7 +58,7 @@ def _parts(items: Any) -> Iterator[NDArray[Any]]:
     for item in items:
         if _is_list(item):
             yield from _parts(item)
-        elif type(item) not in _FLOATS and not (type(item) is int and abs(item) <= _LARGEST_SAFE):
+        elif type(item) not in _FLOATS and not (type(item) is int and abs(item) <= LARGEST_SAFE):
             yield _unmasked(item)
 
 

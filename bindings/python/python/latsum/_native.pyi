@@ -1,49 +1,107 @@
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar, final
+from types import ModuleType
+from typing import Any, TypeAlias, TypeVar
 
-from ._arrays import Operand
+from numpy.typing import NDArray
+
 from ._files import _Source
 
 __all__ = [
     "VERSION",
     "LatsumError",
-    "Widened",
     "add",
-    "describe",
+    "average",
+    "block_products",
+    "by_axes",
+    "by_blocks",
+    "by_index",
+    "by_slice",
+    "combine",
+    "connect",
+    "extremum",
     "from_doubles",
+    "header",
     "in_default_mode",
-    "measure",
+    "measure_array",
+    "measure_file",
     "negate",
+    "orthonormalize",
+    "randomise",
     "read",
-    "reduce",
     "to_doubles",
+    "transfer",
+    "update",
+    "whole",
+    "write",
 ]
 
 _T = TypeVar("_T")
+_Momenta: TypeAlias = list[list[int]]
 
 VERSION: str
 
 class LatsumError(RuntimeError): ...
 
-@final
-class Widened:
-    def __new__(cls, address: int, reals: int, gpu: int | None) -> Widened: ...
-    @property
-    def address(self) -> int: ...
-
+def connect(libraries: ModuleType, ndarray: type) -> None: ...
 def in_default_mode(function: Callable[[], _T]) -> _T: ...
-def describe(capsule: object) -> tuple[int, tuple[int, int, int], list[int], list[int] | None]: ...
-def reduce(
+def whole(name: str, arrays: tuple[Any, ...], site_axes: int, exact: bool) -> Any: ...
+def by_slice(
     name: str,
-    operands: Sequence[Operand],
-    gpu: int | None,
-    numbers: Sequence[int],
-    factors: bytes,
+    arrays: tuple[Any, ...],
+    axis: int,
+    momenta: _Momenta | None,
+    site_axes: int,
     exact: bool,
-) -> bytes: ...
+) -> Any: ...
+def by_axes(
+    name: str,
+    arrays: tuple[Any, ...],
+    axes: Sequence[int] | None,
+    keepdims: bool,
+    site_axes: int,
+    exact: bool,
+) -> Any: ...
+def by_blocks(
+    name: str, arrays: tuple[Any, ...], blocks: list[int], site_axes: int, exact: bool
+) -> Any: ...
+def by_index(
+    array: Any, index: Any, bins: int, site_axes: int, check: bool, exact: bool
+) -> Any: ...
+def block_products(
+    rows: list[Any],
+    columns: list[Any] | None,
+    slices: tuple[int, _Momenta] | None,
+    site_axes: int,
+    exact: bool,
+) -> Any: ...
+def extremum(name: str, array: Any, site_axes: int) -> tuple[float, list[int]]: ...
+def average(chains: list[list[float]]) -> list[float]: ...
+def update(
+    name: str, arrays: tuple[Any, ...], factors: tuple[Any, ...], site_axes: int, exact: bool
+) -> Any: ...
+def randomise(
+    array: Any,
+    is_gaussian: bool,
+    seed: list[int],
+    whole: list[tuple[int, int]] | None,
+    site_axes: int,
+) -> None: ...
+def combine(arrays: list[Any], rotates: bool, factors: bytes, is_complex: bool) -> None: ...
+def transfer(projects: bool, coarse: Any, fine: Any, basis: list[Any], site_axes: int) -> None: ...
+def orthonormalize(basis: list[Any], blocks: list[int], site_axes: int) -> None: ...
 def add(left: bytes, right: bytes) -> bytes: ...
 def negate(row: bytes) -> bytes: ...
 def from_doubles(doubles: bytes) -> bytes: ...
 def to_doubles(row: bytes) -> bytes: ...
-def read(source: _Source) -> dict[str, Any]: ...
-def measure(source: _Source, gpu: int | None) -> tuple[dict[str, Any], list[str]]: ...
+def header(source: _Source) -> dict[str, Any]: ...
+def read(source: _Source) -> tuple[NDArray[Any], list[str]]: ...
+def write(
+    path: str,
+    array: Any,
+    format: str,
+    axes: str | None,
+    entries: list[tuple[str, str]],
+    logical_name: str,
+) -> None: ...
+def measure_file(source: _Source, gpu: int | None) -> tuple[dict[str, Any], list[str]]: ...
+def measure_array(array: Any, axes: str, gpu: int | None) -> tuple[dict[str, Any], list[str]]: ...

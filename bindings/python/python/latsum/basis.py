@@ -1,22 +1,20 @@
 """What multigrid and deflation do to a basis: a list of arrays, or an array whose first axis counts them.
 
-Each function changes its first argument in place, on the device where that is. So that must be an
-array of NumPy, CuPy or PyTorch with no gaps and with its lattice axes in C's order, and no other
-argument may have a wider dtype.
+Each function changes its first argument in place, as the updates do. The vectors of a basis that is
+changed need one dtype and the same strides.
 
 A coarse array has the lattice's axes, each divided by the size of a block, and then one axis that
 has a number for each vector.
 """
 
-import operator
 from collections.abc import Iterable, Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from . import _native
-from ._arrays import Array, Fields
-from ._lists import as_array, check_exact
+from ._libraries import Array
+from ._lists import as_doubles
 
 __all__ = ["axpy", "orthonormalize", "project", "promote", "rotate"]
 
@@ -30,8 +28,7 @@ def axpy(y: Array, a: ArrayLike, x: Iterable[Array]) -> None:
     array([3., 4.])
     """
     arrays = [y, *x]
-    fields, (reals, is_complex) = Fields(arrays, 0, written=1), _factors(a, (len(arrays) - 1,))
-    fields.run("axpy", fields.operands(fields.line), [is_complex], factors=reals)
+    _native.combine(arrays, False, *_factors(a, (len(arrays) - 1,)))
 
 
 def rotate(basis: Iterable[Array], q: ArrayLike) -> None:
@@ -45,8 +42,7 @@ def rotate(basis: Iterable[Array], q: ArrayLike) -> None:
     arrays = list(basis)
     reals, is_complex = _factors(q, (*np.shape(q)[:1], len(arrays)))
     if arrays:
-        fields = Fields(arrays, 0, written=len(arrays))
-        fields.run("rotate", fields.operands(fields.line), [is_complex], factors=reals)
+        _native.combine(arrays, True, reals, is_complex)
 
 
 def project(coarse: Array, fine: Array, basis: Iterable[Array], *, site_axes: int = 0) -> None:
@@ -57,14 +53,12 @@ def project(coarse: Array, fine: Array, basis: Iterable[Array], *, site_axes: in
     >>> coarse.tolist()
     [[3.0], [4.0]]
     """
-    written = Fields([coarse], 1, written=1, in_order=True)
-    _between("project", written, Fields([fine, *basis], site_axes, in_order=True))
+    _native.transfer(True, coarse, fine, list(basis), site_axes)
 
 
 def promote(fine: Array, coarse: Array, basis: Iterable[Array], *, site_axes: int = 0) -> None:
     """Sets `fine` to the sum of `coarse[X][k] * basis[k]`, where X is each site's block."""
-    written = Fields([fine, *basis], site_axes, written=1, in_order=True)
-    _between("promote", written, Fields([coarse], 1, in_order=True))
+    _native.transfer(False, coarse, fine, list(basis), site_axes)
 
 
 def orthonormalize(basis: Iterable[Array], blocks: Sequence[int], *, site_axes: int = 0) -> None:
@@ -74,28 +68,11 @@ def orthonormalize(basis: Iterable[Array], blocks: Sequence[int], *, site_axes: 
     `ValueError`, after which those before it are done.
     """
     if arrays := list(basis):
-        fields = Fields(arrays, site_axes, written=len(arrays), in_order=True)
-        sizes = fields.check_blocks([operator.index(size) for size in blocks])
-        fields.run("orthonormalize", fields.operands(fields.extents), sizes[::-1])
-
-
-def _between(name: str, written: Fields, other: Fields) -> None:
-    written.check_device_of(other)
-    fine, coarse = (other, written) if name == "project" else (written, other)
-    counts = coarse.lattice_shape
-    pairs = zip(fine.lattice_shape, counts, strict=False)
-    if len(counts) != len(fine.lattice_shape) or any(n and (not m or n % m) for n, m in pairs):
-        raise ValueError(f"a lattice of shape {counts} is no coarsening of {fine.lattice_shape}")
-    written.run(name, coarse.operands(coarse.extents) + fine.operands(fine.extents), [])
+        _native.orthonormalize(arrays, list(blocks), site_axes)
 
 
 def _factors(given: ArrayLike, shape: tuple[int, ...]) -> tuple[bytes, bool]:
-    factors = as_array(given)
+    factors = as_doubles(given)
     if factors.shape != shape:
         raise ValueError(f"the factors need the shape {shape}, but have {factors.shape}")
-    if factors.dtype.kind in "iu":
-        check_exact(factors)
-    is_complex = factors.dtype.kind == "c"
-    dtype = np.complex128 if is_complex else np.float64
-    doubles = _native.in_default_mode(lambda: factors.astype(dtype, casting="safe"))
-    return doubles.tobytes(), is_complex
+    return factors.tobytes(), factors.dtype.kind == "c"

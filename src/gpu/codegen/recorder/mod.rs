@@ -70,6 +70,14 @@ impl<A: Real> LocalContext<Recorded<A>> for Recorder<'_> {
     fn load<T: Real, S: FixedSite<Scalar = Recorded<A>>>(self, place: Place, first: Index) -> S {
         let (load, mut next) = (place.load_function(), place.components::<T, S>(first));
         tape::count(|counts| counts.loads += S::REALS);
+        if place.field.loads_pairs && S::REALS == 2 {
+            let (both, mut parts) =
+                (tape::declare("auto", format_args!("load_both({})", next())), 0..);
+            let mut next = || parts.next().expect("the range has no end");
+            return build(Recorded::constant(0.0), || {
+                Recorded::of(format_args!("{both}.parts[{}]", next()))
+            });
+        }
         build(Recorded::constant(0.0), || Recorded::of(format_args!("{load}({})", next())))
     }
 

@@ -113,6 +113,10 @@ impl Place {
             tape::count(|counts| counts.staged += 1);
             return Box::new(move |k| format!("{name}.reals + {first} + {k}"));
         }
+        if self.field.has_offsets {
+            let site = self.pointer(format_args!("{}", self.first()));
+            return Box::new(move |k| format!("{site} + site.offset({number}, {first} + {k})"));
+        }
         if !self.field.is_packed {
             let (site, stride) =
                 (self.pointer(format_args!("{}", self.first())), self.entry_stride());

@@ -1,0 +1,97 @@
+//! The operations on a basis, for `basis.py`.
+
+use latsum::Error;
+use latsum::internal::Flat;
+use latsum_erased::{Basis, Factors, Failure, Operation};
+use pyo3::exceptions::PyValueError;
+use pyo3::prelude::*;
+
+use crate::arrays::tuple;
+use crate::call::{Call, Fields};
+
+type Arrays<'py> = Vec<Bound<'py, PyAny>>;
+
+fn run(call: &Call<'_>, operation: Basis<'_>) -> PyResult<()> {
+    let outcome = call.try_run(Operation::Basis(operation), Flat::default());
+    call.note_writes()?;
+    outcome.map(drop).map_err(|mut failure| {
+        // An array's last axis is direction 0.
+        if let Failure::Latsum(Error::DependentBasis { block, .. }) = &mut failure {
+            block.reverse();
+        }
+        call.raised(failure)
+    })
+}
+
+/// A rotation of all the arrays, or else an axpy into the first. `factors` are the bytes of doubles.
+#[pyfunction]
+pub(crate) fn combine(
+    arrays: Arrays<'_>,
+    rotates: bool,
+    factors: &[u8],
+    is_complex: bool,
+) -> PyResult<()> {
+    let (len, written) = (arrays.len(), if rotates { arrays.len() } else { 1 });
+    let mut call = Call::of(arrays, written)?;
+    let fields = Fields::all(&mut call, 0)?;
+    call.unify(written..len, true)?;
+    let arrays = fields.in_any_order(&mut call)?;
+    let reals: Vec<_> =
+        factors.as_chunks().0.iter().map(|&bytes| f64::from_ne_bytes(bytes)).collect();
+    let factors = Factors { reals: &reals, is_complex };
+    match rotates {
+        true => run(&call, Basis::Rotate { basis: &arrays, q: factors }),
+        false => run(&call, Basis::Axpy { y: &arrays[0], a: factors, x: &arrays[1..] }),
+    }
+}
+
+/// A projection into `coarse`, or else a promotion into `fine`.
+#[pyfunction]
+pub(crate) fn transfer<'py>(
+    projects: bool,
+    coarse: Bound<'py, PyAny>,
+    fine: Bound<'py, PyAny>,
+    basis: Arrays<'py>,
+    site_axes: isize,
+) -> PyResult<()> {
+    let (len, mut arrays) = (basis.len() + 1, basis);
+    let (first_fine, of_coarse) = if projects { (1, 0) } else { (0, len) };
+    arrays.insert(0, fine);
+    arrays.insert(of_coarse, coarse);
+    let mut call = Call::of(arrays, 1)?;
+    let fine = Fields::new(&mut call, first_fine..first_fine + len, site_axes)?;
+    let coarse = Fields::new(&mut call, of_coarse..of_coarse + 1, 1)?;
+    let divides = |(&len, &count): (&usize, &usize)| len.is_multiple_of(count);
+    if fine.lattice().len() != coarse.lattice().len()
+        || !fine.lattice().iter().zip(coarse.lattice()).all(divides)
+    {
+        let (coarse, fine) = (tuple(coarse.lattice()), tuple(fine.lattice()));
+        return Err(PyValueError::new_err(format!(
+            "a lattice of shape {coarse} is no coarsening of {fine}"
+        )));
+    }
+    call.unify(first_fine + 1..first_fine + len, true)?;
+    let (coarse, all) = (&coarse.axis_by_axis(&mut call)?[0], fine.axis_by_axis(&mut call)?);
+    let (fine, basis) = (&all[0], &all[1..]);
+    run(
+        &call,
+        if projects {
+            Basis::Project { coarse, fine, basis }
+        } else {
+            Basis::Promote { fine, coarse, basis }
+        },
+    )
+}
+
+#[pyfunction]
+pub(crate) fn orthonormalize(
+    basis: Arrays<'_>,
+    blocks: Vec<isize>,
+    site_axes: isize,
+) -> PyResult<()> {
+    let written = basis.len();
+    let mut call = Call::of(basis, written)?;
+    let fields = Fields::all(&mut call, site_axes)?;
+    let (blocks, basis) = (&fields.blocks(&blocks)?, &fields.axis_by_axis(&mut call)?);
+    run(&call, Basis::Orthonormalize { basis, blocks })
+}

@@ -1,0 +1,91 @@
+//! The operations that set an array in place.
+
+use std::ops::Range;
+
+use latsum::internal::Flat;
+use latsum::{Complex64, Geometry, Seed, Shape};
+use latsum_erased::{Factor, Operation};
+use pyo3::prelude::*;
+use pyo3::types::{PyComplex, PyFloat, PyTuple};
+use smallvec::SmallVec;
+
+use crate::arrays::{Order, Role};
+use crate::call::{Call, Fields};
+use crate::package::ask;
+use crate::results::Kind;
+
+fn factor(given: Bound<'_, PyAny>) -> PyResult<Factor<'static>> {
+    let is_plain = given.is_instance_of::<PyFloat>() || given.is_instance_of::<PyComplex>();
+    let number = if is_plain { given } else { ask(given.py(), "factor", (&given,))? };
+    Ok(match number.cast::<PyComplex>() {
+        Ok(z) => {
+            Factor { is_complex: true, value: Complex64::new(z.real(), z.imag()), deferred: None }
+        }
+        Err(_) => Factor { value: number.extract::<f64>()?.into(), ..Factor::ONE },
+    })
+}
+
+/// The arrays that are set come first. It gives a norm, if the update has one.
+#[pyfunction]
+pub(crate) fn update<'py>(
+    name: &str,
+    arrays: &Bound<'py, PyTuple>,
+    factors: &Bound<'py, PyTuple>,
+    site_axes: isize,
+    exact: bool,
+) -> PyResult<Option<Bound<'py, PyAny>>> {
+    let factors: SmallVec<[_; 2]> = factors.iter().map(factor).collect::<PyResult<_>>()?;
+    let mut call = Call::of(arrays, if name == "cg_update" { 2 } else { 1 })?;
+    let fields = Fields::all(&mut call, site_axes)?;
+    let mut arrays = fields.in_any_order(&mut call)?;
+    let names: &[_] = match name {
+        "cg_update" => &["x", "r", "p", "q"],
+        "assign_axpby_norm2" => &["z", "x", "y"],
+        _ => &["y", "x"],
+    };
+    arrays.iter_mut().zip(names).for_each(|(array, &name)| array.name = name.into());
+    let (a, b) = (factors.first().copied(), factors.get(1).copied().unwrap_or(Factor::ONE));
+    let (operation, has_norm) = match (name, &arrays[..], a) {
+        ("assign", [y, x], _) => (Operation::Assign { y, x }, false),
+        ("scale", [y], Some(a)) => (Operation::Scale { y, a }, false),
+        ("axpby", [y, x], Some(a)) => (Operation::Axpby { y, a, x, b }, false),
+        ("axpby_norm2", [y, x], Some(a)) => (Operation::AxpbyNorm2 { z: y, a, x, b, y }, true),
+        ("assign_axpby_norm2", [z, x, y], Some(a)) => {
+            (Operation::AxpbyNorm2 { z, a, x, b, y }, true)
+        }
+        ("axpy_vnorm2", [y, x], Some(a)) => (Operation::AxpyVnorm2 { y, a, x }, true),
+        ("cg_update", [x, r, p, q], Some(alpha)) => {
+            (Operation::CgUpdate { alpha, x, p, r, q }, true)
+        }
+        _ => unreachable!("the package makes no call {name} of {} arrays", arrays.len()),
+    };
+    let sums = call.run(operation, Flat::new(exact))?;
+    call.note_writes()?;
+    let kind = Kind { is_complex: false, is_exact: exact, is_product: false };
+    has_norm.then(|| kind.all(call.py, &[], &sums)).transpose()
+}
+
+/// `seed` is followed by its stream and its draw. If the array is only a box, each axis of the lattice has its
+/// whole length and the box's first index.
+#[pyfunction]
+pub(crate) fn randomise(
+    array: Bound<'_, PyAny>,
+    is_gaussian: bool,
+    seed: [u64; 3],
+    whole: Option<Vec<[usize; 2]>>,
+    site_axes: isize,
+) -> PyResult<()> {
+    let mut call = Call::of([array], 1)?;
+    let fields = Fields::all(&mut call, site_axes)?;
+    let roles = fields.roles(if whole.is_some() { Role::Alone } else { Role::Free });
+    let (_, mut arrays) = fields.laid_out(&mut call, Order::OfC, &roles)?;
+    if let Some(whole) = whole {
+        let range = |(&[_, first], len): (&[usize; 2], &usize)| first..first + len;
+        let ranges: Vec<Range<_>> = whole.iter().zip(fields.lattice()).rev().map(range).collect();
+        let lattice = Geometry::new(whole.iter().rev().map(|axis| axis[0]).collect::<Vec<_>>());
+        arrays[0].shape =
+            Shape::from(lattice.map_err(|error| call.raised(error))?).with_box(ranges);
+    }
+    let seed = Seed::new(seed[0]).with_stream(seed[1]).with_draw(seed[2]);
+    call.run(Operation::Randomise { y: &arrays[0], seed, is_gaussian }, Flat::default()).map(drop)
+}
