@@ -1,5 +1,6 @@
 //! Results along axes, in blocks, and in bins that an index names.
 
+use latsum::internal::{Flat, InBins};
 use latsum::{
     Backend, Complex, Coordinates, ExactSum, Field, Geometry, Lanes, Lattice, Neighbours, Order,
     Parity, Partition, Shape, Site, Spinor, site_fn,
@@ -149,6 +150,35 @@ pub(crate) fn a_bin_is_rounded_once(backend: &impl Backend) {
         .unwrap();
     let sums = x.sum_by(&Partition::axes([1])).unwrap().to_reals().unwrap();
     assert_same_bits(&sums, &rows.map(|row| row.1), &"rows");
+    assert_same_bits(&fetched(backend, QUEUED.sum_by(&x, &Partition::axes([1]))), &sums, &"queued");
+}
+
+const QUEUED: Flat = Flat { is_exact: false, is_queued: true };
+
+fn fetched<B: Backend>(backend: &B, bins: latsum::Result<InBins<B>>) -> Vec<f64> {
+    bins.unwrap().fetch(backend).unwrap().wait().unwrap().rounded().into()
+}
+
+/// More sums are in doubt than one run has accumulators for.
+pub(crate) fn queued_bins_are_mended_with_no_wait(backend: &impl Backend) {
+    let (rows, tiny) = (67_000, 0.5_f64.powi(1000));
+    let shape = shape(&Geometry::new([5, rows]).unwrap(), &Lanes::Count(1), 1);
+    let row = |row: usize| [1e300, 1.0, row as f64 * tiny, -1.0, -1e300];
+    let x = Field::from_fn(backend, shape, |x| vec![row(x[1])[x[0]]]).unwrap();
+    let expected: Vec<_> = (0..rows).map(|k| row(k)[2]).collect();
+    assert_same_bits(
+        &fetched(backend, QUEUED.sum_by(&x, &Partition::axes([1]))),
+        &expected,
+        &"rows",
+    );
+
+    let integers = |last: u64| line(backend, &[1, 1, 1, 1, last].map(f64::from_bits));
+    let sums = |last| QUEUED.indexed_sum(&line(backend, &row(1)), &integers(last), 2);
+    assert_eq!(fetched(backend, sums(1)), [0.0, tiny]);
+    match backend.name() {
+        "cpu" => assert_error(sums(2), "names none of the 2 bins"),
+        _ => assert!(fetched(backend, sums(2)).iter().all(|sum| sum.is_nan())),
+    }
 }
 
 pub(crate) fn blocks_cross_lanes(backend: &impl Backend) {

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use latsum::internal::Steps;
 use latsum::{
     Complex, ExactSum, Field, FixedSite, Geometry, Lanes, Lattice, LatticeMut, Neighbours, Order,
     Parity, Real, Shape, Site, View, exact_block_inner_product, site_fn, site_struct,
@@ -26,13 +27,27 @@ pub(crate) struct Loan {
     /// Those between the sites, and after the last.
     pub(crate) gap: usize,
     pub(crate) tail: usize,
+    /// Any strides, in place of the order.
+    pub(crate) steps: Option<Steps>,
 }
 
 impl Loan {
     pub(crate) fn new(geometry: &Geometry, order: Order, split: &[usize], entries: usize) -> Self {
         let ranges = geometry.extents().iter().map(|&extent| 0..extent).collect();
         let (geometry, split) = (geometry.clone(), split.into());
-        Self { geometry, ranges, order, split, entries, skipped: 0, gap: 0, tail: 0 }
+        Self { geometry, ranges, order, split, entries, skipped: 0, gap: 0, tail: 0, steps: None }
+    }
+
+    /// The entries of a site start at these offsets. All is counted in reals.
+    pub(crate) fn strided(extents: &[usize], sites: &[isize], entries: &[isize]) -> Self {
+        let (geometry, steps) = (
+            Geometry::new(extents).unwrap(),
+            Steps { sites: sites.into(), entries: Some(entries.into()) },
+        );
+        Self {
+            steps: Some(steps),
+            ..Self::new(&geometry, Order::SiteMajor, &vec![1; extents.len()], entries.len())
+        }
     }
 
     fn shape(&self) -> Shape {
@@ -42,6 +57,7 @@ impl Loan {
 
     fn shape_of<E: FixedSite>(&self) -> Shape {
         let (shape, real) = (self.shape(), size_of::<E::Scalar>());
+        let shape = self.steps.clone().into_iter().fold(shape, Shape::with_steps);
         let stride = (self.entries * E::REALS + self.gap) * real;
         if self.gap > 0 { shape.with_site_stride(stride) } else { shape }
             .with_tail(self.tail * real)
@@ -60,6 +76,9 @@ impl Loan {
 
     /// The caller's memory, by the definition of each order.
     fn memory<T: Real>(&self, Plain { sites }: &Plain, parts: usize) -> Vec<T> {
+        if let Some(steps) = &self.steps {
+            return self.strided_memory(steps, sites, parts);
+        }
         let (entries, lanes) = (self.entries, self.split.iter().product::<usize>());
         let width = if self.order == Order::Grid { 2 } else { parts };
         let len = sites.len() * (entries * width + self.gap) - self.gap;
@@ -84,6 +103,24 @@ impl Loan {
             }
         }
         memory
+    }
+
+    fn strided_memory<T: Real>(
+        &self,
+        steps: &Steps,
+        sites: &[(Vec<usize>, Vec<f64>)],
+        parts: usize,
+    ) -> Vec<T> {
+        let mut places = std::collections::BTreeMap::new();
+        for (x, reals) in sites {
+            let site: isize = x.iter().zip(&steps.sites).map(|(&x, step)| x as isize * step).sum();
+            let entries = steps.entries.as_deref().unwrap().iter();
+            places.extend(entries.flat_map(|entry| (site + entry..).take(parts)).zip(reals));
+        }
+        let (lowest, highest) =
+            (*places.keys().next().unwrap(), *places.keys().next_back().unwrap());
+        let real = |place| T::from_f64(places.get(&place).map_or(7.0, |&&real| real));
+        (lowest - self.skipped as isize..=highest).map(real).collect()
     }
 
     fn outer_and_lane(&self, x: &[usize]) -> (usize, usize) {
@@ -216,6 +253,29 @@ pub(crate) fn strides_tails_and_halves_give_the_bits_of_the_oracle<B: Lender>(ba
         &Loan { gap: 1, ..Loan::new(&domain_wall, Order::OddThenEven, &[1; 5], 2) },
         &[4],
     );
+}
+
+pub(crate) fn any_strides_give_the_bits_of_the_oracle<B: Lender>(backend: &B) {
+    // Half of each row, backwards along the slower axis.
+    compare::<f32, B>(backend, &Loan::strided(&[1100, 5], &[1, -2200], &[0]), &[1]);
+    // Fortran's order, with two axes in a site.
+    let entries = [0, 2, 4, 1, 3, 5].map(|entry| 120 * entry);
+    compare::<Complex<f64>, B>(backend, &Loan::strided(&[5, 3, 4], &[24, 8, 2], &entries), &[0]);
+    // Every other site of some that are too large for registers.
+    let entries: Vec<_> = (0..20).map(|entry| 2 * entry).collect();
+    compare::<Complex<f64>, B>(backend, &Loan::strided(&[9, 4], &[80, 800], &entries), &[]);
+}
+
+/// C aligns a `double _Complex` only to a `double`.
+pub(crate) fn vdot_takes_complex_numbers_that_are_aligned_to_a_real<B: Lender>(backend: &B) {
+    for order in [Order::SiteMajor, Order::ComponentMajor] {
+        let loan = Loan { skipped: 1, ..Loan::new(&lattice(), order, &[1; 4], 3) };
+        let x = loan.sites::<f64>(2, 0.1);
+        let mut lent = backend.array::<f64>(&loan.memory(&x, 2)).unwrap();
+        let view = backend.lend::<Vec<Complex<f64>>>(&mut lent, 1, loan.shape(), order).unwrap();
+        let Complex { re, im } = view.exact_vdot(&view).unwrap();
+        assert_exact([&re, &im], &vdot(&x.reals(), &x.reals(), true));
+    }
 }
 
 pub(crate) fn evens_and_odds_are_one_field_with_right_coordinates<B: Lender>(backend: &B) {

@@ -47,6 +47,7 @@ macro_rules! instantiate {
                 norms_and_products_in_bins_follow_the_chains,
                 many_short_and_few_long_groups_are_exact,
                 a_bin_is_rounded_once,
+                queued_bins_are_mended_with_no_wait,
                 blocks_cross_lanes,
                 views_and_boxes_have_bins_too,
                 indexed_sums_are_exact,
@@ -57,6 +58,8 @@ macro_rules! instantiate {
             borrowed: [
                 each_order_gives_the_bits_of_the_oracle,
                 strides_tails_and_halves_give_the_bits_of_the_oracle,
+                any_strides_give_the_bits_of_the_oracle,
+                vdot_takes_complex_numbers_that_are_aligned_to_a_real,
                 evens_and_odds_are_one_field_with_right_coordinates,
                 strides_and_tails_that_cannot_be_are_errors,
                 a_view_meets_fields_of_other_layouts,

@@ -29,7 +29,7 @@ def _moved(array: Any, axes: tuple[int, ...]) -> Any:
 def noise(dtype: str, seed: int, shape: tuple[int, ...] = SHAPE) -> NDArray[Any]:
     random = np.random.default_rng(seed)
     re, im = random.normal(size=(2, *shape)) * 10.0 ** random.integers(-12, 12, (2, *shape))
-    return (re + 1j * im if "complex" in dtype else re).astype(dtype)
+    return np.array(re + 1j * im if "complex" in dtype else re, dtype)
 
 
 def all_results(a: Any, b: Any, site_axes: int) -> list[latsum.ExactSum]:

@@ -1,47 +1,15 @@
 """Results along axes, in blocks and in bins, and the operations on a basis."""
 
-import math
 from collections.abc import Callable
-from itertools import combinations
 from typing import Any
 
 import numpy as np
 import pytest
 
 import latsum
-from arrays import ARRANGEMENTS, DTYPES, SHAPE, noise
+from arrays import SHAPE, noise
 from latsum import basis
-
-
-def fsum(a: Any, axis: tuple[int, ...]) -> Any:
-    if a.dtype.kind == "c":
-        return fsum(a.real, axis) + 1j * fsum(a.imag, axis)
-    rows = np.moveaxis(a, axis, range(-len(axis), 0))
-    return np.apply_along_axis(math.fsum, -1, rows.reshape(*rows.shape[: a.ndim - len(axis)], -1))
-
-
-@pytest.mark.parametrize("dtype", DTYPES)
-def test_any_axes_in_any_memory_have_the_bits_of_fsum(dtype: str) -> None:
-    a = noise(dtype, 1)
-    for axis in (axes for count in range(4) for axes in combinations(range(3), count)):
-        expected = fsum(a, axis)
-        for name, arrange in ARRANGEMENTS.items():
-            held = arrange(a, np.ascontiguousarray)
-            assert np.array_equal(latsum.sum(held, axis, site_axes=2), expected), name
-            assert np.array_equal(latsum.sum(held, axis=axis), expected), name
-            assert np.array_equal(latsum.sum(held, axis, exact=True).round(), expected), name
-    assert np.array_equal(latsum.sum(a, -1), fsum(a, (4,)))
-    assert np.array_equal(latsum.sum(a, -1, site_axes=2), fsum(a, (2,)))
-
-
-@pytest.mark.parametrize("dtype", ["float32", "complex128"])
-def test_norms_and_products_in_bins_are_those_of_the_parts(dtype: str) -> None:
-    a, b = noise(dtype, 1), noise(dtype, 2)
-    assert latsum.norm2(a, (0, 2), site_axes=2)[3] == latsum.norm2(a[:, 3], site_axes=2)
-    products = latsum.inner_product(a, b, blocks=(3, 2, 5), site_axes=2)
-    assert products.shape == (2, 2, 1)
-    assert products[1, 0, 0] == latsum.inner_product(a[3:, :2], b[3:, :2], site_axes=2)
-    assert np.array_equal(latsum.sum(a, blocks=(1, 4, 1), site_axes=2)[:, 0], fsum(a, (1,)))
+from reference import fsum
 
 
 def test_empty_arrays_and_single_numbers_are_as_in_numpy() -> None:
@@ -107,7 +75,7 @@ def read_only() -> Any:
     [
         (lambda: latsum.sum(np.ones((2, 3)), 2), ValueError, "no axis 2"),
         (lambda: latsum.sum(np.ones((2, 3)), (0, -2)), ValueError, "twice"),
-        (lambda: latsum.sum(np.ones((2,) * 7), (0, 2, 4, 6)), ValueError, "alternate 7 times"),
+        (lambda: latsum.sum(np.ones(2), 0.0), TypeError, "float"),
         (lambda: latsum.sum(np.ones((2, 6)), blocks=(1, 4)), ValueError, r"\[1, 2, 3, 6\]"),
         (lambda: latsum.sum(np.ones(2), 0, blocks=[1]), ValueError, "not both"),
         (lambda: latsum.indexed_sum([1.0], [0.0], 1), TypeError, "integers, not float64"),
@@ -117,8 +85,6 @@ def read_only() -> Any:
         (lambda: latsum.indexed_sum([1.0], [0], 1 << 50), MemoryError, "do not fit"),
         (lambda: basis.axpy([1.0], [1.0], [[1.0]]), TypeError, "no list"),
         (lambda: basis.axpy(read_only(), [1.0], [np.ones(2)]), ValueError, "read-only"),
-        (lambda: basis.axpy(np.ones(4)[::2], [1.0], [np.ones(2)]), TypeError, "without gaps"),
-        (lambda: basis.axpy(np.ones(2, "f"), [1.0], [np.ones(2)]), TypeError, "of float64"),
         (lambda: basis.axpy(np.ones(2), [1j], [np.ones(2)]), ValueError, "complex factor"),
         (lambda: basis.rotate([np.ones(2)] * 2, np.eye(2)), ValueError, "overlaps"),
         (lambda: basis.rotate(np.ones((2, 2)), np.eye(3)), ValueError, "need the shape"),

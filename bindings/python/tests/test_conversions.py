@@ -39,11 +39,19 @@ def test_no_mask_is_dropped(given: Any) -> None:
 
 def test_no_integer_is_rounded() -> None:
     odd = 2**53 + 1
-    for given in [odd, 0.5], [[np.int64(odd)], [1j]], [np.array([odd], np.uint64), np.ones(1)]:
+    for given in (
+        [odd],
+        np.array([odd]),
+        [odd, 0.5],
+        [[np.int64(odd)], [1j]],
+        [np.array([odd], np.uint64), np.ones(1)],
+    ):
         for function in latsum.sum, latsum.ExactSum:
             with pytest.raises(ValueError, match=f"{odd} is not exact"):
                 function(given)
-    assert latsum.sum([2**60, 1, -(2.0**60)]) == 1
+    assert latsum.sum([2**60, 1, -(2.0**60)]) == latsum.sum([2**60, 1, -(2**60)]) == 1
+    with pytest.raises(ValueError, match=f"{2**63 - 1} is not exact"):
+        latsum.sum(np.array([2**63 - 1]))
 
 
 class Exported:
@@ -85,10 +93,11 @@ def test_dlpack_gives_a_result_or_a_type_error() -> None:
     assert latsum.inner_product(Exported(read_only[:, ::2]), Exported(np.ones((3, 2), "F"))) == 30
     assert latsum.sum(BeforeVersions(np.arange(4.0))) == 6
     assert latsum.sum(Exported(np.empty(0))) == 0
+    assert latsum.sum(Exported(np.arange(4, dtype="int8")[::-1])) == 6
+    assert latsum.sum(Bfloat16(np.array([0x3F80, 1, 0xBF80], "uint16"))) == 2.0**-133
     for given, cause in [
         (BeforeVersions(read_only), "readonly"),
         (Sharded(read_only), "unsharded"),
-        (Bfloat16(np.ones(2, np.float16)), "latsum takes float32"),
     ]:
         with pytest.raises(TypeError, match=cause):
             latsum.sum(given)

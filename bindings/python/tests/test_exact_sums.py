@@ -2,13 +2,14 @@
 
 import doctest
 import pickle
+import sys
 
 import numpy as np
 import pytest
 
 import latsum
 from arrays import DTYPES, noise
-from latsum import ExactSum, _exact, _reductions
+from latsum import ExactSum
 
 
 @pytest.mark.parametrize("dtype", DTYPES)
@@ -36,6 +37,26 @@ def test_sums_broadcast_and_become_complex() -> None:
     assert (total - ExactSum([[1], [2]])).round().tolist() == [[0, 2j - 1], [-1, 2j - 2]]
 
 
+def test_sums_are_indexed_as_arrays_are() -> None:
+    values = np.arange(6.0).reshape(2, 3) * (1 + 1j)
+    sums = ExactSum(values) + 1e300
+    for index in 1, (0, -1), (..., slice(None, None, -2)), values.real > 2, (None, [1, 1]):
+        assert np.array_equal((sums[index] - 1e300).round(), values[index])
+    assert (len(sums), list(sums)) == (2, [sums[0], sums[1]])
+    with pytest.raises(IndexError):
+        sums[2]
+    with pytest.raises(TypeError, match="no length"):
+        list(ExactSum(1))
+
+
+def test_unequal_sums_print_differently() -> None:
+    large, hidden = ExactSum(np.ones(2000)), np.zeros(2000)
+    hidden[1000] = 1e-300
+    sums = [ExactSum(1), ExactSum(1) + 1e-300, ExactSum(1 + 0j), large, large + hidden]
+    assert len({repr(each) for each in sums}) == len(sums)
+    assert repr(ExactSum(0.5) + 0.5) == repr(ExactSum(1))
+
+
 def test_what_cannot_be_added_exactly_is_refused() -> None:
     with pytest.raises(ValueError, match=r"\(3,\).*\(2,\)"):
         ExactSum([1, 2, 3]) + ExactSum([1, 2])
@@ -55,7 +76,7 @@ def test_stored_pickles_stay_readable() -> None:
 
 def test_the_examples_in_the_docstrings_hold() -> None:
     runner = doctest.DocTestRunner()
-    for module in latsum, _exact, _reductions:
+    for module in [each for name, each in sys.modules.items() if name.split(".")[0] == "latsum"]:
         for example in doctest.DocTestFinder().find(module, module=False, globs=vars(module)):
             runner.run(example)
-    assert (runner.failures, runner.tries >= 7) == (0, True)
+    assert (runner.failures, runner.tries >= 30) == (0, True)

@@ -10,6 +10,7 @@ import pytest
 
 import latsum
 from arrays import DTYPES, noise
+from reference import assert_same
 
 
 def twisted_links() -> Any:
@@ -18,6 +19,11 @@ def twisted_links() -> Any:
     phases = np.array([1, 1j, -1, -1j])
     links[..., 1, 0, 0], links[..., 1, 1, 1] = phases, phases.conj()
     return links
+
+
+def random_links() -> Any:
+    unitary = np.linalg.qr(latsum.gaussian((2, 4, 3, 5, 4, 3, 3), 1, dtype=complex))[0]
+    return unitary / np.linalg.det(unitary)[..., None, None] ** (1 / 3)
 
 
 def write_nersc(path: Path, links: Any, *entries: str) -> None:
@@ -69,6 +75,72 @@ def test_links_in_an_array_need_their_axes(tmp_path: Path) -> None:
     assert np.array_equal(latsum.read(path, axes="t,x,y,z,txyz"), links)
 
 
+@pytest.mark.parametrize("format", ["nersc", "ildg", "npy"])
+@pytest.mark.parametrize("dtype", ["complex64", "complex128"])
+def test_links_in_any_order_are_written_and_measured(
+    tmp_path: Path, format: Any, dtype: str
+) -> None:
+    path, links = tmp_path / "conf", random_links().astype(dtype)
+    for axes, array in [
+        ("t,z,y,x,xyzt", links),
+        ("t,x,y,z,txyz", np.roll(links, 1, 4).transpose(0, 3, 2, 1, 4, 5, 6)),
+        ("xyzt,x,y,z,t", links.transpose(4, 3, 2, 1, 0, 5, 6).copy()),
+    ]:
+        latsum.write(path, array, format=format, axes=axes)
+        assert_same(latsum.read(path), links)
+        of_file = latsum.measure(path, axes="t,z,y,x,xyzt")
+        assert latsum.measure(array, axes=axes) == of_file | {
+            "file": "",
+            "format": "array",
+            "checksum": "absent",
+        }
+
+
+def test_a_header_has_what_was_written(tmp_path: Path) -> None:
+    entries = {"sequence_number": 250, "NOTE": "β = 6"}
+    latsum.write(
+        tmp_path / "conf", twisted_links(), format="nersc", axes="t,z,y,x,xyzt", entries=entries
+    )
+    found = latsum.header(tmp_path / "conf")
+    assert found.keys() == latsum.Header.__annotations__.keys()
+    assert (found["dims"], found["shape"], found["dtype"]) == (
+        [4, 4, 4, 2],
+        (2, 4, 4, 4, 4, 3, 3),
+        "complex128",
+    )
+    assert found["entries"].items() >= {
+        ("SEQUENCE_NUMBER", "250"),
+        ("NOTE", "β = 6"),
+        ("PLAQUETTE", repr(8 / 9)),
+    }
+
+
+@pytest.mark.parametrize(
+    ("changes", "kind", "cause"),
+    [
+        ({"format": "hdf5"}, ValueError, "not 'hdf5'"),
+        ({"axes": None}, ValueError, "name the axes"),
+        ({"axes": "t,z,y,x"}, ValueError, "an axis of directions"),
+        ({"axes": "xyzt,t,z,y,x"}, ValueError, "2 directions"),
+        ({"array": twisted_links().real}, TypeError, "complex, and not float64"),
+        ({"array": np.ones(3, int), "format": "npy", "axes": None}, TypeError, "not int64"),
+        ({"array": twisted_links()[..., :2]}, ValueError, "two axes of 3"),
+        ({"array": twisted_links() * np.nan}, latsum.LatsumError, "finite"),
+        ({"entries": {"NOTE": "two\nlines"}}, ValueError, "NOTE"),
+        ({"format": "ildg", "entries": {"NOTE": 1}}, ValueError, "no place for entries"),
+        ({"logical_name": "lfn://conf"}, ValueError, "no place for a logical name"),
+    ],
+)
+def test_a_write_that_is_refused_keeps_the_old_file(
+    tmp_path: Path, changes: Any, kind: type[Exception], cause: str
+) -> None:
+    (tmp_path / "conf").write_text("old")
+    usual = {"array": twisted_links(), "format": "nersc", "axes": "t,z,y,x,xyzt"}
+    with pytest.raises(kind, match=cause):
+        latsum.write(tmp_path / "conf", **usual | changes)
+    assert [each.read_text() for each in tmp_path.iterdir()] == ["old"]
+
+
 @pytest.mark.parametrize(("factor", "doubt"), [(0, "not unitary"), (-1, "determinant is not 1")])
 def test_links_outside_su3_draw_a_warning(tmp_path: Path, factor: int, doubt: str) -> None:
     links = twisted_links()
@@ -77,6 +149,8 @@ def test_links_outside_su3_draw_a_warning(tmp_path: Path, factor: int, doubt: st
     with pytest.warns(UserWarning, match=rf"u\.npy has links .*{doubt}") as caught:
         latsum.measure(tmp_path / "u.npy", axes="t,z,y,x,xyzt")
     assert caught[0].filename == __file__
+    with pytest.warns(UserWarning, match=f"the array has links .*{doubt}"):
+        latsum.measure(links, axes="t,z,y,x,xyzt")
 
 
 def test_other_files_are_errors_that_name_them(tmp_path: Path) -> None:

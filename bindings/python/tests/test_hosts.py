@@ -6,12 +6,18 @@ import sys
 from pathlib import Path
 from textwrap import dedent
 
+import numpy as np
 import pytest
+
+import latsum
 
 PRELUDE = """
 import ctypes, os, resource, signal, sys, threading
 import numpy as np
 import latsum
+
+def peak():
+    return int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0]) << 10
 
 def limit(room):
     used = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
@@ -89,6 +95,45 @@ def test_results_that_do_not_fit_are_memory_errors() -> None:
     """)
 
 
+def test_strided_arrays_are_not_copied() -> None:
+    run("""
+        whole = np.ones((64, 32, 32, 16, 4, 3), "F")
+        before = peak()
+        for a in whole[:, ::2], whole[..., ::-1, :2], whole.T.swapaxes(0, 5), whole.real:
+            for site_axes in 0, 2:
+                assert latsum.norm2(a, site_axes=site_axes) == a.size
+                assert latsum.sum(a, (0, 1, 2), site_axes=site_axes).real.sum() == a.size
+            latsum.scale(a, 1)
+        assert peak() - before < whole.nbytes / 5
+    """)
+
+
+def test_a_file_is_read_in_little_more_than_its_size(tmp_path: Path) -> None:
+    links = np.broadcast_to(np.eye(3, dtype=complex), (16, 32, 32, 32, 4, 3, 3))
+    latsum.write(tmp_path / "conf", links, format="nersc", axes="t,z,y,x,xyzt")
+    run("assert latsum.read(sys.argv[1]).nbytes * 1.25 + (100 << 20) > peak()", tmp_path / "conf")
+
+
+def test_nvrtc_is_found_in_its_wheel(tmp_path: Path) -> None:
+    name, record = "libnvrtc.so.99", tmp_path / "nvidia_cuda_nvrtc-99.dist-info"
+    record.mkdir()
+    (record / "METADATA").write_text("Name: nvidia-cuda-nvrtc\nVersion: 99\n")
+    (record / "RECORD").write_text(f"{name},,\n")
+    subprocess.check_call(
+        ["cc", "-shared", f"-Wl,-soname,{name}", "-xc", "/dev/null", "-o", tmp_path / name]
+    )
+    run(
+        """
+        sys.path.insert(0, sys.argv[1])
+        try:
+            latsum.measure("missing", gpu=1000)
+        except latsum.LatsumError:
+            ctypes.CDLL("libnvrtc.so.99")
+        """,
+        tmp_path,
+    )
+
+
 def test_a_fork_works_while_other_threads_reduce() -> None:
     run("""
         ones, is_over = np.ones(1 << 19), threading.Event()
@@ -108,21 +153,16 @@ def test_a_fork_works_while_other_threads_reduce() -> None:
     """)
 
 
-def test_ctrl_c_ends_a_block_product_that_would_take_an_hour() -> None:
+def test_ctrl_c_ends_a_block_product_that_would_take_minutes() -> None:
     run("""
-        fields = [np.ones(1 << 16, complex)] * 10_000
+        fields = [np.ones(1 << 18, complex)] * 5000
         signal.signal(signal.SIGINT, signal.default_int_handler)
-        reduce = latsum._native.reduce
-        def interrupted(*arguments):
-            threading.Timer(0.01, os.kill, (os.getpid(), signal.SIGINT)).start()
-            latsum._native.reduce = reduce
-            return reduce(*arguments)
-        latsum._native.reduce = interrupted
         try:
+            threading.Timer(0.5, os.kill, (os.getpid(), signal.SIGINT)).start()
             latsum.block_inner_product(fields, fields)
             sys.exit("it has finished")
         except KeyboardInterrupt:
-            assert latsum.sum(fields[0]) == 1 << 16
+            assert latsum.sum(fields[0]) == 1 << 18
     """)
 
 

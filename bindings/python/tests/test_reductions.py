@@ -2,10 +2,9 @@
 
 import math
 import multiprocessing
+import re
 import sys
 import threading
-import tracemalloc
-from fractions import Fraction
 from typing import Any
 
 import numpy as np
@@ -15,23 +14,7 @@ from hypothesis.extra import numpy as strategies
 
 import latsum
 from arrays import ARRANGEMENTS, DTYPES, all_results, noise
-
-
-def fsum(values: Any) -> complex:
-    return complex(math.fsum(values.real.flat), math.fsum(values.imag.flat))
-
-
-def site_product(a: Any, b: Any) -> complex:
-    """The four chains of the contract."""
-
-    def chain(left: Any, right: Any) -> float:
-        total = 0.0
-        for x, y in zip(left.ravel().tolist(), right.ravel().tolist(), strict=True):
-            total = float(Fraction(x) * Fraction(y) + Fraction(total))
-        return total
-
-    re = chain(a.real, b.real) + chain(a.imag, b.imag)
-    return complex(re, chain(a.real, b.imag) - chain(a.imag, b.real))
+from reference import fsum
 
 
 @settings(max_examples=1000, deadline=None, derandomize=True, database=None)
@@ -60,41 +43,15 @@ def test_sum_goes_on_where_fsum_gives_up() -> None:
     assert math.isnan(latsum.sum([math.inf, -math.inf]))
 
 
-@pytest.mark.parametrize("dtype", DTYPES)
-def test_results_follow_their_definitions(dtype: str) -> None:
-    a, b = noise(dtype, 1, (3, 4, 2, 3)), noise(dtype, 2, (3, 4, 2, 3))
-    sums, slices = latsum.sum(a, site_axes=2), latsum.slice_sum(a, -1, site_axes=2)
-    assert (sums.shape, slices.shape) == ((2, 3), (4, 2, 3))
-    assert sums.dtype == slices.dtype == np.result_type(dtype, float)
-    for component in np.ndindex(2, 3):
-        assert sums[component] == fsum(a[(..., *component)])
-        assert [s[component] for s in slices] == [fsum(s) for s in a[(..., *component)].T]
-
-    def product(x: Any, y: Any) -> complex:
-        return fsum(np.array([site_product(x[site], y[site]) for site in np.ndindex(3, 4)]))
-
-    assert latsum.norm2(a, site_axes=2) == product(a, a)
-    assert latsum.inner_product(a, b, site_axes=2) == product(a, b)
-    assert type(latsum.inner_product(a, b)) is (complex if "complex" in dtype else float)
-    block = latsum.block_inner_product([a, b], np.stack([b, a, b]), site_axes=2)
-    assert block.tolist() == [[product(x, y) for y in (b, a, b)] for x in (a, b)]
-
-
-@pytest.mark.parametrize("left", DTYPES)
-@pytest.mark.parametrize("right", DTYPES)
-def test_vdot_is_the_true_sum_in_any_order(left: str, right: str) -> None:
-    def dot(x: Any, y: Any) -> Fraction:
-        pairs = zip(x.ravel().tolist(), y.ravel().tolist(), strict=True)
-        return sum((Fraction(p) * Fraction(q) for p, q in pairs), Fraction())
-
-    a, b = noise(left, 1), noise(right, 2)
-    re, im = dot(a.real, b.real) + dot(a.imag, b.imag), dot(a.real, b.imag) - dot(a.imag, b.real)
-    found = latsum.vdot(a, b)
-    assert found == complex(re, im)
-    assert type(found) is (complex if "complex" in left + right else float)
-    assert latsum.vdot(a.swapaxes(3, 4).copy(), b.swapaxes(3, 4).copy()) == found
-    assert latsum.vdot(a.ravel(), b.ravel()) == found
-    assert latsum.vnorm2(a) == float(dot(a.real, a.real) + dot(a.imag, a.imag))
+def test_single_results_are_python_numbers() -> None:
+    for given_, kind in ([1], float), ([True], float), (np.ones(2, "f"), float), ([1j], complex):
+        for result in (
+            latsum.sum(given_),
+            latsum.inner_product(given_, given_),
+            latsum.vdot(given_, given_),
+        ):
+            assert type(result) is kind
+        assert type(latsum.norm2(given_)) is float
 
 
 @pytest.mark.parametrize("dtype", DTYPES)
@@ -120,21 +77,20 @@ class Foreign:
         self.__dlpack__, self.__dlpack_device__ = array.__dlpack__, array.__dlpack_device__
 
 
-@pytest.mark.parametrize("name", ["site-major", "component-major", "lattice permuted", "offset"])
-def test_dense_arrays_are_not_copied(name: str) -> None:
-    array = ARRANGEMENTS[name](np.ones((40, 40, 40, 4, 3)), np.ascontiguousarray)
-    tracemalloc.start()
-    all_results(array, array, 2)
-    _, peak = tracemalloc.get_traced_memory()
-    tracemalloc.stop()
-    assert peak < array.nbytes / 10
-
-
 def test_odd_shapes_and_mixed_dtypes() -> None:
     assert latsum.sum(np.broadcast_to(0.5, (3,) * 9)) == 3**9 / 2
     assert latsum.sum(np.float32(0.5)) == 0.5
     assert latsum.sum(np.ones((2, 3)), site_axes=2).tolist() == [[1.0] * 3] * 2
     assert latsum.inner_product(np.float32([4097.0]), [4097.0j]) == 16785409j
+
+
+def test_more_axes_than_a_lattice_has_are_summed() -> None:
+    a = noise("float64", 1, (3,) * 8)[(slice(2),) * 8]
+    assert latsum.sum(a) == fsum(a)
+    assert np.array_equal(latsum.sum(a, (0, 2, 4, 6)), fsum(a, (0, 2, 4, 6)))
+    assert np.array_equal(latsum.slice_sum(a, 7), fsum(a, range(7)))
+    with pytest.raises(ValueError, match="needs 8 directions .* the limit is 6"):
+        latsum.scale(a, 2)
 
 
 def test_empty_arrays_sum_to_zero() -> None:
@@ -151,16 +107,14 @@ def test_empty_arrays_sum_to_zero() -> None:
     assert latsum.block_inner_product([], []).shape == (0, 0)
 
 
-@pytest.mark.parametrize("dtype", ["int64", "bool", "float16", "longdouble", "object", "U3"])
+@pytest.mark.parametrize("dtype", ["longdouble", "object", "U3", "datetime64[s]"])
 def test_other_dtypes_are_type_errors(dtype: str) -> None:
-    with pytest.raises(TypeError, match=f"not {np.dtype(dtype)}"):
+    with pytest.raises(TypeError, match=re.escape(f"not {np.dtype(dtype)}")):
         latsum.sum(np.zeros(3, dtype))
 
 
 def test_wrong_arguments_name_the_values() -> None:
     ones = np.ones((2, 3))
-    with pytest.raises(TypeError, match="not int32"):
-        latsum.sum(Foreign(ones.astype("int32")))
     with pytest.raises(TypeError, match="masks"):
         latsum.sum(np.ma.masked_greater(ones, 0))
     with pytest.raises(ValueError, match=r"\(2, 3\) and \(3, 2\)"):
