@@ -140,6 +140,10 @@ fn every_order_has_the_bits_of_the_oracle_for_any_site_and_lanes() {
     loans.push(Loan::new(&small, Order::Grid, &[1, 1, 1, 2], 600));
     loans.push(Loan::new(&small, Order::ComponentMajor, &[1; 4], 600));
     loans.push(Loan { gap: 1, ..Loan::new(&small, Order::EvenThenOdd, &[1; 4], 600) });
+    let backwards: Vec<_> = (0..600).map(|entry| -2 * entry).collect();
+    loans.push(Loan::strided(&[2, 1, 1, 10], &[12_000, 0, 0, -1200], &backwards));
+    loans.push(Loan::strided(&[20, 2, 3, 2], &[4, -100, 400, 200], &[0]));
+    loans.push(Loan::strided(&[16, 3, 1, 2], &[2, 64, 0, 32], &[0, 200, 400]));
     for (cpu, skipped) in backends().iter().zip([0, 1, 1]) {
         for loan in loans.iter().map(|loan| Loan { skipped, ..loan.clone() }) {
             compare::<Complex<f64>, _>(cpu, &loan, &[0, 3]);

@@ -56,9 +56,7 @@ def vdot(a: Any, b: Any) -> complex:
 
 
 def times(a: complex, x: complex) -> complex:
-    if not isinstance(a, complex):
-        return complex(a * x.real, a * x.imag)
-    return complex(fma(-a.imag, x.imag, a.real * x.real), fma(a.imag, x.real, a.real * x.imag))
+    return complex(a.real * x.real - a.imag * x.imag, a.real * x.imag + a.imag * x.real)
 
 
 def mul_add(a: complex, x: complex, y: complex) -> complex:

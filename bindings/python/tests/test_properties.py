@@ -183,8 +183,8 @@ def test_a_basis(case: Case, data: st.DataObject) -> None:
         )
 
     def combined(factors: Any) -> Any:
-        first = np.vectorize(reference.times, [complex])(factors[0], vectors[0])
-        return np.vectorize(reference.mul_add, [complex])(factors[1], vectors[1], first)
+        mul_add = np.vectorize(reference.mul_add, [complex])
+        return mul_add(factors[1], vectors[1], mul_add(factors[0], vectors[0], 0))
 
     latsum.basis.promote(fine, coarse, vectors, site_axes=site_axes)
     assert_same(fine, combined([coarse[..., k].reshape(counts + [1] * site_axes) for k in (0, 1)]))

@@ -89,7 +89,7 @@ def test_more_axes_than_a_lattice_has_are_summed() -> None:
     assert latsum.sum(a) == fsum(a)
     assert np.array_equal(latsum.sum(a, (0, 2, 4, 6)), fsum(a, (0, 2, 4, 6)))
     assert np.array_equal(latsum.slice_sum(a, 7), fsum(a, range(7)))
-    with pytest.raises(ValueError, match="needs 8 directions .* the limit is 6"):
+    with pytest.raises(ValueError, match=r"needs 8 directions .* the limit is 6"):
         latsum.scale(a, 2)
 
 
