@@ -4,6 +4,7 @@ import math
 import statistics
 import time
 from collections.abc import Callable
+from functools import partial
 from importlib import import_module, util
 from typing import Any
 
@@ -53,6 +54,11 @@ def on_the_host(a: Any, b: Any, torch: Any) -> None:
     compare(
         "`indexed_sum`, 2²³ into 4096 bins", lambda: latsum.indexed_sum(terms, index, 4096), peers
     )
+    singles = reals.astype(np.float32)
+    peers = {"numpy.vdot": lambda: np.vdot(singles, singles)}
+    compare("`norm2`, 132 MiB of f32", lambda: latsum.norm2(singles), peers)
+    half = reals.reshape(-1, 1 << 12)[:, : 1 << 11]
+    compare("`sum` of the left half of a matrix", lambda: latsum.sum(half), {"numpy.sum": half.sum})
     vdot = {"numpy.vdot": lambda: np.vdot(a, b)}
     compare("`inner_product` of spinors", lambda: latsum.inner_product(a, b, site_axes=2), vdot)
     compare("The same with `site_axes=0`", lambda: latsum.inner_product(a, b), vdot)
@@ -64,9 +70,25 @@ def on_a_gpu(a: Any, b: Any, torch: Any) -> None:
     for name, array in ("1 GiB of f64", reals), ("1000 f64", reals.view(-1)[:1000]):
         peers = {"torch.sum": lambda array=array: array.sum().item()}
         compare(f"GPU: `sum`, {name}", lambda array=array: latsum.sum(array), peers)
+    matrix = reals.view(-1, 1 << 12)
+    for name, half in (
+        ("every other f64", reals.view(-1)[::2]),
+        ("the left half of a matrix", matrix[:, : 1 << 11]),
+    ):
+        peers = {"torch.sum": lambda half=half: half.sum().item()}
+        compare(f"GPU: `sum` of {name}", lambda half=half: latsum.sum(half), peers)
+    for name, array, site_axes in (
+        ("propagators", x.view(-1)[: 144 * (x.numel() // 144)].view(-1, 144), 1),
+        ("plain f32", reals.float().view(-1), 0),
+    ):
+        peers = {
+            "torch.linalg.vector_norm": lambda array=array: torch.linalg.vector_norm(array).item(),
+            "torch.vdot": lambda array=array: torch.vdot(array.view(-1), array.view(-1)).item(),
+        }
+        compare(f"GPU: `norm2` of {name}", partial(latsum.norm2, array, site_axes=site_axes), peers)
     rows = reals.view(-1)[: 1 << 24].view(-1, 64)
-    peers = {"torch.sum": lambda: rows.sum(1).cpu()}
-    compare("GPU: `sum` of 2¹⁸ rows of 64, to the host", lambda: latsum.sum(rows, 1), peers)
+    peers = {"torch.sum": lambda: rows.sum(1)[0].item()}
+    compare("GPU: `sum` of 2¹⁸ rows of 64", lambda: latsum.sum(rows, 1)[0].item(), peers)
     terms, index = reals.view(-1)[: 1 << 26], torch.randint(4096, (1 << 26,), device="cuda")
     torch.use_deterministic_algorithms(True)
     peers = {
@@ -74,7 +96,7 @@ def on_a_gpu(a: Any, b: Any, torch: Any) -> None:
     }
     compare(
         "GPU: `indexed_sum`, 2²⁶ into 4096 bins",
-        lambda: latsum.indexed_sum(terms, index, 4096),
+        lambda: latsum.indexed_sum(terms, index, 4096).cpu(),
         peers,
     )
     torch.use_deterministic_algorithms(False)

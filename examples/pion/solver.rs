@@ -14,13 +14,15 @@ const MAX_ITERATIONS: usize = 10_000;
 /// The squared norm of the residual after each iteration.
 pub(crate) type History = Vec<f64>;
 
+type LowModes<T, B> = Option<Deflation<T, B>>;
+
 pub(crate) struct Solver<B: Backend> {
     pub(crate) double: Wilson<f64, B>,
     /// The same operator, for inner iterations in f32.
     pub(crate) single: Option<Wilson<f32, B>>,
     pub(crate) even_odd: bool,
     /// Only the operator that CG runs on has one.
-    pub(crate) deflations: (Option<Deflation<f64, B>>, Option<Deflation<f32, B>>),
+    pub(crate) deflations: (LowModes<f64, B>, LowModes<f32, B>),
 }
 
 impl<B: Backend> Solver<B> {

@@ -82,7 +82,7 @@ impl<O: LocalOperation> Operation for O {
     #[inline(always)]
     fn try_in_place(step: &Step<'_>) -> bool {
         Self::IS_LOCAL
-            && step.try_in_place(
+            && step.try_in_place::<O::Unit>(
                 inlined!(|site| O::apply(site)),
                 inlined!(|site| O::apply(site)),
                 inlined!(|site| O::apply(site)),

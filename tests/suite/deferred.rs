@@ -51,7 +51,7 @@ pub(crate) fn any_deferred_sum_feeds_a_site_function(backend: &impl Backend) {
 
 /// That is how the bindings pass them.
 pub(crate) fn any_of_several_deferred_sums_is_a_factor<B: Backend>(backend: &B) {
-    let ([x, y], flat) = (pair(backend), Flat { is_exact: false });
+    let ([x, y], flat) = (pair(backend), Flat::new(false));
     let (product, norm2) = x.inner_product_norm2(&y).unwrap();
     let sums = flat.inner_product_norm2(&x, &y).unwrap();
     let factor = |first, is_complex| AnyFactor {

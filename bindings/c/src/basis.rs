@@ -14,8 +14,8 @@ unsafe fn factors<'a>(
     is_complex: u32,
 ) -> Result<Factors<'a>, Failure> {
     let is_complex = is_complex != 0;
-    // SAFETY: the caller's promise.
     Ok(Factors {
+        // SAFETY: the caller's promise.
         reals: unsafe { input(name, reals, count.saturating_mul(1 + usize::from(is_complex))) }?,
         is_complex,
     })

@@ -25,8 +25,8 @@ pub(crate) unsafe fn started<'a>(
 /// Makes one that holds no sums yet.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn latsum_deferred_new(deferred: *mut *mut Deferred) -> Status {
-    // SAFETY: the caller's promise.
     guard(|| {
+        // SAFETY: the caller's promise.
         unsafe { Room::new("deferred", deferred, 1) }?
             .fill(&[Box::into_raw(Box::new(Deferred(None)))])
     })

@@ -60,7 +60,7 @@ template <class Field> void check_reductions(const Field &x, const Field &y) {
 
     double sums[3], largest, norm;
     ComplexD product;
-    SUCCEEDS(latsum_inner_product_norm2(cpu, &plain_x.field, &plain_y.field, sums));
+    SUCCEEDS(latsum_inner_product_norm2(cpu, &plain_x.field, &plain_y.field, latsum_to_doubles(sums, 3)));
     SUCCEEDS(latsum_max_site_norm2(cpu, &plain_x.field, &largest, nullptr));
     Latsum::innerProductNorm(product, norm, x, y);
     EXPECT(product == ComplexD(sums[0], sums[1]) && norm == sums[2] && norm > 0);
@@ -80,8 +80,8 @@ template <class Field> void check_overloads(const Field &x, const Field &y) {
     const ComplexD a(0.3, -0.2), b(0.7, 0.1);
     for (const bool has_b : {false, true}) {
         const Plain<vobj> plain_x(x), expected(y);
-        SUCCEEDS(has_b ? latsum_axpby_norm2(cpu, &expected.field, a.real(), a.imag(), &plain_x.field, b.real(),
-                                            b.imag(), &expected.field, &norm)
+        SUCCEEDS(has_b ? latsum_axpby_norm2(cpu, &expected.field, latsum_complex(a.real(), a.imag()), &plain_x.field,
+                                            latsum_complex(b.real(), b.imag()), &expected.field, latsum_to_doubles(&norm, 1))
                        : latsum_axpy_norm2(cpu, &expected.field, -2, 0, &plain_x.field, &norm));
         const auto check = [&](Field &z, const Field &x, const Field &y) {
             EXPECT(norm == (has_b ? axpby_norm(z, a, b, x, y) : axpy_norm(z, -2, x, y)));

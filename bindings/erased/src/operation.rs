@@ -135,12 +135,12 @@ impl Operation<'_> {
                 let right = right.iter().map(second).collect::<Result<Vec<_>, _>>()?;
                 flat.slice_block_inner_product(backend, (&firsts(left)?, &right), axis, momenta)
             }
-            // SAFETY: the caller's promise.
             Self::Binned(reduction, to) => {
+                // SAFETY: the caller's promise.
                 Ok(unsafe { reduction.run::<E, F, B>(backend, flat, to) }?)
             }
-            // SAFETY: likewise.
             Self::Basis(operation) => {
+                // SAFETY: likewise.
                 unsafe { operation.run::<E, F, B>(backend) }.map(|()| flat.nothing(backend))?
             }
             Self::GramMatrix(fields) => flat.gram_matrix(backend, &firsts(fields)?),

@@ -82,7 +82,7 @@ def read_only() -> Any:
         (lambda: latsum.indexed_sum([1.0], [0, 0], 1), ValueError, r"shape \(2,\)"),
         (lambda: latsum.indexed_sum([1.0], [-1], 1), ValueError, "is -1"),
         (lambda: latsum.indexed_sum([1.0], [0], -1), ValueError, "-1 bins"),
-        (lambda: latsum.indexed_sum([1.0], [0], 1 << 50), MemoryError, "do not fit"),
+        (lambda: latsum.indexed_sum([1.0], [0], 1 << 50), MemoryError, "PiB"),
         (lambda: basis.axpy([1.0], [1.0], [[1.0]]), TypeError, "no list"),
         (lambda: basis.axpy(read_only(), [1.0], [np.ones(2)]), ValueError, "read-only"),
         (lambda: basis.axpy(np.ones(2), [1j], [np.ones(2)]), ValueError, "complex factor"),

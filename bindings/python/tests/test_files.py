@@ -126,7 +126,7 @@ def test_a_header_has_what_was_written(tmp_path: Path) -> None:
         ({"array": np.ones(3, int), "format": "npy", "axes": None}, TypeError, "not int64"),
         ({"array": twisted_links()[..., :2]}, ValueError, "two axes of 3"),
         ({"array": twisted_links() * np.nan}, latsum.LatsumError, "finite"),
-        ({"entries": {"NOTE": "two\nlines"}}, ValueError, "NOTE"),
+        ({"entries": {"NOTE": "two\nlines"}}, ValueError, "line break"),
         ({"format": "ildg", "entries": {"NOTE": 1}}, ValueError, "no place for entries"),
         ({"logical_name": "lfn://conf"}, ValueError, "no place for a logical name"),
     ],

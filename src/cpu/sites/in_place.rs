@@ -42,6 +42,8 @@ pub(super) struct InPlaceFields {
     /// It may be narrower than the back end's, to fit the fields' lanes.
     pub(super) simd: Simd,
     form: Form,
+    /// Whether a site is one entry, and those of a step lie side by side.
+    is_array: bool,
     placement: Placement,
     reals: usize,
     fields: [*mut u8; MOST_FIELDS],
@@ -88,7 +90,12 @@ impl InPlaceFields {
         for (k, &word) in work.arguments.words.iter().enumerate() {
             scalars[k] = f64::from_bits(word);
         }
-        Some(Self { simd, form, placement, reals, fields, scalars })
+        let unbroken = traversal.unbroken_slots();
+        let is_array = reals == 1 + usize::from(is_complex)
+            && placement.outer_stride == reals * placement.lanes
+            && (form == Form::Split) != is_complex
+            && (unbroken == traversal.sites_per_slab || unbroken.is_multiple_of(SITES_PER_STEP));
+        Some(Self { simd, form, is_array, placement, reals, fields, scalars })
     }
 
     /// Whether so many sites are whole vectors.
@@ -113,9 +120,9 @@ pub(crate) struct InPlace<'a, I> {
 }
 
 impl Step<'_> {
-    /// Applies a function to the step's sites, which must be whole vectors.
+    /// Applies a function to the step's sites, which must be whole vectors. `E` is an entry.
     #[inline(never)]
-    pub(super) fn visit_in_place<I: Isa>(
+    pub(super) fn visit_in_place<I: Isa, E: FixedSite>(
         &self,
         plan: &InPlaceFields,
         function: impl Fn(InPlace<'_, I>),
@@ -124,10 +131,42 @@ impl Step<'_> {
         let visit =
             inlined_value!(|form| self.visit_in_form(&InPlaceFields { form, ..*plan }, &function));
         I::enter(inlined!(|| match plan.form {
+            _ if plan.is_array => self.visit_array::<I, E>(plan, &function),
+            _ if E::REALS == 1 => visit(Form::Split),
             Form::Split => visit(Form::Split),
             Form::Pairs => visit(Form::Pairs),
             Form::Strided => visit(Form::Strided),
         }));
+    }
+
+    /// So little is done on each site that to find it would take longer.
+    #[inline(always)]
+    fn visit_array<I: Isa, E: FixedSite>(
+        &self,
+        plan: &InPlaceFields,
+        function: &impl Fn(InPlace<'_, I>),
+    ) {
+        let form = if E::REALS == 1 { Form::Split } else { Form::Pairs };
+        let plan = &InPlaceFields { form, reals: E::REALS, ..*plan };
+        let (sums, slots, terms) =
+            (self.sums(), self.slots(), self.terms().as_ptr().cast::<f64>().cast_mut());
+        let Some(&start) = slots.first() else { return };
+        self.prefetch(0, slots.len());
+        let mut first = 0;
+        while first + I::WIDTH <= slots.len() {
+            let halves = [(start + first) * E::REALS, (start + first + I::WIDTH / 2) * E::REALS];
+            let (terms, tier) = (terms.wrapping_add(first), PhantomData);
+            (*function)(InPlace {
+                step: self,
+                plan,
+                halves,
+                terms,
+                sums,
+                is_partwise: false,
+                tier,
+            });
+            first += I::WIDTH;
+        }
     }
 
     #[inline(always)]

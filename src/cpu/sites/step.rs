@@ -4,8 +4,8 @@
 use std::cell::{Cell, RefCell};
 use std::ops::Range;
 
-use latsum_lattice::Real;
 use latsum_lattice::addressing::{Point, Shift};
+use latsum_lattice::{FixedSite, Real};
 
 use super::fields::RawField;
 use super::in_place::InPlace;
@@ -256,7 +256,7 @@ impl<'a> Step<'a> {
     }
 
     /// The same for a function that can work [`InPlace`], if the fields and the step allow that.
-    pub(crate) fn try_in_place(
+    pub(crate) fn try_in_place<E: FixedSite>(
         &self,
         portable: impl Fn(InPlace<'_, <f64 as Arithmetic>::Portable>),
         avx2: impl Fn(InPlace<'_, <f64 as Arithmetic>::Avx2>),
@@ -266,9 +266,9 @@ impl<'a> Step<'a> {
             return false;
         };
         match plan.simd {
-            Simd::Portable => self.visit_in_place(plan, portable),
-            Simd::Avx2 => self.visit_in_place(plan, avx2),
-            Simd::Avx512 => self.visit_in_place(plan, avx512),
+            Simd::Portable => self.visit_in_place::<_, E>(plan, portable),
+            Simd::Avx2 => self.visit_in_place::<_, E>(plan, avx2),
+            Simd::Avx512 => self.visit_in_place::<_, E>(plan, avx512),
         }
         true
     }

@@ -59,7 +59,6 @@ pub fn gram_matrix<L: Lattice>(fields: &[L]) -> Result<Vec<Vec<Complex64>>> {
 /// assert_eq!(mesons[0][5][1][0], w[1].slice_inner_product(&v[0], 3)?[5]);
 /// # Ok::<(), Error>(())
 /// ```
-#[expect(clippy::type_complexity, reason = "a name would hide the indices")]
 pub fn slice_block_inner_product<L: Lattice>(
     left: &[L],
     right: &[impl Like<L>],

@@ -122,6 +122,7 @@ impl<E: FixedSite, T: Real> Operation for Rotation<E, T> {
                         &site.load::<T, E::Map<N>>(site.place_in(0, k), first)
                     )),
                 );
+                #[expect(clippy::redundant_closure, reason = "a reference would not be inlined")]
                 site.repeat(0.into()..runs, inlined!(|run| rotate(run)));
                 site.repeat(
                     0.into()..rows,

@@ -75,7 +75,9 @@ def _random(
         whole = [(length, each.start) for length, each in zip(lattice, ranges, strict=True)]
         lengths[: len(ranges)] = map(len, ranges)
     array = empty(like, tuple(lengths), np.dtype(dtype).name)
-    _native.randomise(array, is_gaussian, [*seeds, 0, 0][:3], whole, site_axes)
+    _native.randomise(
+        array, is_gaussian, [*seeds, 0, 0][:3], None if 0 in lengths else whole, site_axes
+    )
     return handed_over(like, array)
 
 

@@ -107,7 +107,7 @@ impl Memory {
                 )));
             }
         };
-        let kinds = (tensor.type_lanes == 1).then_some(&b"iufVBcb"[..]).unwrap_or_default();
+        let kinds = if tensor.type_lanes == 1 { &b"iufVBcb"[..] } else { &[] };
         let (address, item_bytes) = (
             tensor.data.expose_provenance() + tensor.byte_offset,
             usize::from(tensor.type_bits / 8),
