@@ -101,7 +101,9 @@ pub(crate) fn sizes_between(
     fine: &Geometry,
     coarse: &Geometry,
 ) -> Result<PerDirection<usize>, ShapeError> {
-    let dropped = fine.x_direction().saturating_sub(coarse.x_direction());
+    // The coarse lattice may lack the fifth dimension, or have it as a direction like any other.
+    let dropped =
+        fine.extents().len().saturating_sub(coarse.extents().len()).min(fine.x_direction());
     let counts: PerDirection<_> =
         std::iter::repeat_n(1, dropped).chain(coarse.extents().iter().copied()).collect();
     let size = |(&extent, &count): (&usize, &usize)| match (extent, count) {

@@ -218,12 +218,10 @@ pub(crate) fn project_and_promote_follow_their_definitions(backend: &impl Backen
 
     let half = Geometry::new([8, 4, 2, 4]).unwrap().checkerboard(Parity::Odd).unwrap();
     let domain_wall = shape(&half.with_fifth_dimension(3).unwrap(), &Lanes::Count(4), 1);
-    project_and_promote::<Complex<f64>, _>(
-        backend,
-        &domain_wall,
-        Geometry::new([2, 2, 1, 2]).unwrap().into(),
-        3,
-    );
+    for coarse in [&[2, 2, 1, 2][..], &[1, 2, 2, 1, 2]] {
+        let coarse = Geometry::new(coarse).unwrap().into();
+        project_and_promote::<Complex<f64>, _>(backend, &domain_wall, coarse, 3);
+    }
     let site_major = lattice(&[9, 10], 1, 5);
     project_and_promote::<f64, _>(backend, &site_major, site_major.coarsened([3, 2]).unwrap(), 3);
 }
