@@ -204,6 +204,7 @@ fn source(warp_size: usize, variant: &Variant, [stages, is_phased, room]: [usize
     let definitions = define(&[
         ("Index", &"u32"),
         ("DIMENSIONS", &DIMENSIONS),
+        ("HAS_LANES", &1),
         ("THREADS", &THREADS),
         ("Left", &real_type(variant.precisions[0])),
         ("Right", &real_type(variant.precisions[1])),

@@ -40,7 +40,7 @@ pub(crate) struct Direction {
 
 /// The fastest comes first.
 pub(crate) struct Directions {
-    pub(crate) all: PerAxis<Direction>,
+    pub(crate) all: Vec<Direction>,
     /// The others are those of a site.
     lattice_axes: usize,
 }
@@ -53,7 +53,7 @@ impl Directions {
         roles: &[Role],
     ) -> Self {
         let shape = &arrays.clone().next().expect("a call has arrays").shape;
-        let (mut all, is_empty) = (PerAxis::<Direction>::new(), shape.contains(&0));
+        let (mut all, is_empty) = (Vec::<Direction>::new(), shape.contains(&0));
         for &axis in axes.iter().filter(|&&axis| shape[axis] != 1 || roles[axis] == Role::Alone) {
             let (extent, role) = (shape[axis], roles[axis]);
             let continues = |last: &&mut Direction| {
@@ -129,10 +129,10 @@ impl Directions {
         let is_sorted = first_indices.is_none_or(<[usize]>::is_sorted);
         let dense_site = site().rev().try_fold(entry.bytes(), extend).filter(|_| is_sorted);
         let entries = product(&memory.shape[self.lattice_axes..]);
-        let mut array = Array {
+        let array = |address, bytes, shape| Array {
             name: "an array".into(),
-            address: memory.address,
-            bytes: 0,
+            address,
+            bytes,
             entry,
             entries,
             site_stride: 0,
@@ -141,11 +141,9 @@ impl Directions {
             order: latsum::Order::SiteMajor,
             is_apart: true,
         };
-        if memory.shape.contains(&0) {
-            return Ok(array);
-        }
-        if let Some(bytes) = dense_site.and_then(|bytes| sites().try_fold(bytes, extend)) {
-            return Ok(Array { bytes, ..array });
+        let dense = dense_site.and_then(|bytes| sites().try_fold(bytes, extend));
+        if let Some(bytes) = memory.shape.contains(&0).then_some(0).or(dense) {
+            return Ok(array(memory.address, bytes, shape));
         }
 
         let real = (entry.bytes() >> u8::from(entry.is_complex())) as isize;
@@ -165,13 +163,13 @@ impl Directions {
             }
             steps.entries = Some(Arc::from(offsets));
         }
-        array.bytes = entry.bytes();
+        let (mut lowest, mut bytes) = (memory.address, entry.bytes());
         for reach in
             site().chain(sites()).map(|(len, stride)| stride.saturating_mul(len as isize - 1))
         {
-            array.address = array.address.wrapping_add_signed(reach.min(0));
-            array.bytes = array.bytes.saturating_add(reach.unsigned_abs());
+            lowest = lowest.wrapping_add_signed(reach.min(0));
+            bytes = bytes.saturating_add(reach.unsigned_abs());
         }
-        Ok(Array { shape: array.shape.with_steps(steps), ..array })
+        Ok(array(lowest, bytes, shape.with_steps(steps)))
     }
 }

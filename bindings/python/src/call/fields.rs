@@ -7,7 +7,7 @@ use latsum_erased::{Array, Entry};
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 
-use super::{Call, PerArray};
+use super::Call;
 use crate::arrays::{Directions, Order, PerAxis, Role, Use, tuple};
 
 pub(crate) struct Fields {
@@ -117,12 +117,12 @@ impl Fields {
     }
 
     /// The fields, for work that does not ask which site is which.
-    pub(crate) fn in_any_order(&self, call: &mut Call<'_>) -> PyResult<PerArray<Array>> {
+    pub(crate) fn in_any_order(&self, call: &mut Call<'_>) -> PyResult<Vec<Array>> {
         self.laid_out(call, Order::Any, &self.roles(Role::Free)).map(|(_, arrays)| arrays)
     }
 
     /// The same with a direction for each axis, and the last one first.
-    pub(crate) fn axis_by_axis(&self, call: &mut Call<'_>) -> PyResult<PerArray<Array>> {
+    pub(crate) fn axis_by_axis(&self, call: &mut Call<'_>) -> PyResult<Vec<Array>> {
         self.laid_out(call, Order::OfC, &self.roles(Role::Alone)).map(|(_, arrays)| arrays)
     }
 
@@ -131,10 +131,10 @@ impl Fields {
         call: &mut Call<'_>,
         order: Order,
         roles: &[Role],
-    ) -> PyResult<(Directions, PerArray<Array>)> {
+    ) -> PyResult<(Directions, Vec<Array>)> {
         let directions = self.directions(call, self.numbers.clone(), order, roles)?;
         let shape = Shape::from(directions.geometry().map_err(|failure| call.raised(failure))?);
-        let mut arrays = PerArray::new();
+        let mut arrays = Vec::with_capacity(self.numbers.len());
         for tensor in &call.tensors[self.numbers.clone()] {
             arrays.push(
                 directions.array(tensor, shape.clone()).map_err(|failure| call.raised(failure))?,

@@ -17,11 +17,12 @@ use crate::arrays::{Tensor, Use};
 use crate::devices;
 use crate::package::ask;
 
-pub(crate) type PerArray<T> = SmallVec<[T; 2]>;
+/// To let go of the GIL would take as long as the work on this many numbers.
+const LEAST_DETACHED: usize = 1 << 12;
 
 pub(crate) struct Call<'py> {
     pub(crate) py: Python<'py>,
-    pub(crate) tensors: PerArray<Tensor<'py>>,
+    pub(crate) tensors: Vec<Tensor<'py>>,
     copies: Vec<Storage>,
     pub(crate) device: Device,
     /// It comes last, as to free the copies changes the current GPU too.
@@ -45,7 +46,7 @@ impl<'py> Call<'py> {
 
     pub(crate) fn new(first: Tensor<'py>) -> PyResult<Self> {
         let (py, gpu) = (first.array.py(), first.gpu);
-        let (device, mut tensors) = (devices::open(py, gpu)?, PerArray::new());
+        let (device, mut tensors) = (devices::open(py, gpu)?, Vec::with_capacity(2));
         let visit = devices::visit(&device)?;
         tensors.push(first);
         Ok(Self { py, tensors, copies: Vec::new(), device, visit })
@@ -89,7 +90,13 @@ impl<'py> Call<'py> {
     pub(crate) fn try_run(&self, operation: Operation<'_>, flat: Flat) -> Result<Sums, Failure> {
         // SAFETY: the call keeps the arrays alive, and has checked that those it writes are apart. As with NumPy's
         // own functions, the user must keep other threads from them.
-        self.in_order(|device| unsafe { device.start(operation, flat) }?.wait())
+        let work = |device: &Device| unsafe { device.start(operation, flat) }?.wait();
+        let numbers = self.tensors[0].len().saturating_mul(self.tensors.len());
+        if self.visit.is_none() && numbers < LEAST_DETACHED {
+            work(&self.device)
+        } else {
+            self.in_order(work)
+        }
     }
 
     /// Does work without the GIL, after that which the arrays' libraries have queued, and before their next.
@@ -100,7 +107,7 @@ impl<'py> Call<'py> {
         let device = &self.device;
         let Some(visit) = &self.visit else { return self.py.detach(|| work(device)) };
         // latsum's own is the legacy default stream, which is 0.
-        let mut streams: PerArray<_> = self
+        let mut streams: SmallVec<[_; 2]> = self
             .tensors
             .iter()
             .filter_map(|own| own.stream.filter(|&stream| stream != 0))
