@@ -3,10 +3,10 @@
 use latsum::Error;
 use latsum::internal::Flat;
 use latsum_erased::{Basis, Factors, Failure, Operation};
-use pyo3::exceptions::PyValueError;
+use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 
-use crate::arrays::tuple;
+use crate::arrays::{Tensor, tuple};
 use crate::call::{Call, Fields};
 
 type Arrays<'py> = Vec<Bound<'py, PyAny>>;
@@ -23,6 +23,25 @@ fn run(call: &Call<'_>, operation: Basis<'_>) -> PyResult<()> {
     })
 }
 
+/// The first few arrays are written, and so cannot be replaced by copies that are alike.
+fn check_alike(call: &Call<'_>, written: usize) -> PyResult<()> {
+    call.check_one_dtype(0..written, "the vectors of a basis")?;
+    let first = &call.tensors[0];
+    let differs = |other: &&Tensor<'_>| {
+        (0..first.shape.len())
+            .any(|axis| first.shape[axis] > 1 && first.strides[axis] != other.strides[axis])
+    };
+    call.tensors[..written].iter().find(differs).filter(|_| first.len() > 0).map_or(
+        Ok(()),
+        |other| {
+            Err(PyValueError::new_err(format!(
+                "the vectors of a basis need the same strides, but have {:?} and {:?}",
+                first.strides, other.strides
+            )))
+        },
+    )
+}
+
 /// A rotation of all the arrays, or else an axpy into the first. `factors` are the bytes of doubles.
 #[pyfunction]
 pub(crate) fn combine(
@@ -34,6 +53,8 @@ pub(crate) fn combine(
     let (len, written) = (arrays.len(), if rotates { arrays.len() } else { 1 });
     let mut call = Call::of(arrays, written)?;
     let fields = Fields::all(&mut call, 0)?;
+    fields.check_can_take(&call, is_complex)?;
+    check_alike(&call, written)?;
     call.unify(written..len, true)?;
     let arrays = fields.in_any_order(&mut call)?;
     let reals: Vec<_> =
@@ -61,6 +82,12 @@ pub(crate) fn transfer<'py>(
     let mut call = Call::of(arrays, 1)?;
     let fine = Fields::new(&mut call, first_fine..first_fine + len, site_axes)?;
     let coarse = Fields::new(&mut call, of_coarse..of_coarse + 1, 1)?;
+    if fine.is_complex != coarse.is_complex {
+        let [fine, coarse] = [first_fine, of_coarse].map(|number| call.tensors[number].dtype());
+        return Err(PyTypeError::new_err(format!(
+            "fine arrays of {fine} cannot have a coarse one of {coarse}"
+        )));
+    }
     let divides = |(&len, &count): (&usize, &usize)| len.is_multiple_of(count);
     if fine.lattice().len() != coarse.lattice().len()
         || !fine.lattice().iter().zip(coarse.lattice()).all(divides)
@@ -92,6 +119,7 @@ pub(crate) fn orthonormalize(
     let written = basis.len();
     let mut call = Call::of(basis, written)?;
     let fields = Fields::all(&mut call, site_axes)?;
+    check_alike(&call, written)?;
     let (blocks, basis) = (&fields.blocks(&blocks)?, &fields.axis_by_axis(&mut call)?);
     run(&call, Basis::Orthonormalize { basis, blocks })
 }

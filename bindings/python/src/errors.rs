@@ -1,10 +1,12 @@
 //! Which exception each error becomes.
 
+use std::io;
+
 use latsum::Error;
 use latsum::io::FileError;
 use latsum_erased::Failure;
 use pyo3::exceptions::{PyMemoryError, PyOSError, PyRuntimeError, PyValueError};
-use pyo3::{PyErr, create_exception};
+use pyo3::{PyErr, Python, create_exception};
 
 create_exception!(
     latsum,
@@ -21,11 +23,13 @@ pub(crate) fn raised(failure: impl Into<Failure>) -> PyErr {
             PyMemoryError::new_err(message)
         }
         Failure::Latsum(Error::File { cause: FileError::Io(cause), path, .. }) => {
-            PyOSError::new_err((
-                cause.raw_os_error(),
-                cause.kind().to_string(),
-                path.into_os_string(),
-            ))
+            let arguments = (cause.raw_os_error(), cause.kind().to_string(), path.into_os_string());
+            if arguments.0.is_some() {
+                return PyOSError::new_err(arguments);
+            }
+            // An error that has been given more words has lost its number, but not its kind.
+            let of_kind = PyErr::from(io::Error::from(cause.kind()));
+            Python::attach(|py| PyErr::from_type(of_kind.get_type(py), arguments))
         }
         Failure::Argument(_)
         | Failure::Latsum(

@@ -34,16 +34,16 @@ pub(crate) fn update<'py>(
     site_axes: isize,
     exact: bool,
 ) -> PyResult<Option<Bound<'py, PyAny>>> {
-    let factors: SmallVec<[_; 2]> = factors.iter().map(factor).collect::<PyResult<_>>()?;
+    let factors: SmallVec<[Factor<'_>; 2]> = factors.iter().map(factor).collect::<PyResult<_>>()?;
     let mut call = Call::of(arrays, if name == "cg_update" { 2 } else { 1 })?;
     let fields = Fields::all(&mut call, site_axes)?;
-    let mut arrays = fields.in_any_order(&mut call)?;
-    let names: &[_] = match name {
-        "cg_update" => &["x", "r", "p", "q"],
-        "assign_axpby_norm2" => &["z", "x", "y"],
-        _ => &["y", "x"],
-    };
-    arrays.iter_mut().zip(names).for_each(|(array, &name)| array.name = name.into());
+    fields.check_can_take(&call, factors.iter().any(|factor| factor.is_complex))?;
+    match name {
+        "cg_update" => call.check_one_dtype(1..4, "r, p and q")?,
+        "assign_axpby_norm2" => call.check_one_dtype([0, 2], "z and y")?,
+        _ => {}
+    }
+    let arrays = fields.in_any_order(&mut call)?;
     let (a, b) = (factors.first().copied(), factors.get(1).copied().unwrap_or(Factor::ONE));
     let (operation, has_norm) = match (name, &arrays[..], a) {
         ("assign", [y, x], _) => (Operation::Assign { y, x }, false),

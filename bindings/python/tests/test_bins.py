@@ -16,7 +16,7 @@ def test_empty_arrays_and_single_numbers_are_as_in_numpy() -> None:
     assert latsum.sum(np.empty((0, 3)), 0).tolist() == [0, 0, 0]
     assert latsum.inner_product(np.empty((0, 3)), np.empty((0, 3)), 1).shape == (0,)
     assert latsum.sum(np.ones((1, 1)), 0).tolist() == [1]
-    assert latsum.sum(np.ones((2, 3)), (0, 1)) == 6
+    assert latsum.sum(np.ones((2, 3)), np.arange(2)) == 6
     assert latsum.indexed_sum([], [], 2).tolist() == [0, 0]
 
 
@@ -85,7 +85,14 @@ def read_only() -> Any:
         (lambda: latsum.indexed_sum([1.0], [0], 1 << 50), MemoryError, "PiB"),
         (lambda: basis.axpy([1.0], [1.0], [[1.0]]), TypeError, "no list"),
         (lambda: basis.axpy(read_only(), [1.0], [np.ones(2)]), ValueError, "read-only"),
-        (lambda: basis.axpy(np.ones(2), [1j], [np.ones(2)]), ValueError, "complex factor"),
+        (lambda: basis.axpy(np.ones(2), [1j], [np.ones(2)]), TypeError, "complex factor"),
+        (lambda: basis.rotate([np.ones(2), np.ones(2, "f")], np.eye(2)), TypeError, "one dtype"),
+        (
+            lambda: basis.rotate([np.ones(2), np.ones(4)[::2]], np.eye(2)),
+            ValueError,
+            "same strides",
+        ),
+        (lambda: basis.promote(np.ones(2), [[1j]], [np.ones(2)]), TypeError, "one of complex128"),
         (lambda: basis.rotate([np.ones(2)] * 2, np.eye(2)), ValueError, "overlaps"),
         (lambda: basis.rotate(np.ones((2, 2)), np.eye(3)), ValueError, "need the shape"),
         (

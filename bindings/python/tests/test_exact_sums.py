@@ -42,10 +42,11 @@ def test_sums_are_indexed_as_arrays_are() -> None:
     sums = ExactSum(values) + 1e300
     for index in 1, (0, -1), (..., slice(None, None, -2)), values.real > 2, (None, [1, 1]):
         assert np.array_equal((sums[index] - 1e300).round(), values[index])
-    assert (len(sums), list(sums)) == (2, [sums[0], sums[1]])
+    assert list(sums) == [sums[0], sums[1]]
+    assert np.sum([sums, sums]) == sums + sums
     with pytest.raises(IndexError):
         sums[2]
-    with pytest.raises(TypeError, match="no length"):
+    with pytest.raises(TypeError, match="no elements"):
         list(ExactSum(1))
 
 

@@ -157,6 +157,8 @@ def test_other_files_are_errors_that_name_them(tmp_path: Path) -> None:
     with pytest.raises(FileNotFoundError) as error:
         latsum.read(tmp_path / "missing")
     assert error.value.filename == str(tmp_path / "missing")
+    with pytest.raises(FileNotFoundError):
+        latsum.write(tmp_path / "missing" / "a.npy", np.ones(1), format="npy")
     with pytest.raises(ValueError, match="not True"):
         latsum.measure(tmp_path / "missing", gpu=True)
     half: Any = 16

@@ -89,6 +89,7 @@ def test_results_in_bins_are_arrays_of_the_same_library(copy: Copy) -> None:
         lambda a, _: latsum.sum(a, 1),
         lambda a, _: latsum.sum(a, range(5)),
         lambda a, _: latsum.norm2(a, keepdims=True),
+        lambda _, index: latsum.sum(index, 0),
         lambda a, _: latsum.inner_product(a, a, blocks=(3, 2, 5), site_axes=2),
         lambda a, index: latsum.indexed_sum(a, index, 9, site_axes=2),
         lambda a, index: latsum.indexed_sum(a, index, 9, site_axes=2, check=False),
@@ -150,6 +151,26 @@ def test_results_in_bins_carry_gradients(copy: Copy, dtype: str) -> None:
     assert check(lambda a, b: latsum.inner_product(a, b, 1), (a, b))
     assert check(lambda a, b: latsum.inner_product(a.real, b, blocks=(2, 2), site_axes=1), (a, b))
     assert check(lambda a: latsum.indexed_sum(a, index, 4, site_axes=1), a)
+
+
+@pytest.mark.libraries
+def test_gradients_keep_what_the_call_was_given() -> None:
+    half, axes = to_torch(np.ones((2, 2), "float16")).requires_grad_(), [0]
+    first = latsum.sum(half, axes)[0]
+    axes[0] = 1
+    first.backward()
+    assert half.grad.tolist() == [[1, 0], [1, 0]]
+    for partner in [0.1, 1e-60], np.array([1e-60, 0.1])[::-1]:
+        latsum.inner_product(x := to_torch([1.0, 1.0]).requires_grad_(), partner, 0).backward()
+        assert x.grad.tolist() == [0.1, 1e-60]
+
+
+@pytest.mark.libraries
+def test_a_tensor_without_memory_is_a_type_error() -> None:
+    x = to_torch(np.ones(8)).requires_grad_()
+    (zeros,) = import_module("torch").autograd.grad(x.sgn().sum(), x)
+    with pytest.raises(TypeError, match="no memory"):
+        latsum.sum(zeros[1:])
 
 
 @TORCH

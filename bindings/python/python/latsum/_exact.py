@@ -56,11 +56,7 @@ class ExactSum:
         values = np.frombuffer(_native.to_doubles(self._row), dtype).reshape(self._shape)
         return values.copy() if self._shape else values.item()
 
-    def __len__(self) -> int:
-        if not self._shape:
-            raise TypeError("a single sum has no length")
-        return self._shape[0]
-
+    # With a length too, NumPy would take a list of these apart.
     def __getitem__(self, index: Any) -> "ExactSum":
         """Picks sums as NumPy picks elements."""
         size = _ZERO.itemsize * (1 + self._is_complex)
@@ -68,7 +64,9 @@ class ExactSum:
         return restored(picked.shape, self._is_complex, picked.tobytes())
 
     def __iter__(self) -> Iterator["ExactSum"]:
-        return map(self.__getitem__, range(len(self)))
+        if not self._shape:
+            raise TypeError("a single sum has no elements")
+        return map(self.__getitem__, range(self._shape[0]))
 
     def __float__(self) -> float:
         return float(self.round())

@@ -5,7 +5,10 @@ from collections.abc import Callable, Sequence
 from functools import cache
 from typing import Any, TypeAlias
 
+import numpy as np
+
 from ._libraries import is_of
+from ._lists import as_array
 
 # Gives each site the gradient of its bin.
 Spread: TypeAlias = Callable[[Any], Any]
@@ -19,8 +22,16 @@ def are_wanted(arrays: Sequence[Any]) -> bool:
 
 def tracked(name: str, arrays: Sequence[Any], reduce: Callable[[], Any], spread: Spread) -> Any:
     """The result of `reduce`, which is the reduction of this name."""
-    tensors = (sys.modules["torch"].as_tensor(array) for array in arrays)
-    return _function().apply(name, reduce, spread, *tensors)
+    return _function().apply(name, reduce, spread, *map(_tensor, arrays))
+
+
+def _tensor(array: Any) -> Any:
+    """PyTorch itself would make float32 of a list, and refuse an `ndarray` that runs backwards."""
+    torch = sys.modules["torch"]
+    if isinstance(array, np.ndarray) or not hasattr(array, "__dlpack_device__"):
+        array = as_array(array)
+        return torch.from_numpy(np.array(array, array.dtype.newbyteorder("="), order="C"))
+    return array if is_of("torch", array) else torch.from_dlpack(array)
 
 
 def by_blocks(
@@ -49,8 +60,7 @@ def by_blocks(
 
 def by_index(index: Any) -> Spread:
     """It keeps a copy, as the caller may change the index before the gradient is taken."""
-    torch = sys.modules["torch"]
-    kept = torch.as_tensor(index).to(torch.int64, copy=True)
+    kept = _tensor(index).to(sys.modules["torch"].int64, copy=True)
     return lambda gradient: gradient[kept]
 
 

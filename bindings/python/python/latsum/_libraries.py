@@ -54,31 +54,37 @@ def is_of(library: str, array: object) -> bool:
     return isinstance(array, getattr(sys.modules.get(library), kind, ()))
 
 
-def exported(array: Any) -> NDArray[Any] | tuple[Any, object, int | None]:
-    """An `ndarray`, or else the array, its DLPack capsule and its library's current stream."""
+def exported(array: Any) -> NDArray[Any] | tuple[Any, object, int | None, int | None]:
+    """An `ndarray`, or else the array, its DLPack capsule, its library's current stream and its GPU."""
     if isinstance(array, np.ndarray) or not hasattr(array, "__dlpack_device__"):
         return as_array(array)
     try:
         if is_of("torch", array):
-            # DLPack has no place for a sign that is yet to be applied.
-            if array.is_conj() or array.is_neg():
-                array = array.resolve_conj().resolve_neg()
-            torch = sys.modules["torch"]
-            stream = torch.cuda.current_stream(array.get_device()) if array.is_cuda else None
-            return array, torch.to_dlpack(array), stream and stream.cuda_stream
+            return _from_torch(sys.modules["torch"], array)
         if is_of("cupy", array):
             stream = sys.modules["cupy"].cuda.get_current_stream(array.device.id)
-            return array, array.__dlpack__(stream=_NO_STREAM), stream.ptr
-        return array, _capsule(array), None
+            return array, array.__dlpack__(stream=_NO_STREAM), stream.ptr, array.device.id
+        kind, ordinal = array.__dlpack_device__()
+        return array, _capsule(array, kind in _CUDA_DEVICES), None, max(int(ordinal), 0)
     except (AttributeError, BufferError, RuntimeError, TypeError, ValueError) as error:
         name, is_deleted = type(array).__name__, getattr(array, "is_deleted", bool)()
         cause = "it has been deleted" if is_deleted else error
         raise TypeError(f"this {name} is not one array on one device: {cause}") from error
 
 
-def _capsule(array: Any) -> object:
+def _from_torch(torch: Any, tensor: Any) -> tuple[Any, object, int | None, None]:
+    # DLPack has no place for a sign that is yet to be applied.
+    if tensor.is_conj() or tensor.is_neg():
+        tensor = tensor.resolve_conj().resolve_neg()
+    if tensor.data_ptr() == tensor.storage_offset() * tensor.element_size() and tensor.numel():
+        raise BufferError("it has no memory of its own")
+    stream = torch.cuda.current_stream(tensor.get_device()).cuda_stream if tensor.is_cuda else None
+    return tensor, torch.to_dlpack(tensor), stream, None
+
+
+def _capsule(array: Any, is_on_gpu: bool) -> object:
     # The library makes latsum's stream wait for its own.
-    stream = {"stream": _LEGACY_STREAM} if array.__dlpack_device__()[0] in _CUDA_DEVICES else {}
+    stream = {"stream": _LEGACY_STREAM} if is_on_gpu else {}
     try:
         # Only a capsule with a version can hold a read-only array.
         return array.__dlpack__(max_version=_VERSION, **stream)
@@ -101,11 +107,13 @@ def view(
 
 def converted(array: Any, dtype: str, use: str) -> Any:
     """A copy on the same device, with the same numbers in a dtype that latsum loads."""
-    if isinstance(array, np.ndarray) and dtype.startswith("void"):
-        dtype = array.dtype.name if array.dtype.name == "bfloat16" else str(array.dtype)
+    if dtype.startswith("void"):
+        dtype = str(getattr(array, "dtype", dtype))
     wanted, conversions = _USES[use]
     # An empty list has no dtype to go by.
-    target = "int64" if use == "index" and 0 in array.shape else conversions.get(dtype)
+    target = (
+        "int64" if use == "index" and getattr(array, "size", 1) == 0 else conversions.get(dtype)
+    )
     if target is None:
         raise TypeError(f"latsum takes {wanted}, not {dtype if dtype not in _OWN else array.dtype}")
     with _at_home(array), np.errstate(invalid="ignore"):
@@ -164,7 +172,7 @@ def handed_over(like: Any, result: Any) -> Any:
     if not is_of("jax", like) or not isinstance(result, np.ndarray | float | complex):
         return result
     with _at_home(like):
-        return sys.modules["jax"].device_put(np.asarray(result), *like.devices())
+        return sys.modules["jax"].device_put(np.asarray(result), next(iter(like.devices())))
 
 
 def check_writable(array: Any) -> None:

@@ -1,7 +1,8 @@
 """From lists and other array-likes to NumPy's arrays, with nothing lost on the way."""
 
+import operator
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -33,9 +34,17 @@ def as_doubles(given: Any) -> NDArray[Any]:
     return _native.in_default_mode(lambda: values.astype(dtype, casting="safe"))
 
 
-def check_exact(integers: NDArray[Any]) -> None:
+def integers(given: Any) -> list[int]:
+    """One integer, or any sequence or array of them."""
+    return [
+        operator.index(each)
+        for each in (given if isinstance(given, Sequence) or np.ndim(given) else [given])
+    ]
+
+
+def check_exact(array: NDArray[Any]) -> None:
     """Refuses integers that float64 does not hold."""
-    for integer in integers.ravel().tolist() if integers.itemsize > 4 else ():
+    for integer in array.ravel().tolist() if array.itemsize > 4 else ():
         if float(integer) != integer:
             raise ValueError(f"{integer} is not exact as float64")
 
@@ -43,10 +52,10 @@ def check_exact(integers: NDArray[Any]) -> None:
 def _converted(given: Any) -> NDArray[Any]:
     if not _is_list(given):
         return _unmasked(given)
-    integers = [part for part in _parts(given) if part.dtype.kind in "iu"]
+    whole = [part for part in _parts(given) if part.dtype.kind in "iu"]
     array = np.asarray(given)
     if array.dtype.kind in "fc":
-        for part in integers:
+        for part in whole:
             check_exact(part)
     return array
 

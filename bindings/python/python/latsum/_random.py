@@ -1,6 +1,5 @@
 """Seeded fields, with the bits of Rust's on any device and in any box."""
 
-import operator
 from collections.abc import Sequence
 from typing import Any
 
@@ -9,6 +8,7 @@ from numpy.typing import DTypeLike
 
 from . import _native
 from ._libraries import Array, empty, handed_over
+from ._lists import integers
 
 
 def gaussian(
@@ -56,7 +56,7 @@ def _random(
     box: Sequence[slice] | None,
     like: Array | None,
 ) -> Any:
-    lengths, seeds = _integers(shape), _integers(seed)
+    lengths, seeds = integers(shape), integers(seed)
     if not 1 <= len(seeds) <= 3 or not all(0 <= each < 1 << 64 for each in seeds):
         raise ValueError(f"a seed is one to three integers from 0 to 2**64 - 1, and not {seed}")
     if min(lengths, default=0) < 0:
@@ -79,7 +79,3 @@ def _random(
         array, is_gaussian, [*seeds, 0, 0][:3], None if 0 in lengths else whole, site_axes
     )
     return handed_over(like, array)
-
-
-def _integers(given: int | Sequence[int]) -> list[int]:
-    return [operator.index(each) for each in (given if isinstance(given, Sequence) else [given])]

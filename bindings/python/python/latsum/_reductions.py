@@ -1,6 +1,5 @@
 """Sums, norms and inner products: over the lattice, along its axes, in blocks and in bins."""
 
-import operator
 from collections.abc import Sequence
 from functools import partial
 from typing import Any, Literal, TypeAlias, overload
@@ -8,6 +7,7 @@ from typing import Any, Literal, TypeAlias, overload
 from . import _gradients, _native
 from ._exact import ExactSum
 from ._libraries import Array, handed_over
+from ._lists import integers
 
 Axes: TypeAlias = int | Sequence[int] | None
 Blocks: TypeAlias = Sequence[int] | None
@@ -232,16 +232,16 @@ def _in_bins(
     site_axes: int,
     exact: bool,
 ) -> Any:
-    axes = axis if axis is None or isinstance(axis, Sequence) else [operator.index(axis)]
-    if blocks is None:
+    axes, sizes = None if axis is None else integers(axis), None if blocks is None else list(blocks)
+    if sizes is None:
         reduce = partial(
             _native.by_axes, name, arrays, axes, bool(keepdims), site_axes, bool(exact)
         )
     elif axis is None:
-        reduce = partial(_native.by_blocks, name, arrays, list(blocks), site_axes, bool(exact))
+        reduce = partial(_native.by_blocks, name, arrays, sizes, site_axes, bool(exact))
     else:
         raise ValueError(f"give the axes {axis} or the blocks {blocks}, but not both")
     if exact or not _gradients.are_wanted(arrays):
         return handed_over(arrays[0], reduce())
-    spread = _gradients.by_blocks(arrays[0].shape, site_axes, axes, blocks, has_sites=name == "sum")
+    spread = _gradients.by_blocks(arrays[0].shape, site_axes, axes, sizes, has_sites=name == "sum")
     return _gradients.tracked(name, arrays, reduce, spread)

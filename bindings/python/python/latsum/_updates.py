@@ -5,12 +5,13 @@ computed in double precision by fused multiply-adds, and rounded to its dtype. A
 stored numbers, as `norm2` or `vnorm2` would give it.
 """
 
-from typing import Any, SupportsComplex, SupportsFloat, TypeAlias
+from typing import Any, TypeAlias
 
 from . import _native
 from ._libraries import Array
 
-Factor: TypeAlias = complex | SupportsFloat | SupportsComplex
+# A number, or an array of no dimensions.
+Factor: TypeAlias = complex | Array
 
 
 def assign(y: Array, x: Array) -> None:

@@ -43,7 +43,7 @@ pub(crate) struct Tensor<'py> {
     pub(crate) usage: Use,
     /// The stream on which its library works now, unless that keeps it to itself.
     pub(crate) stream: Option<usize>,
-    /// The library's object, and what keeps the memory alive.
+    /// The caller's array, and what keeps the memory alive. That may be a copy's.
     pub(crate) array: Bound<'py, PyAny>,
     pub(crate) owner: Bound<'py, PyAny>,
 }
@@ -68,11 +68,11 @@ impl<'py> Tensor<'py> {
             return Err(PyValueError::new_err("the array that is to be set is read-only"));
         }
         if usage.entry(&found).is_none() {
-            let is_viewed = found.gpu.is_none() && !is_ndarray(&found.array);
+            let is_viewed = found.gpu.is_none() && found.kind != b'V' && !found.is_of_numpy();
             let array = if is_viewed { found.for_numpy()? } else { found.array.clone() };
             let purpose = ["read", "index", "saved", "written"][usage as usize];
-            found =
-                Self::described(&ask(py, "converted", (array, found.dtype(), purpose))?, usage)?;
+            let copy = ask(py, "converted", (array, found.dtype(), purpose))?;
+            found = Self { array: found.array, ..Self::described(&copy, usage)? };
         }
         let failed = || PyTypeError::new_err(format!("an array has stayed {}", found.dtype()));
         Ok(Self { entry: usage.entry(&found).ok_or_else(failed)?, ..found })
@@ -87,8 +87,11 @@ impl<'py> Tensor<'py> {
             let memory = Memory::of_numpy(owner.cast()?)?;
             return Ok(Self { memory, entry, usage, stream: None, array, owner });
         }
-        let (array, capsule, stream): (_, Bound<'_, PyCapsule>, _) = array.extract()?;
-        let memory = Memory::of_dlpack(&capsule)?;
+        let (array, capsule, stream, ordinal): (_, Bound<'_, PyCapsule>, _, Option<usize>) =
+            array.extract()?;
+        let mut memory = Memory::of_dlpack(&capsule)?;
+        // The capsule of managed memory may name GPU 0, wherever the array is.
+        memory.gpu = memory.gpu.map(|named| ordinal.unwrap_or(named));
         Ok(Self { memory, entry, usage, stream, array, owner: capsule.into_any() })
     }
 

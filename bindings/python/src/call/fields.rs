@@ -78,6 +78,15 @@ impl Fields {
         })
     }
 
+    /// Refuses complex factors or coefficients for real arrays.
+    pub(crate) fn check_can_take(&self, call: &Call<'_>, is_complex: bool) -> PyResult<()> {
+        if !is_complex || self.is_complex {
+            return Ok(());
+        }
+        let dtype = call.tensors[self.numbers.start].dtype();
+        Err(PyTypeError::new_err(format!("an array of {dtype} cannot take a complex factor")))
+    }
+
     /// The same role for each axis of the lattice.
     pub(crate) fn roles(&self, role: Role) -> PerAxis<Role> {
         PerAxis::from_elem(role, self.lattice_axes)

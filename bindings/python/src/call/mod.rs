@@ -7,7 +7,7 @@ use std::ptr::without_provenance_mut;
 
 use latsum::internal::{Flat, Sums, Visit};
 use latsum_erased::{Device, Failure, Operation};
-use pyo3::exceptions::PyValueError;
+use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 use smallvec::SmallVec;
 
@@ -80,6 +80,20 @@ impl<'py> Call<'py> {
             }
         }
         Ok(())
+    }
+
+    /// For the arrays with these numbers, which are `what`.
+    pub(crate) fn check_one_dtype(
+        &self,
+        numbers: impl IntoIterator<Item = usize>,
+        what: &str,
+    ) -> PyResult<()> {
+        let mut all = numbers.into_iter().map(|number| &self.tensors[number]);
+        let Some(first) = all.next() else { return Ok(()) };
+        all.find(|other| other.entry != first.entry).map_or(Ok(()), |other| {
+            let (one, other) = (first.dtype(), other.dtype());
+            Err(PyTypeError::new_err(format!("{what} need one dtype, but have {one} and {other}")))
+        })
     }
 
     /// Waits only for sums that come to the host.
