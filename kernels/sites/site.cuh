@@ -172,23 +172,6 @@ DEVICE BothParts<Real> load_both(const Real* place) {
     return *(const BothParts<Real>*)place;
 }
 
-// The same from a site that is not written. Its thread will want the rest, so the cache fetches ahead.
-template <typename Real>
-DEVICE BothParts<Real> stream_both(const Real* place) {
-#if __CUDA_ARCH__ >= 800 && __CUDACC_VER_MAJOR__ >= 12
-    BothParts<Real> both;
-    Real &re = both.parts[0], &im = both.parts[1];
-    if constexpr (sizeof(Real) == 8) {
-        asm("ld.global.nc.L2::256B.v2.f64 {%0, %1}, [%2];" : "=d"(re), "=d"(im) : "l"(place));
-    } else {
-        asm("ld.global.nc.L2::256B.v2.f32 {%0, %1}, [%2];" : "=f"(re), "=f"(im) : "l"(place));
-    }
-    return both;
-#else
-    return load_both(place);
-#endif
-}
-
 template <typename Real>
 DEVICE Real* moved(Real* place, u64 bytes) {
     return (Real*)((char*)place + (i64)bytes);

@@ -93,11 +93,10 @@ impl SiteVariant {
             let known = layouts.iter().position(|known| known.has_slots_of(&addressing));
             let layout = known.unwrap_or(layouts.len());
             layouts.extend(known.is_none().then_some(addressing));
-            let loads_pairs = packet(number).is_none() && has_aligned_pairs(work, field);
-            let is_unrolled = stages || loads_pairs || (is_light && work.batches == 1);
             FieldVariant {
                 precision: field.precision,
-                reals: (field.is_fixed || is_unrolled).then_some(field.reals),
+                reals: (field.is_fixed || stages || (is_light && work.batches == 1))
+                    .then_some(field.reals),
                 lanes: field.layout.lanes(),
                 is_packed: field.placement.is_packed(),
                 is_site_major: field.placement.is_site_major(),
@@ -105,7 +104,7 @@ impl SiteVariant {
                 parts: field.placement.parts,
                 copies: field.placement.copies,
                 packet: packet(number),
-                loads_pairs,
+                loads_pairs: packet(number).is_none() && has_aligned_pairs(work, field),
                 has_offsets: field.offsets().is_some(),
                 is_written: field.access.is_written(),
                 is_coarse: field.is_coarse,

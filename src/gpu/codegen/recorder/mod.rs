@@ -71,9 +71,8 @@ impl<A: Real> LocalContext<Recorded<A>> for Recorder<'_> {
         let (load, mut next) = (place.load_function(), place.components::<T, S>(first));
         tape::count(|counts| counts.loads += S::REALS);
         if place.field.loads_pairs && S::REALS == 2 {
-            let load = if place.field.is_written { "load_both" } else { "stream_both" };
             let (both, mut parts) =
-                (tape::declare("auto", format_args!("{load}({})", next())), 0..);
+                (tape::declare("auto", format_args!("load_both({})", next())), 0..);
             let mut next = || parts.next().expect("the range has no end");
             return build(Recorded::constant(0.0), || {
                 Recorded::of(format_args!("{both}.parts[{}]", next()))
