@@ -8,7 +8,7 @@ use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
 
-use crate::arrays::{Order, PerAxis, Role, Tensor, Use, product, tuple, unravel};
+use crate::arrays::{Order, PerAxis, Role, Tensor, Use, product, site_major, tuple, unravel};
 use crate::call::{Call, Fields};
 use crate::package::ask;
 use crate::reductions::outcome;
@@ -56,18 +56,11 @@ impl Bins<'_> {
         let tensor = Tensor::of(&array, Use::Written)?;
         let geometry =
             Geometry::new(if self.extents.is_empty() { &[1] } else { &self.extents[..] });
-        let to = Array {
-            name: "the result".into(),
-            address: tensor.address,
-            bytes: tensor.len() * tensor.item_bytes,
-            entry: tensor.entry,
-            entries: product(self.site),
-            site_stride: 0,
-            tail: 0,
-            shape: Shape::from(geometry.map_err(|error| call.raised(error))?),
-            order: latsum::Order::SiteMajor,
-            is_apart: true,
-        };
+        let to = site_major(
+            (tensor.address, tensor.len() * tensor.item_bytes),
+            (tensor.entry, product(self.site)),
+            Shape::from(geometry.map_err(|error| call.raised(error))?),
+        );
         call.add(tensor)?;
         run(call, Some(&to)).map(|_| array)
     }

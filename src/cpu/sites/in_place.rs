@@ -148,38 +148,38 @@ impl Step<'_> {
     ) {
         let form = if E::REALS == 1 { Form::Split } else { Form::Pairs };
         let plan = &InPlaceFields { form, reals: E::REALS, ..*plan };
-        let (sums, slots, terms) =
-            (self.sums(), self.slots(), self.terms().as_ptr().cast::<f64>().cast_mut());
-        let Some(&start) = slots.first() else { return };
-        self.prefetch(0, slots.len());
-        let mut first = 0;
-        while first + I::WIDTH <= slots.len() {
-            let halves = [(start + first) * E::REALS, (start + first + I::WIDTH / 2) * E::REALS];
-            let (terms, tier) = (terms.wrapping_add(first), PhantomData);
-            (*function)(InPlace {
-                step: self,
-                plan,
-                halves,
-                terms,
-                sums,
-                is_partwise: false,
-                tier,
-            });
-            first += I::WIDTH;
-        }
+        let Some(&start) = self.slots().first() else { return };
+        self.prefetch(0, self.slots().len());
+        self.visit_halves(plan, false, inlined!(|site| (start + site) * E::REALS), function);
     }
 
     #[inline(always)]
     fn visit_in_form<I: Isa>(&self, plan: &InPlaceFields, function: &impl Fn(InPlace<'_, I>)) {
-        let (sums, is_prefetched) = (self.sums(), self.job.fields.has_streams());
-        let (slots, terms) = (self.slots(), self.terms().as_ptr().cast::<f64>().cast_mut());
-        let mut first = 0;
-        while first + I::WIDTH <= slots.len() {
+        let (slots, is_prefetched) = (self.slots(), self.job.fields.has_streams());
+        self.visit_halves(
+            plan,
+            is_prefetched,
+            inlined!(|site| plan.placement.site(slots[site])),
+            function,
+        );
+    }
+
+    /// `offset` tells where each of the step's sites lies, in reals.
+    #[inline(always)]
+    fn visit_halves<I: Isa>(
+        &self,
+        plan: &InPlaceFields,
+        is_prefetched: bool,
+        offset: impl Fn(usize) -> usize,
+        function: &impl Fn(InPlace<'_, I>),
+    ) {
+        let (sums, sites) = (self.sums(), self.slots().len());
+        let (mut first, terms) = (0, self.terms().as_ptr().cast::<f64>().cast_mut());
+        while first + I::WIDTH <= sites {
             if is_prefetched {
                 self.prefetch(first, I::WIDTH);
             }
-            let (low, high) = (slots[first], slots[first + I::WIDTH / 2]);
-            let halves = [plan.placement.site(low), plan.placement.site(high)];
+            let halves = [offset(first), offset(first + I::WIDTH / 2)];
             let (terms, tier) = (terms.wrapping_add(first), PhantomData);
             (*function)(InPlace {
                 step: self,

@@ -7,17 +7,13 @@ use std::any::TypeId;
 
 use bytemuck::{Pod, Zeroable};
 
-use super::{argument_bytes, words_of};
+use super::{argument_bytes, launch_over};
 use crate::base::{Stack, unpoisoned};
 use crate::error::Result;
 use crate::gpu::Cuda;
 use crate::gpu::codegen::{SPILL_BYTES, SUMS_PER_BLOCK, library};
 use crate::gpu::memory::{DeviceBuffer, DeviceBytes};
-use crate::gpu::queue::Launch;
-use crate::gpu::ticket::Results;
-use crate::work::{Entries, Memory, Totals};
-
-const THREADS: usize = 256;
+use crate::work::{Entries, Memory};
 
 /// A stream keeps this many accumulators from call to call. A large table gets more, to need few runs.
 const KEPT_ACCUMULATORS: usize = 1 << 16;
@@ -68,17 +64,8 @@ pub(crate) fn mend(
             room,
             hands_out: hands_out.into(),
         };
-        let launch = Launch {
-            kernel: &kernel,
-            blocks: len.div_ceil(THREADS).min(kernel.resident_blocks[&THREADS]),
-            threads: THREADS,
-            shared_bytes: 0,
-            arguments: [words_of(&plan), &[]],
-            results: Results::in_order(0, 0),
-            scratch_words: 0,
-        };
         // SAFETY: the slacks have a word for each sum and then a stray, and there is room for these tickets.
-        unsafe { gpu.queue.launch(launch, &mut Totals::new(None, 0, 0)?.into()) }
+        unsafe { launch_over(gpu, &kernel, len, &plan) }
     };
     launch(0, true)?;
     for first in (0..len).step_by(room) {

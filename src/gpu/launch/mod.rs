@@ -19,11 +19,13 @@ use bytemuck::Pod;
 
 use super::Cuda;
 use super::codegen::inline_words;
+use super::device::Kernel;
 use super::memory::DeviceBuffer;
-use super::queue::Destination;
+use super::queue::{Destination, Launch};
 use super::stream::Stream;
+use super::ticket::Results;
 use crate::error::Result;
-use crate::work::{PerField, SiteWork};
+use crate::work::{PerField, SiteWork, Totals};
 
 /// Members whose number depends on the kernel.
 #[derive(Default)]
@@ -70,6 +72,25 @@ fn with_lists(work: &SiteWork<'_, Cuda>) -> (Vec<u64>, PerField<usize>) {
         words.extend(distances.filter(|_| field.is_listed));
     }
     (words, lists)
+}
+
+/// Launches a kernel that has no results, and whose threads take so many `items` in turn.
+///
+/// # Safety
+/// As for `Queue::launch`.
+unsafe fn launch_over(gpu: &Cuda, kernel: &Kernel, items: usize, plan: &impl Pod) -> Result<()> {
+    const THREADS: usize = 256;
+    let launch = Launch {
+        kernel,
+        blocks: items.div_ceil(THREADS).min(kernel.resident_blocks[&THREADS]),
+        threads: THREADS,
+        shared_bytes: 0,
+        arguments: [words_of(plan), &[]],
+        results: Results::in_order(0, 0),
+        scratch_words: 0,
+    };
+    // SAFETY: the caller's promise.
+    unsafe { gpu.queue.launch(launch, &mut Totals::new(None, 0, 0)?.into()) }
 }
 
 fn argument_bytes<Plan>(operands: &[u64]) -> usize {

@@ -5,17 +5,13 @@ use std::any::TypeId;
 use bytemuck::{Pod, Zeroable};
 use latsum_lattice::Precision;
 
-use super::{argument_bytes, words_of};
+use super::{argument_bytes, launch_over};
 use crate::base::Stack;
 use crate::error::Result;
 use crate::gpu::Cuda;
 use crate::gpu::codegen::{SUMS_PER_BLOCK, define, library};
 use crate::gpu::memory::{DeviceBuffer, DeviceBytes};
-use crate::gpu::queue::Launch;
-use crate::gpu::ticket::Results;
-use crate::work::{Selection, Totals};
-
-const THREADS: usize = 256;
+use crate::work::Selection;
 
 #[repr(C)]
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -77,15 +73,6 @@ fn copy(
         lanes,
         gathers: gathers.into(),
     };
-    let launch = Launch {
-        kernel: &kernel,
-        blocks: plan.words.div_ceil(THREADS).min(kernel.resident_blocks[&THREADS]),
-        threads: THREADS,
-        shared_bytes: 0,
-        arguments: [words_of(&plan), &[]],
-        results: Results::in_order(0, 0),
-        scratch_words: 0,
-    };
     // SAFETY: the selection lies within the field, and the message has its size.
-    unsafe { gpu.queue.launch(launch, &mut Totals::new(None, 0, 0)?.into()) }
+    unsafe { launch_over(gpu, &kernel, plan.words, &plan) }
 }

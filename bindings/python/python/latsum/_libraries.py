@@ -4,7 +4,7 @@ import ctypes
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from importlib import import_module, metadata
+from importlib import import_module
 from types import SimpleNamespace
 from typing import Any, Protocol, TypeAlias
 
@@ -209,6 +209,9 @@ def factor(given: Any) -> float | complex:
 
 def load_nvrtc() -> None:
     """Loads the NVRTC of the extras `cu12` and `cu13`. The system's loader then finds it by its name."""
+    # It is slow to import, and only a GPU needs it.
+    from importlib import metadata
+
     for package in "nvidia-cuda-nvrtc", "nvidia-cuda-nvrtc-cu12":
         with suppress(metadata.PackageNotFoundError, OSError):
             for file in metadata.files(package) or ():

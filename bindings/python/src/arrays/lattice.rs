@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use latsum::internal::{Steps, check_room};
 use latsum::{Geometry, Shape};
-use latsum_erased::{Array, Failure};
+use latsum_erased::{Array, Entry, Failure};
 
 use super::{Memory, PerAxis, Tensor, product};
 
@@ -114,7 +114,7 @@ impl Directions {
     pub(crate) fn array_in(
         &self,
         memory: &Memory,
-        entry: latsum_erased::Entry,
+        entry: Entry,
         shape: Shape,
         first_indices: Option<&[usize]>,
     ) -> Result<Array, Failure> {
@@ -129,18 +129,7 @@ impl Directions {
         let is_sorted = first_indices.is_none_or(<[usize]>::is_sorted);
         let dense_site = site().rev().try_fold(entry.bytes(), extend).filter(|_| is_sorted);
         let entries = product(&memory.shape[self.lattice_axes..]);
-        let array = |address, bytes, shape| Array {
-            name: "an array".into(),
-            address,
-            bytes,
-            entry,
-            entries,
-            site_stride: 0,
-            tail: 0,
-            shape,
-            order: latsum::Order::SiteMajor,
-            is_apart: true,
-        };
+        let array = |address, bytes, shape| site_major((address, bytes), (entry, entries), shape);
         let dense = dense_site.and_then(|bytes| sites().try_fold(bytes, extend));
         if let Some(bytes) = memory.shape.contains(&0).then_some(0).or(dense) {
             return Ok(array(memory.address, bytes, shape));
@@ -171,5 +160,26 @@ impl Directions {
             bytes = bytes.saturating_add(reach.unsigned_abs());
         }
         Ok(array(lowest, bytes, shape.with_steps(steps)))
+    }
+}
+
+/// An array of a `Call`, which checks for overlaps itself. Any steps in the shape take the place of the order.
+pub(crate) fn site_major(
+    (address, bytes): (usize, usize),
+    (entry, entries): (Entry, usize),
+    shape: Shape,
+) -> Array {
+    let (name, order) = ("an array".into(), latsum::Order::SiteMajor);
+    Array {
+        name,
+        address,
+        bytes,
+        entry,
+        entries,
+        site_stride: 0,
+        tail: 0,
+        shape,
+        order,
+        is_apart: true,
     }
 }

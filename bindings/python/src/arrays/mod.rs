@@ -6,7 +6,7 @@ mod tensor;
 
 use smallvec::SmallVec;
 
-pub(crate) use self::lattice::{Directions, Order, Role};
+pub(crate) use self::lattice::{Directions, Order, Role, site_major};
 pub(crate) use self::protocols::Memory;
 pub(crate) use self::tensor::{Tensor, Use};
 

@@ -9,17 +9,15 @@ use latsum_erased::{Device, Entry, Failure, Operation};
 use pyo3::prelude::*;
 
 use super::Call;
-use crate::arrays::{Directions, Memory, PerAxis, Role, Use, product, unravel};
+use crate::arrays::{Directions, Memory, PerAxis, Role, product, unravel};
 
 pub(super) type Storage = Box<dyn Send + Sync>;
 
 impl Call<'_> {
-    /// Gives the arrays of a list one dtype, and with `are_alike` one layout too.
+    /// Gives the arrays of a list that is only read one dtype, and with `are_alike` one layout too.
     pub(crate) fn unify(&mut self, list: Range<usize>, are_alike: bool) -> PyResult<()> {
         let tensors = &self.tensors[list.clone()];
-        let Some(first) = tensors.first().filter(|first| first.usage != Use::Written) else {
-            return Ok(());
-        };
+        let Some(first) = tensors.first() else { return Ok(()) };
         let entry =
             Entry::new(first.entry.is_complex(), tensors.iter().any(|own| own.entry.is_double()));
         let differ = tensors.iter().any(|own| (own.entry, &own.strides) != (entry, &first.strides));

@@ -24,7 +24,7 @@ pub(crate) struct Call<'py> {
     pub(crate) py: Python<'py>,
     pub(crate) tensors: Vec<Tensor<'py>>,
     copies: Vec<Storage>,
-    pub(crate) device: Device,
+    device: Device,
     /// It comes last, as to free the copies changes the current GPU too.
     visit: Option<Visit>,
 }
