@@ -1,4 +1,4 @@
-//! Any bytes give a field or an error: `cargo +nightly fuzz run files FOLDER_OF_SMALL_FILES`.
+//! Any bytes give a field, a log or an error: `cargo +nightly fuzz run files FOLDER_OF_SMALL_FILES`.
 
 #![no_main]
 
@@ -19,4 +19,6 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
             Reader::open_with(&file, &options).and_then(|reader| reader.read(&Cpu::new()));
         assert!(matches!(field, Ok(_) | Err(Error::File { .. })), "{field:?}");
     }
+    let divergence = latsum::logbook::compare(&file, &file);
+    assert!(matches!(divergence, Ok(None) | Err(Error::Log { .. })), "{divergence:?}");
 });

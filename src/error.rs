@@ -7,6 +7,7 @@ use latsum_lattice::{Geometry, ShapeError};
 use crate::base::threads::MAX_THREADS;
 use crate::cpu::Simd;
 use crate::io::FileError;
+use crate::logbook::LogError;
 use crate::ranks::RankError;
 use crate::work::RangeError;
 
@@ -123,6 +124,16 @@ pub enum Error {
     #[error("{text:?} does not name the axes of an array: {problem}")]
     #[non_exhaustive]
     Axes { text: String, problem: String },
+
+    /// A log that cannot be written or read, or from which the run differs.
+    #[error("{}: {cause}", crate::io::path_text(path))]
+    #[non_exhaustive]
+    Log { path: PathBuf, cause: LogError },
+
+    /// Text that is not that of a [`Fingerprint`](crate::Fingerprint).
+    #[error("{text:?} is not a fingerprint, which is v1- and 32 hexadecimal digits")]
+    #[non_exhaustive]
+    Fingerprint { text: String },
 
     /// Bytes or words that are not those of an [`ExactSum`](crate::ExactSum).
     #[error("not a serialised exact sum: {reason}")]

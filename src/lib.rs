@@ -23,6 +23,7 @@
 //! - [`site_fn!`] writes an operation of your own, once for all back ends.
 //! - [`range_fn!`] writes a loop, a reduction or a scan over indices, on [`Buffer`]s.
 //! - [`deferred`] has reductions that do not wait, and [`ExactSum`] is a sum not yet rounded.
+//! - [`Fingerprint`], [`Difference`] and the [`logbook`] find where two runs part.
 //! - [`Ranks`] spreads lattices over MPI ranks.
 //! - [`qcd`] has gauge observables and HMC diagnostics, and [`io`] reads and writes files.
 //!
@@ -47,6 +48,7 @@ pub mod guide {
     pub mod bins {}
 }
 pub mod io;
+pub mod logbook;
 pub mod qcd;
 pub mod range;
 mod ranks;
@@ -66,14 +68,14 @@ pub use mpi;
 pub use num_complex::{Complex32, Complex64};
 
 pub use backend::Backend;
-pub use base::{Element, ExactSum, Threads};
+pub use base::{Element, ExactSum, Fingerprint, Threads};
 pub use buffer::{Buffer, Pinned};
 pub use cpu::{Arithmetic, Cpu, Simd};
 #[doc(no_inline)]
 pub use deferred::Deferred;
 pub use error::{Error, Result};
 pub use field::{
-    Factor, Field, Lattice, LatticeMut, Like, Partition, Shape, View, ViewMut, basis,
+    Difference, Factor, Field, Lattice, LatticeMut, Like, Partition, Shape, View, ViewMut, basis,
     block_inner_product, cg_update, deferred, exact_block_inner_product, gram_matrix,
     slice_block_inner_product,
 };

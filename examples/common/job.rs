@@ -5,7 +5,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::{ArgAction, Args, Parser, ValueEnum};
-use latsum::{Cpu, Cuda, Ranks};
+use latsum::{Cpu, Cuda, Ranks, logbook};
 
 #[derive(Args)]
 pub(crate) struct Hardware {
@@ -49,7 +49,8 @@ pub(crate) fn main<Options: Parser>(
     let is_first = ranks.rank() == 0;
     let out: &mut dyn Write = if is_first { &mut io::stdout() } else { &mut io::sink() };
     let options = super::flags::parse(&ranks);
-    let Err(error) = options.and_then(|options| ranks.agree(run(options, &ranks, out))) else {
+    let run = |options| run(options, &ranks, out).and(logbook::finish().map_err(Into::into));
+    let Err(error) = options.and_then(|options| ranks.agree(run(options))) else {
         return Ok(ExitCode::SUCCESS);
     };
     // This comes before MPI ends, as mpirun stops all ranks once one has failed.

@@ -1,7 +1,7 @@
 //! The Markov chain. A trajectory depends only on the parameters, the links and its own number.
 
 use anyhow::{Result, ensure};
-use latsum::{Backend, Cpu, Field, Geometry, Number, Seed, qcd};
+use latsum::{Backend, Cpu, Field, Geometry, Number, Seed, logbook, qcd};
 use serde::Serialize;
 
 use crate::dynamics::{Gauge, State};
@@ -48,6 +48,7 @@ impl<B: Backend> Chain<B> {
         let Parameters { beta, steps, seed, warmup } = self.parameters;
         let trajectory = self.trajectory.wrapping_add(1);
         let seed = Seed::new(seed).with_draw(trajectory);
+        logbook::step(format_args!("trajectory {trajectory}"));
 
         let mut state = State::new(&self.u, beta, seed.with_stream(MOMENTA))?;
         let old = state.energy()?;

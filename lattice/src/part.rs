@@ -229,6 +229,12 @@ impl Part {
         self.grid == [1; _] && !self.is_given
     }
 
+    /// Whether the caller has given the box, and nothing is known of the others.
+    #[inline]
+    pub fn is_given(&self) -> bool {
+        self.is_given
+    }
+
     /// The box, if the caller has given it.
     pub fn given_ranges(&self) -> Option<Vec<Range<usize>>> {
         self.is_given.then(|| self.ranges())

@@ -86,13 +86,20 @@ pub fn gaussian_pair<N: Double>(words: [N::Word; 2]) -> [N; 2] {
 /// Salmon, Moraes, Dror and Shaw's Philox4x32-10, with two 32-bit words in each of ours, low first.
 #[inline(always)]
 pub fn philox<W: Word>(key: W, counter: [W; 2]) -> [W; 2] {
+    let (x, low) = (philox_rounds::<W, 10>(key, counter), W::splat(u32::MAX.into()));
+    [(x[0] & low) | x[1].shift_left(32), (x[2] & low) | x[3].shift_left(32)]
+}
+
+/// Its four 32-bit words after some rounds, each in the low half of one of ours.
+#[inline(always)]
+pub fn philox_rounds<W: Word, const ROUNDS: usize>(key: W, counter: [W; 2]) -> [W; 4] {
     const MULTIPLIERS: [u64; 2] = [0xd251_1f53, 0xcd9e_8d57];
     const KEY_STEPS: [u64; 2] = [0x9e37_79b9, 0xbb67_ae85];
 
     // Only low halves count: the products ignore whatever gathers in the high ones.
     let mut key = [key, key.shift_right(32)];
     let mut x = [counter[0], counter[0].shift_right(32), counter[1], counter[1].shift_right(32)];
-    for _ in 0..10 {
+    for _ in 0..ROUNDS {
         let first = x[0].mul_low_halves(W::splat(MULTIPLIERS[0]));
         let second = x[2].mul_low_halves(W::splat(MULTIPLIERS[1]));
         x = [
@@ -106,6 +113,5 @@ pub fn philox<W: Word>(key: W, counter: [W; 2]) -> [W; 2] {
             key[1].wrapping_add(W::splat(KEY_STEPS[1])),
         ];
     }
-    let low = W::splat(u32::MAX.into());
-    [(x[0] & low) | x[1].shift_left(32), (x[2] & low) | x[3].shift_left(32)]
+    x
 }

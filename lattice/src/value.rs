@@ -38,9 +38,22 @@ pub trait Value: Copy + Send + Sync + 'static + sealed::Value {
     #[doc(hidden)]
     fn from_plain(value: Self::In<f64>) -> Self;
 
+    /// Hands over its parts in order. An `Option` is a truth, and then any value.
+    #[doc(hidden)]
+    fn show(self, take: &mut dyn FnMut(Plain));
+
     /// Makes each word, in order, of its counterparts in two values.
     #[doc(hidden)]
     fn zip<N: Double>(a: Self::In<N>, b: Self::In<N>, make: &mut impl Zip<N>) -> Self::In<N>;
+}
+
+/// One part of a [`Value`].
+#[derive(Clone, Copy)]
+#[expect(missing_docs, reason = "the names say it")]
+pub enum Plain {
+    Number(f64),
+    Integer(i64),
+    Truth(bool),
 }
 
 mod sealed {
@@ -120,7 +133,7 @@ pub fn to_words<V: Value>(value: In<V, f64>) -> Vec<u64> {
 
 macro_rules! impl_single {
     ($(
-        $value:ty as $form:ty, blank $blank:expr,
+        $value:ty as $form:ty, shown as $shown:ident, blank $blank:expr,
         |$host:ident| $splat:expr, |$plain:ident| $back:expr,
         |$own:ident| $to_word:expr, |$word:ident| $from_word:expr;
     )*) => {$(
@@ -138,6 +151,9 @@ macro_rules! impl_single {
             fn from_plain($plain: Self::In<f64>) -> Self {
                 $back
             }
+            fn show(self, take: &mut dyn FnMut(Plain)) {
+                take(Plain::$shown(self));
+            }
             #[inline(always)]
             fn zip<N: Double>(a: $form, b: $form, make: &mut impl Zip<N>) -> $form {
                 let $word = make({ let $own = a; $to_word }, { let $own = b; $to_word });
@@ -148,13 +164,13 @@ macro_rules! impl_single {
 }
 
 impl_single! {
-    f64 as N, blank 0.0,
+    f64 as N, shown as Number, blank 0.0,
         |x| N::constant(x), |x| if x.is_nan() { f64::from_bits(0x7ff8 << 48) } else { x },
         |x| x.to_word(), |word| N::from_word(word);
-    i64 as Int<N>, blank 0,
+    i64 as Int<N>, shown as Integer, blank 0,
         |k| Int::from(k), |k| k.into(),
         |k| k.to_word(), |word| Int::from_word(word);
-    bool as N::Mask, blank false,
+    bool as N::Mask, shown as Truth, blank false,
         |holds| Int::<N>::from(i64::from(holds)).equals(1), |holds| holds,
         |mask| mask.select_int(1, 0).to_word(), |word| N::integer_equals(word, Word::splat(1));
 }
@@ -184,6 +200,9 @@ impl<V: Value, const K: usize> Value for [V; K] {
     fn from_plain(all: Self::In<f64>) -> Self {
         all.map(V::from_plain)
     }
+    fn show(self, take: &mut dyn FnMut(Plain)) {
+        self.iter().for_each(|value| value.show(take));
+    }
     #[inline(always)]
     fn zip<N: Double>(mut a: Self::In<N>, b: Self::In<N>, make: &mut impl Zip<N>) -> Self::In<N> {
         for k in 0..K {
@@ -210,6 +229,10 @@ impl<V: Value> Value for Option<V> {
     fn from_plain((is_some, value): Self::In<f64>) -> Self {
         is_some.then(|| V::from_plain(value))
     }
+    fn show(self, take: &mut dyn FnMut(Plain)) {
+        self.is_some().show(take);
+        self.iter().for_each(|value| value.show(take));
+    }
     #[inline(always)]
     fn zip<N: Double>(a: Self::In<N>, b: Self::In<N>, make: &mut impl Zip<N>) -> Self::In<N> {
         <(bool, V)>::zip(a, b, make)
@@ -231,6 +254,9 @@ macro_rules! impl_struct {
             }
             fn from_plain(value: Self::In<f64>) -> Self {
                 Self { $($field: <$part>::from_plain(value.$field)),* }
+            }
+            fn show(self, take: &mut dyn FnMut(Plain)) {
+                $(self.$field.show(take);)*
             }
             #[inline(always)]
             fn zip<N: Double>(a: Self::In<N>, b: Self::In<N>, make: &mut impl Zip<N>) -> Self::In<N> {
@@ -286,6 +312,9 @@ macro_rules! impl_for_tuple {
             }
             fn from_plain(value: Self::In<f64>) -> Self {
                 ($($V::from_plain(value.$k),)*)
+            }
+            fn show(self, take: &mut dyn FnMut(Plain)) {
+                $(self.$k.show(take);)*
             }
             #[inline(always)]
             fn zip<N: Double>(a: Self::In<N>, b: Self::In<N>, make: &mut impl Zip<N>) -> Self::In<N> {

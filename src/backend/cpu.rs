@@ -3,7 +3,7 @@
 use latsum_lattice::Layout;
 use latsum_lattice::reduce::Plan;
 
-use super::{Backend, Engine, ProductPlan, SiteFunction};
+use super::{Backend, Engine, ProductPlan, SiteFunction, Whose};
 use crate::cpu::{Cpu, Simd, Step, Visit, ranges, sites, sum};
 use crate::error::Result;
 use crate::gpu::{RangeRecorder, Recorder};
@@ -64,6 +64,14 @@ impl Engine for Cpu {
     }
 
     /// A step's sites of all the fields in a pass stay in the cache, and a tile's chains in registers.
+    fn tell<'a>(&'a self, memory: &'a Self::Bytes) -> Whose<'a> {
+        Whose::Cpu(self, memory)
+    }
+
+    fn recognise(memory: Whose<'_>) -> Option<(&Self, &Self::Bytes)> {
+        if let Whose::Cpu(backend, memory) = memory { Some((backend, memory)) } else { None }
+    }
+
     fn product_plan(
         &self,
         &ProductShape { fields: [rows, columns], has_vectors, .. }: &ProductShape,

@@ -2,7 +2,7 @@
 
 use latsum_lattice::reduce::Plan;
 
-use super::{Backend, Engine, Mender, ProductPlan, SiteFunction};
+use super::{Backend, Engine, Mender, ProductPlan, SiteFunction, Whose};
 use crate::cpu::{Step, Visit};
 use crate::error::Result;
 use crate::gpu::launch::{doubts, products, ranges, sites, sum};
@@ -67,6 +67,14 @@ impl Engine for Cuda {
             table.as_ref(),
             totals.into(),
         )
+    }
+
+    fn tell<'a>(&'a self, memory: &'a Self::Bytes) -> Whose<'a> {
+        Whose::Gpu(self, memory)
+    }
+
+    fn recognise(memory: Whose<'_>) -> Option<(&Self, &Self::Bytes)> {
+        if let Whose::Gpu(backend, memory) = memory { Some((backend, memory)) } else { None }
     }
 
     fn product_plan(&self, shape: &ProductShape) -> ProductPlan<Self> {

@@ -9,9 +9,9 @@ use std::fmt;
 use latsum_lattice::reduce::Plan;
 
 pub use self::deferred::Deferred;
-use crate::cpu::{Step, Visit};
+use crate::cpu::{Cpu, Step, Visit};
 use crate::error::Result;
-use crate::gpu::{RangeRecorder, Recorder};
+use crate::gpu::{Cuda, RangeRecorder, Recorder};
 use crate::ranks::Ranks;
 use crate::work::{
     Entries, Memory, Operand, Pending, ProductShape, RangeWork, SiteSignature, SiteWork, Table,
@@ -71,6 +71,12 @@ pub(crate) trait Engine: Memory {
         totals: Totals,
     ) -> Result<Pending<Self>>;
 
+    /// Some of its memory, for code that is generic over two back ends.
+    fn tell<'a>(&'a self, memory: &'a Self::Bytes) -> Whose<'a>;
+
+    /// That memory again, if it is of this kind of back end.
+    fn recognise(memory: Whose<'_>) -> Option<(&Self, &Self::Bytes)>;
+
     /// How to cut up a block product.
     fn product_plan(&self, shape: &ProductShape) -> ProductPlan<Self>;
 
@@ -94,6 +100,12 @@ pub(crate) trait Engine: Memory {
         work: &mut RangeWork<'_, Self>,
         to: (Table<'_, Self>, Totals),
     ) -> Result<Totals>;
+}
+
+/// Memory with its back end.
+pub(crate) enum Whose<'a> {
+    Cpu(&'a Cpu, &'a [u8]),
+    Gpu(&'a Cuda, &'a <Cuda as Memory>::Bytes),
 }
 
 /// It takes the rounded sums and the slacks, and a way to run the function again.

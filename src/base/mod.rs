@@ -3,6 +3,9 @@
 pub(crate) mod element;
 pub(crate) mod exact;
 #[allow(unsafe_code)]
+pub(crate) mod exit;
+pub(crate) mod fingerprint;
+#[allow(unsafe_code)]
 mod float_mode;
 pub(crate) mod host_memory;
 pub(crate) mod parallel;
@@ -17,6 +20,7 @@ use std::sync::{LockResult, PoisonError};
 pub use self::element::Element;
 pub(crate) use self::element::Kind;
 pub use self::exact::ExactSum;
+pub use self::fingerprint::Fingerprint;
 pub use self::float_mode::with_default_float_mode;
 pub(crate) use self::reused::{Reused, Spare};
 pub(crate) use self::stack::Stack;

@@ -3,7 +3,9 @@
 
 mod bins;
 mod checks;
+mod fingerprint;
 mod halos;
+mod logged;
 mod merge;
 mod operation;
 mod range;
@@ -15,6 +17,8 @@ mod site_probe;
 mod storage;
 
 pub(crate) use self::bins::{Binned, Bins, Wanted};
+pub(crate) use self::fingerprint::fingerprint;
+pub(crate) use self::logged::Logged;
 pub(crate) use self::operation::{LocalOperation, Operation};
 pub(crate) use self::range::RangeCall;
 pub(crate) use self::range_probe::RangeProbe;

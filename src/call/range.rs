@@ -7,11 +7,13 @@ use latsum_lattice::reduce::Plan;
 use latsum_lattice::strides::Strides;
 use latsum_lattice::value::{self, Value};
 
-use super::Bins;
 use super::checks::Checks;
+use super::logged::of_buffer;
+use super::{Binned, Bins, Logged};
 use crate::backend::{Backend, Deferred};
-use crate::base::{Element, Stack, with_default_float_mode};
+use crate::base::{Element, Kind, Stack, with_default_float_mode};
 use crate::error::{Error, Result};
+use crate::logbook::Entry;
 use crate::ranks::SINGLE;
 use crate::work::{
     Access, Arguments, Bounds, BufferOperand, Cause, Fault, Label, RangeSignature, RangeWork,
@@ -58,6 +60,15 @@ impl<'a, B: Backend> RangeCall<'a, B> {
         self.work.buffers.iter().map(|buffer| buffer.label.clone()).collect()
     }
 
+    /// Begins the call's entry in the log.
+    fn logged(&self, operation: &str, has_results: bool) -> Result<Logged> {
+        let entry = Logged(Entry::begin(operation, has_results, &SINGLE));
+        self.work
+            .buffers
+            .iter()
+            .try_fold(entry, |logged, buffer| logged.read_buffer(self.backend, buffer))
+    }
+
     /// Finds what is wrong before anything is written, and then passes the starting value.
     pub(crate) fn check<P: Plan>(&mut self, start: Option<P::Input>) -> Result<()> {
         self.checks.outcome()?;
@@ -87,6 +98,7 @@ impl<'a, B: Backend> RangeCall<'a, B> {
         if self.work.buffers.iter().any(|buffer| buffer.access.is_written()) {
             return Err(Error::BinnedWrite);
         }
+        let logged = self.logged("indexed_sum", true)?;
         let (labels, Bounds { lower, extents, len }) = (self.labels(), self.work.bounds.clone());
         let stack = Stack::for_body(self.work.largest_object(RangeSignature::of::<P>()))?;
         let run = &mut |table: Table<'_, B>, totals| {
@@ -106,7 +118,9 @@ impl<'a, B: Backend> RangeCall<'a, B> {
                 (index as i64).to_string(),
             )
         };
-        bins.fill((self.backend, &SINGLE), (), &describe, run)
+        bins.fill((self.backend, &SINGLE), (), &describe, run)?;
+        let Binned::Rounded(sums) = &bins.outcome else { return Ok(()) };
+        logged.end_with_field(|| of_buffer(self.backend, sums, Kind::F64, &[bins.len()]))
     }
 
     /// Starts a call that has been checked.
@@ -114,6 +128,8 @@ impl<'a, B: Backend> RangeCall<'a, B> {
         &mut self,
         body: &B::RangeBody<'a>,
     ) -> Result<Deferred<P::Output, B>> {
+        let operation = if self.work.scan.is_some() { "scan" } else { "range_fn" };
+        let logged = self.logged(operation, P::Output::WORDS > 0)?;
         let pending = if self.work.bounds.len == 0 {
             let (sums, state) = self.work.starting_value(RangeSignature::of::<P>());
             // A zero sum is +0.
@@ -126,9 +142,14 @@ impl<'a, B: Backend> RangeCall<'a, B> {
         };
         let labels = self.labels();
         pending.totals.fault.check(&labels)?;
-        Ok(Deferred::fallible(self.backend, pending, move |totals: &Totals| {
+        let deferred = Deferred::fallible(self.backend, pending, move |totals: &Totals| {
             totals.fault.check(&labels)?;
-            Ok(Value::from_plain(value::read::<P::Output, f64>(|k| totals.words()[k])))
-        }))
+            Ok(P::Output::from_plain(value::read::<P::Output, f64>(|k| totals.words()[k])))
+        });
+        // A fault is left for the caller's own wait.
+        if let Some(Ok(output)) = logged.is_wanted().then(|| deferred.wait()) {
+            logged.end(|results| output.show(&mut |value| results.plain(value)))?;
+        }
+        Ok(deferred)
     }
 }

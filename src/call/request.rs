@@ -14,7 +14,7 @@ use crate::work::{Memory, Pending, Totals};
 pub(crate) struct Request<'a> {
     pub(crate) ranks: &'a Ranks,
     pub(crate) part: &'a Part,
-    /// The operation, which must be the same on all ranks. A user's function has no name.
+    /// The operation, which must be the same on all ranks.
     pub(crate) name: &'static str,
     /// Whether only this rank's sites count.
     pub(crate) is_local: bool,

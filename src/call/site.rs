@@ -13,12 +13,14 @@ use once_cell::race::OnceBox;
 
 use super::checks::Checks;
 use super::halos::exchange_halos;
-use super::{Bins, Needs, Operation, Request, SiteProbe, Stored, StoredMut};
+use super::site_probe::Accesses;
+use super::{Bins, Logged, Needs, Operation, Request, SiteProbe, Stored, StoredMut};
 use crate::backend::{Backend, Deferred, ProductSkeleton, SiteFunction};
 use crate::base::{Stack, with_default_float_mode};
 use crate::cpu::Step;
 use crate::error::{Error, Result};
 use crate::gpu::Recorder;
+use crate::logbook::{self, Detail, Entry};
 use crate::ranks::{Ranks, SINGLE};
 use crate::work::{
     Arguments, Operand, Pending, PerField, SiteSignature, SiteWork, Stray, Table, Totals,
@@ -48,8 +50,10 @@ pub struct SiteCall<'a, B: Backend> {
     /// What the function reads of each field, if that may be on other ranks.
     reads: Vec<Vec<Read>>,
     rounding: Option<Precision>,
-    /// Tells the ranks' calls apart.
+    /// Tells the ranks' calls apart, and is what a log calls it.
     name: &'static str,
+    /// What a log calls each field. One that is not read has none, as it may hold anything.
+    labels: PerField<&'static str>,
     /// Whether the function names directions, which a dry run has to check.
     pub(crate) needs_probe: bool,
     /// Those take no memory, so there can be too many to visit.
@@ -82,7 +86,8 @@ impl<'a, B: Backend> SiteCall<'a, B> {
             is_local: false,
             reads: Vec::new(),
             rounding: Some(Precision::F64),
-            name: "",
+            name: "site_fn",
+            labels: PerField::new(),
             needs_probe: false,
             has_empty_sites: false,
             needs: Needs::Places,
@@ -235,9 +240,28 @@ impl<'a, B: Backend> SiteCall<'a, B> {
         Self { is_local: true, ..self }
     }
 
-    /// Makes it an error for another rank to take part with a call of another name.
-    pub(crate) fn named(self, name: &'static str) -> Self {
+    /// Names the operation, and its fields in the order in which they are added.
+    pub(crate) fn named(mut self, name: &'static str, labels: &[&'static str]) -> Self {
+        self.labels.extend_from_slice(labels);
         Self { name, ..self }
+    }
+
+    /// Names the last field, unless that has its name.
+    pub(crate) fn label(&mut self, label: &'static str) {
+        self.labels.resize(self.work.fields.len(), label);
+    }
+
+    /// Begins the call's entry in the log, once it has been checked.
+    pub(crate) fn logged(&self, backend: &B, has_results: bool) -> Result<Logged> {
+        let is_global = !self.is_local && !self.work.layout.part().is_given();
+        let entry =
+            Entry::begin(self.name, has_results, self.merging_ranks()).filter(|_| is_global);
+        let labelled = if entry.is_some() { &self.labels[..] } else { &[] };
+        let mut read =
+            labelled.iter().zip(&self.work.fields).filter(|(label, _)| !label.is_empty());
+        read.try_fold(Logged(entry), |logged, (label, field)| {
+            logged.read_operand(label, backend, field)
+        })
     }
 
     /// Notes that the function holds whole sites, arguments and terms, and not a number at a time.
@@ -247,18 +271,34 @@ impl<'a, B: Backend> SiteCall<'a, B> {
         *largest_object = sites.fold(terms.max(arguments.words.len()), usize::max);
     }
 
-    /// Makes the dry run.
+    /// Makes the dry run, if anything needs it.
     pub(crate) fn probe(&mut self, function: &dyn Fn(SiteProbe<'_>)) -> Result<()> {
+        let accesses = (logbook::detail() == Some(Detail::Operands)).then(Accesses::default);
+        if !self.needs_probe && accesses.is_none() {
+            return Ok(());
+        }
         let ((_, sites), fault) = (self.check()?, OnceCell::new());
         let SiteWork { layout, fields, .. } = &self.work;
         let noted = if layout.part().is_whole() { 0 } else { fields.len() };
         let reads = RefCell::new(vec![Vec::new(); noted]);
         let geometry_of = &|field: usize| fields[field].layout.part().lattice();
-        let dry_run = || function(SiteProbe { sites, geometry_of, fault: &fault, reads: &reads });
+        let probe = SiteProbe {
+            sites,
+            geometry_of,
+            fault: &fault,
+            reads: &reads,
+            accesses: accesses.as_ref(),
+        };
+        let dry_run = || function(probe);
         let stack = Stack::for_body(self.work.largest_object);
         self.record_failure(
             stack.and_then(|stack| stack.run(|| with_default_float_mode(dry_run))),
         )?;
+        for (field, label) in self.labels.iter_mut().enumerate() {
+            if accesses.as_ref().is_some_and(|accesses| !accesses.is_read(field)) {
+                *label = "";
+            }
+        }
         self.reads = reads.into_inner();
         // The halos are laid out for these reads, and a kernel with others would leave them.
         self.reads.hash(&mut self.work.arguments.key);
@@ -322,6 +362,17 @@ impl<'a, B: Backend> SiteCall<'a, B> {
         skeleton: &Skeleton<'_, B>,
     ) -> Result<Pending<B>> {
         let (backend, sites) = self.check()?;
+        let logged = self.logged(backend, signature.sums + signature.maxima > 0)?;
+        logged.end_with_pending(self.launch_checked((backend, sites), signature, skeleton)?)
+    }
+
+    #[inline]
+    fn launch_checked(
+        self,
+        (backend, sites): (&'a B, &'a Geometry),
+        signature: SiteSignature,
+        skeleton: &Skeleton<'_, B>,
+    ) -> Result<Pending<B>> {
         let request = self.request(signature);
         let is_empty = sites.volume() == 0 || self.work.batches == 0 || self.has_empty_sites;
         if is_empty && self.bins.is_none() {

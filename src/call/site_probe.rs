@@ -3,6 +3,7 @@
 //! shows all that it reads.
 
 use std::cell::{OnceCell, RefCell};
+use std::collections::HashSet;
 use std::ops::Range;
 
 use latsum_lattice::addressing::Shift;
@@ -18,6 +19,32 @@ pub struct SiteProbe<'a> {
     pub(crate) fault: &'a OnceCell<ShapeError>,
     /// What is read of each field, or nothing if that is not wanted.
     pub(crate) reads: &'a RefCell<Vec<Vec<Read>>>,
+    /// For a log that has operands.
+    pub(super) accesses: Option<&'a Accesses>,
+}
+
+/// Tells the fields whose old contents matter from those that are only set.
+#[derive(Default)]
+pub(super) struct Accesses {
+    /// Each field with one of its components.
+    stored: RefCell<HashSet<(usize, usize)>>,
+    read: RefCell<HashSet<usize>>,
+}
+
+impl Accesses {
+    fn load(&self, field: usize, mut components: Range<usize>) {
+        if components.any(|component| !self.stored.borrow().contains(&(field, component))) {
+            self.read.borrow_mut().insert(field);
+        }
+    }
+
+    fn store(&self, field: usize, components: Range<usize>) {
+        self.stored.borrow_mut().extend(components.map(|component| (field, component)));
+    }
+
+    pub(super) fn is_read(&self, field: usize) -> bool {
+        self.read.borrow().contains(&field)
+    }
 }
 
 impl SiteProbe<'_> {
@@ -67,13 +94,13 @@ impl Context<f64> for SiteProbe<'_> {
             let read = Read { shift, components: first..first + S::REALS };
             reads.extend((!reads.contains(&read)).then_some(read));
         }
-        S::filled(0.0)
+        self.load::<T, S>(field, first)
     }
 }
 
 impl LocalContext<f64> for SiteProbe<'_> {
     type Index = usize;
-    type Place = ();
+    type Place = usize;
 
     fn scalar(self, _: usize) -> f64 {
         0.0
@@ -81,11 +108,16 @@ impl LocalContext<f64> for SiteProbe<'_> {
     fn reals(self, _: usize) -> usize {
         0
     }
-    fn place(self, _: usize) {}
-    fn load<T: Real, S: FixedSite<Scalar = f64>>(self, (): (), _: usize) -> S {
+    fn place(self, field: usize) -> usize {
+        field
+    }
+    fn load<T: Real, S: FixedSite<Scalar = f64>>(self, field: usize, first: usize) -> S {
+        self.accesses.inspect(|accesses| accesses.load(field, first..first + S::REALS));
         S::filled(0.0)
     }
-    fn store<T: Real, S>(self, (): (), _: usize, _: &S) {}
+    fn store<T: Real, S: FixedSite>(self, field: usize, first: usize, _: &S) {
+        self.accesses.inspect(|accesses| accesses.store(field, first..first + S::REALS));
+    }
     fn contribute(self, _: usize, _: f64) {}
     fn compete(self, _: usize, _: f64) {}
     fn accumulate<const K: usize>(self, _: usize, _: [f64; K]) {}

@@ -18,7 +18,7 @@ use super::partition::{BinnedSums, By};
 use super::{Factor, Field, Lattice, LatticeMut, Like, RealOf, UnitOf};
 use crate::backend::Backend;
 use crate::base::host_memory;
-use crate::call::{SiteCall, Wanted};
+use crate::call::{Logged, SiteCall, Wanted};
 use crate::error::{Error, Result};
 
 /// `y += Σ a[k] * x[k]` in one pass, with the bits of one [`axpy`](LatticeMut::axpy) after the other.
@@ -32,7 +32,7 @@ where
     if x.is_empty() {
         return Ok(());
     }
-    let mut call = SiteCall::writing(y);
+    let mut call = SiteCall::writing(y).named("basis_axpy", &["y", "x"]);
     call.read_list(x);
     call.pass([x.len() as u64]);
     a.iter().for_each(|a| factor::pass::<Y, A>(&mut call, a));
@@ -76,7 +76,9 @@ where
                 .for_each(&mut |real| words.push(real.to_bits()));
         }
     }
-    let mut call = SiteCall::new().keeping((columns + runs * ROWS_AT_ONCE) * A::REALS);
+    let mut call = SiteCall::new()
+        .named("rotate", &["basis"])
+        .keeping((columns + runs * ROWS_AT_ONCE) * A::REALS);
     call.write_list(basis);
     call.pass(words);
     call.start::<Rotation<A::Kind, RealOf<L>>>().map(drop)
@@ -92,8 +94,9 @@ where
     if basis.is_empty() {
         return Ok(());
     }
+    let logged = Logged::of("project", true, fine).read("fine", fine)?.read_list("basis", basis)?;
     let corners = products::corners([basis.len(), 1], [TILE_ROWS, 1]);
-    let mut call = SiteCall::new().named("project").in_batches(corners.len());
+    let mut call = SiteCall::new().named("project", &[]).in_batches(corners.len());
     call.read_list(tile::padded(basis, TILE_ROWS));
     call.read_list([fine]);
     call.pass([1].iter().chain(corners.as_flattened()).map(|&word| word as u64));
@@ -103,7 +106,8 @@ where
         (By::Coarse(coarse.layout().part()), sums, Wanted::Rounded),
         SiteCall::start::<Tile<UnitOf<F>, RealOf<L>, RealOf<F>, 1, false>>,
     );
-    copy::assign(coarse, &projected?.into_plain_field::<Vec<f64>>(sums)?)
+    copy::assign(coarse, &projected?.into_plain_field::<Vec<f64>>(sums)?)?;
+    logged.end_with_field(|| coarse.fingerprint())
 }
 
 /// `fine = Σ coarse[k] * basis[k]`, where each site takes the numbers of its block.
@@ -117,7 +121,10 @@ where
     if basis.is_empty() {
         return fine.zeros_like().and_then(|zeros| copy::assign(fine, &zeros));
     }
-    combine::<PROMOTE, _, _>(fine, basis, (&copy::to_new(coarse, shape)?, blocks))
+    let logged =
+        Logged::of("promote", false, coarse).read("coarse", coarse)?.read_list("basis", basis)?;
+    combine::<PROMOTE, _, _>(fine, basis, (&copy::to_new(coarse, shape)?, blocks))?;
+    logged.end(|_| ())
 }
 
 /// Makes the basis orthonormal within each block, by modified Gram–Schmidt.
@@ -136,6 +143,7 @@ pub fn orthonormalize<L: LatticeMut>(basis: &mut [L], blocks: impl AsRef<[usize]
     call.checks.require(factor::check::<L>(tile::parts::<UnitOf<L>>()));
     call.check()?;
     drop(call);
+    let logged = Logged::of("orthonormalize", true, &basis[0]).read_list("basis", basis)?;
     for number in 0..basis.len() {
         let (done, [vector, ..]) = basis.split_at_mut(number) else { break };
         for earlier in &*done {
@@ -159,7 +167,8 @@ pub fn orthonormalize<L: LatticeMut>(basis: &mut [L], blocks: impl AsRef<[usize]
         call.read_coarse(&norms, blocks);
         call.start::<Normalization<RealOf<L>>>()?;
     }
-    Ok(())
+    // The last vector depends on all the others.
+    logged.end_with_field(|| basis[basis.len() - 1].fingerprint())
 }
 
 /// Gives the reals that a coarse site must have.

@@ -18,6 +18,7 @@ use crate::backend::{Backend, Deferred};
 use crate::base::ExactSum;
 use crate::call::{Binned, SiteCall, Stored, Wanted};
 use crate::error::Result;
+use crate::logbook;
 use crate::work::{Packing, Pending, Totals};
 
 /// The last index runs fastest, and `re` comes before `im`. One of the two lists is empty.
@@ -76,13 +77,13 @@ impl<B: Backend> InBins<B> {
 
     /// They must have been rounded.
     pub fn store(self, to: &mut impl LatticeMut<Backend = B>) -> Result<()> {
-        let reals = self.0.bins.sums;
+        let (reals, _pause) = (self.0.bins.sums, logbook::pause());
         ops::copy::assign(to, &self.0.into_plain_field::<Vec<f64>>(reals)?)
     }
 
     /// The same for the real parts of inner products.
     pub fn store_real_parts(self, to: &mut impl LatticeMut<Backend = B>) -> Result<()> {
-        let all = self.0.into_plain_field::<Vec<f64>>(2)?;
+        let (all, _pause) = (self.0.into_plain_field::<Vec<f64>>(2)?, logbook::pause());
         let (whole, order, outer_stride) = (all.packing().clone(), Order::SiteMajor, 2);
         let placement = Placement { order, outer_stride, ..whole.placement };
         let firsts = Packing { placement, site_len: 1, reals: 1, ..whole };

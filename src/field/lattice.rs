@@ -3,11 +3,11 @@
 use latsum_lattice::{Complex, Extremum, FixedSite, Geometry, Layout, Parity, Real, Site};
 use num_complex::Complex64;
 
-use super::ops::{binned, copy, extrema, inner_product, momenta, norm, sum, vdot};
-use super::{By, Field, Partition, Shape, View, deferred};
+use super::ops::{binned, copy, difference, extrema, inner_product, momenta, norm, sum, vdot};
+use super::{By, Difference, Field, Partition, Shape, View, deferred};
 use crate::backend::Backend;
-use crate::base::ExactSum;
-use crate::call::{Stored, Wanted};
+use crate::base::{ExactSum, Fingerprint};
+use crate::call::{Stored, Wanted, fingerprint};
 use crate::error::Result;
 use crate::work::Packing;
 
@@ -248,6 +248,35 @@ pub trait Lattice: Stored<<Self as Lattice>::Site, <Self as Lattice>::Backend> +
     ) -> Result<Field<SiteIn<Self, f64>, Self::Backend>> {
         binned::indexed_sum::<false, _, _>(self, index, bins, Wanted::Rounded)?
             .into_field(self.packing().site_len)
+    }
+
+    /// 128 bits that tell this field's numbers and their places from any others. It takes about as long as to read them.
+    ///
+    /// ```
+    /// # use latsum::*;
+    /// let x = Field::<Spinor<f32>, _>::gaussian(&Cpu::new(), Geometry::new([4; 4])?, 1)?;
+    /// let y = x.to_precision::<f64>()?.to_lanes(Lanes::Count(2))?;
+    /// assert_eq!(x.fingerprint()?, y.fingerprint()?);
+    /// # Ok::<(), Error>(())
+    /// ```
+    fn fingerprint(&self) -> Result<Fingerprint> {
+        fingerprint(self.backend(), self.operand(), self.packing().is_local)
+    }
+
+    /// Where and by how much another field differs from this one, or `None` if they hold the same numbers.
+    ///
+    /// As in a [`Fingerprint`], all NaNs are equal, and −0 differs from +0. The fields may differ in precision,
+    /// layout and back end; on another back end or other ranks, `other` is copied.
+    ///
+    /// ```
+    /// # use latsum::*;
+    /// let line = |sites: [f64; 3]| Field::from_sites(&Cpu::new(), Geometry::new([3])?, &sites);
+    /// let found = line([1.0, 2.0, 3.0])?.difference(&line([1.0, 2_f64.next_up(), 3.0])?)?.unwrap();
+    /// assert_eq!((found.reals, found.site, found.ulps), (1, vec![1], 1.0));
+    /// # Ok::<(), Error>(())
+    /// ```
+    fn difference(&self, other: &impl Lattice) -> Result<Option<Difference>> {
+        difference::between(self, other)
     }
 
     /// A field of zeros with the same shape, on the same back end.

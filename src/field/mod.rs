@@ -29,6 +29,7 @@ pub use self::lattice_mut::LatticeMut;
 pub use self::ops::block::{
     block_inner_product, exact_block_inner_product, gram_matrix, slice_block_inner_product,
 };
+pub use self::ops::difference::Difference;
 pub use self::ops::factor::Factor;
 pub use self::ops::scalars::Operator;
 pub use self::ops::update::cg_update;

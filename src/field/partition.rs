@@ -9,10 +9,11 @@ use latsum_lattice::{Geometry, Lanes, Site};
 use super::ops::copy;
 use super::{Field, Lattice, Shape};
 use crate::backend::Backend;
-use crate::call::{Bins, SiteCall, Wanted};
+use crate::call::{Binned, Bins, SiteCall, Wanted, fingerprint};
 use crate::error::Result;
+use crate::logbook;
 use crate::ranks::Ranks;
-use crate::work::Pending;
+use crate::work::{Access, Operand, Pending};
 
 /// Sorts the sites of a lattice into many bins, each of which has results of its own.
 ///
@@ -73,6 +74,7 @@ impl<B: Backend> BinnedSums<B> {
         start: impl FnOnce(SiteCall<'a, B>) -> Result<Pending<B>>,
     ) -> Result<Self> {
         let (backend, _) = call.check()?;
+        let logged = call.logged(backend, true)?;
         let binned = call.merging_ranks().agree(Self::new(
             backend,
             call.layout().part(),
@@ -80,7 +82,18 @@ impl<B: Backend> BinnedSums<B> {
             sums,
             wanted,
         ))?;
-        Ok(Self { bins: call.start_in_bins(binned.bins, start)?, ..binned })
+        let binned = Self { bins: call.start_in_bins(binned.bins, start)?, ..binned };
+        let Binned::Rounded(rounded) = &binned.bins.outcome else { return Ok(binned) };
+        logged.end_with_field(|| {
+            let packing =
+                binned.shape.clone().with_site_len(sums).resolve::<Vec<f64>>(&binned.backend)?;
+            fingerprint(
+                &binned.backend,
+                Operand::new::<Vec<f64>>(Access::Read(&**rounded), &packing),
+                false,
+            )
+        })?;
+        Ok(binned)
     }
 
     fn new(backend: &B, part: &Part, by: By<'_>, sums: usize, wanted: Wanted) -> Result<Self> {
@@ -119,6 +132,7 @@ impl<B: Backend> BinnedSums<B> {
     /// The same, but a coarse field has the lanes of any other.
     pub(crate) fn into_field<S: Site<Real = f64>>(self, site_len: usize) -> Result<Field<S, B>> {
         let (are_shared, field) = (self.bins.are_shared, self.into_plain_field::<S>(site_len)?);
+        let _pause = logbook::pause();
         if are_shared {
             Ok(field)
         } else {

@@ -19,6 +19,7 @@ use crate::base::replacement::{self, NAME_BYTES, Replacement};
 use crate::call::Stored;
 use crate::error::{Error, Result};
 use crate::field::{Lattice, RealOf};
+use crate::logbook::{Pause, pause};
 use crate::ranks::Ranks;
 use crate::work::Memory;
 
@@ -27,6 +28,8 @@ pub(super) struct Draft<'a> {
     ranks: &'a Ranks,
     path: &'a Path,
     handle: Handle,
+    /// Whether a field has to be copied depends on its layout.
+    _pause: Pause,
 }
 
 enum Handle {
@@ -53,7 +56,12 @@ impl<'a> Draft<'a> {
             Some(made) => Ok(Handle::OfFirstRank(made)),
             None => File::options().write(true).open(shared).map(Handle::OfOthers),
         };
-        Ok(Self { ranks, path, handle: ranks.agree(handle.map_err(failure(path)))? })
+        Ok(Self {
+            ranks,
+            path,
+            handle: ranks.agree(handle.map_err(failure(path)))?,
+            _pause: pause(),
+        })
     }
 
     fn file(&self) -> &File {

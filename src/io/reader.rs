@@ -17,6 +17,7 @@ use crate::base::{unpoisoned, with_default_float_mode};
 use crate::call::Stored as _;
 use crate::error::Result;
 use crate::field::{Field, Lattice, Shape, View};
+use crate::logbook;
 use crate::work::Packing;
 
 /// A file whose header has been read, and found to agree with the file's length.
@@ -173,6 +174,8 @@ impl Reader {
             Some(stated) => stated.verify(digest).map_err(|cause| cause.at(path))?,
             None => Checksum::Absent,
         };
+        // A log must not depend on what a format lets one check.
+        let _pause = logbook::pause();
         let verifier = Verifier { path, contents, checksum };
         let doubt = with_default_float_mode(|| match checksum {
             Checksum::Unchecked => Ok(None),

@@ -14,6 +14,7 @@ use crate::backend::Backend;
 use crate::base::with_default_float_mode;
 use crate::error::Result;
 use crate::field::{Lattice, View};
+use crate::logbook;
 use crate::qcd;
 
 /// Those of Grid. Headers have few digits, and may have been computed in single precision.
@@ -122,6 +123,7 @@ fn schroedinger_functional(excess: f64, slices: &[qcd::Plaquette]) -> Option<Str
 
 /// Where a format has no checksum, a link outside SU(3) may be the only sign of damage.
 pub fn doubt_of_group<T: Real, B: Backend>(u: &View<'_, Links<T>, B>) -> Result<Option<String>> {
+    let _pause = logbook::pause();
     let worst = |sizes: qcd::LinkSizes| {
         let qcd::LinkSizes { largest, coordinates, direction, .. } = sizes;
         with_default_float_mode(|| {

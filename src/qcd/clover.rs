@@ -48,7 +48,10 @@ fn sums<T: Real, const COLOURS: usize, B: Backend>(
             // F† = −F, so Re tr F G = −⟨F, G⟩.
             [-f.inner_product_re(dual), f.norm2() + dual.norm2()]
         });
-        totals.iter_mut().zip(pair.run_exact()?).for_each(|(total, sum)| *total += sum);
+        totals
+            .iter_mut()
+            .zip(pair.named("clover").run_exact()?)
+            .for_each(|(total, sum)| *total += sum);
     }
     Ok(totals)
 }

@@ -56,7 +56,7 @@ pub fn force_sizes<T: Real, const COLOURS: usize>(
 ) -> Result<LinkSizes> {
     let force = &gauge(force)?;
     let sizes = site_fn!([force], terms(inlined!(|mu| 2.0 * force[mu].norm2())));
-    Ok(LinkSizes::of(sizes.run()?, force.geometry()))
+    Ok(LinkSizes::of(sizes.named("force_sizes").run()?, force.geometry()))
 }
 
 /// How far a trajectory that was run forwards and then backwards ends from its start. A link's size
@@ -71,7 +71,7 @@ where
     let (start, returned) = (&gauge(start)?, &returned.view().global());
     let sizes =
         site_fn!([start, returned], terms(inlined!(|mu| (returned[mu] - start[mu]).norm2())));
-    Ok(LinkSizes::of(sizes.run()?, start.geometry()))
+    Ok(LinkSizes::of(sizes.named("reversibility_violation").run()?, start.geometry()))
 }
 
 /// The share of the trajectories that were accepted.

@@ -30,7 +30,7 @@ fn violations<T: Real, const COLOURS: usize, B: Backend>(
     u: &Gauge<'_, T, COLOURS, B>,
 ) -> Result<LinkSizes> {
     let sizes = site_fn!([u], terms(inlined!(|mu| squared_violation(&u[mu]))));
-    Ok(LinkSizes::of(sizes.run()?, u.geometry()))
+    Ok(LinkSizes::of(sizes.named("unitarity_violation").run()?, u.geometry()))
 }
 
 site_helper! {

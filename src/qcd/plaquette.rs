@@ -66,7 +66,7 @@ impl Plaquette {
 fn traces<'a, T: Real, const COLOURS: usize, B: Backend>(
     u: &'a Gauge<'_, T, COLOURS, B>,
 ) -> SiteFn<'a, [f64; 2], B> {
-    site_fn!([u = Neighbours(u)], site_traces(u))
+    site_fn!([u = Neighbours(u)], site_traces(u)).named("plaquette")
 }
 
 fn action<'a, T: Real, const COLOURS: usize, B: Backend>(
@@ -77,6 +77,7 @@ fn action<'a, T: Real, const COLOURS: usize, B: Backend>(
         let [spatial, temporal] = site_traces(u);
         beta * (6.0 - (spatial + temporal) / COLOURS as f64)
     })
+    .named("wilson_action")
 }
 
 site_helper! {

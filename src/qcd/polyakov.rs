@@ -6,6 +6,7 @@ use num_complex::Complex64;
 use super::{Gauge, TIME, gauge, mean};
 use crate::backend::Backend;
 use crate::base::{ExactSum, host_memory};
+use crate::call::Logged;
 use crate::error::Result;
 use crate::field::{Field, Lattice, Shape};
 use crate::ranks::Ranks;
@@ -16,7 +17,10 @@ use crate::site_function::TimeSlice;
 pub fn polyakov_loop<T: Real, const COLOURS: usize>(
     u: &impl Lattice<Site = Links<T, COLOURS>>,
 ) -> Result<Complex64> {
-    let sum = sum_of_traces(&gauge(u)?)?;
+    let u = &gauge(u)?;
+    let logged = Logged::of("polyakov_loop", true, u).read("u", u)?;
+    let sum = sum_of_traces(u)?;
+    logged.end(|results| [sum.re, sum.im].into_iter().for_each(|part| results.number(part)))?;
     let rows = COLOURS * u.geometry().extents()[..TIME].iter().product::<usize>();
     Ok(Complex64::new(mean(sum.re, rows), mean(sum.im, rows)))
 }

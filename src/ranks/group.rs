@@ -11,7 +11,7 @@ use std::hash::Hash;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, Weak};
 
 use super::RankError;
-use super::launcher::Launch;
+use super::launcher::{self, Launch};
 use super::transport::Transport;
 use crate::base::exact::WORDS;
 use crate::base::unpoisoned;
@@ -23,7 +23,7 @@ pub(crate) const PAYLOAD: usize = 3 * WORDS;
 const FAILED: usize = 0;
 const LEFT: usize = 1;
 const NOTED: usize = 2;
-const FINGERPRINT: usize = 3;
+const DIGEST: usize = 3;
 const HEADER: usize = 4;
 
 /// Other ranks get this much of a message.
@@ -48,7 +48,7 @@ pub(super) struct Seat {
     pub(super) core_sharers: usize,
 }
 
-pub(super) fn fingerprint(purpose: impl Hash) -> u32 {
+pub(super) fn digest(purpose: impl Hash) -> u32 {
     let mut hasher = crc32fast::Hasher::new();
     purpose.hash(&mut hasher);
     hasher.finalize()
@@ -67,7 +67,7 @@ impl Group {
         if let Some(group) = world.upgrade() {
             return Ok(Some(group));
         }
-        if std::env::var_os("LATSUM_MPI").is_some_and(|switch| switch == "off") {
+        if launcher::is_alone() {
             return Ok(None);
         }
         let group = Transport::world(Launch::of_this_process())?.map(Self::new);
@@ -82,20 +82,20 @@ impl Group {
     /// `cause` is that of this rank's own failure.
     pub(super) fn begin_collective(
         &self,
-        fingerprint: u32,
+        digest: u32,
         cause: Option<String>,
         payload: &mut [i64],
     ) -> Result<Collective<'_>, RankError> {
         let collective = Collective(Some((&self.transport, self.transport.turn()?)));
         let mut words = [0; HEADER + PAYLOAD];
-        (words[FAILED], words[FINGERPRINT]) = (cause.is_some().into(), fingerprint.into());
+        (words[FAILED], words[DIGEST]) = (cause.is_some().into(), digest.into());
         words[HEADER..][..payload.len()].copy_from_slice(payload);
         self.roll_call(&mut words)?;
         if words[FAILED] > 0 {
             let (rank, cause) = self.first_text(cause.as_deref()).unwrap_or_default();
             return Err(RankError::Failed { rank, cause });
         }
-        if words[FINGERPRINT] != i64::from(fingerprint) * self.seat.size as i64 {
+        if words[DIGEST] != i64::from(digest) * self.seat.size as i64 {
             return Err(RankError::OutOfStep);
         }
         payload.copy_from_slice(&words[HEADER..][..payload.len()]);

@@ -18,9 +18,6 @@ pub(super) struct Launch {
 
 impl Launch {
     pub(super) fn of_this_process() -> Self {
-        let number = |names: &[&str]| -> Option<usize> {
-            names.iter().find_map(|name| env::var(name).ok()?.parse().ok())
-        };
         let (size, rank) = (number(&SIZES), number(&RANKS));
         match (size, rank) {
             (_, Some(rank)) if size.is_none_or(|size| size <= rank) => {
@@ -29,4 +26,20 @@ impl Launch {
             _ => Self { processes: size.unwrap_or(1), may_be_more: false },
         }
     }
+}
+
+/// Whether `LATSUM_MPI=off` makes this process work alone.
+pub(super) fn is_alone() -> bool {
+    env::var_os("LATSUM_MPI").is_some_and(|switch| switch == "off")
+}
+
+/// Whether this is process 0 of its job. That is known even if only the program itself calls MPI.
+pub(crate) fn is_first_process() -> bool {
+    // Slurm's comes last, as a launcher within a job passes on the number of its own task.
+    let names = [&["OMPI_COMM_WORLD_RANK"][..], &RANKS, &["SLURM_PROCID"]].concat();
+    is_alone() || number(&names).is_none_or(|rank| rank == 0)
+}
+
+fn number(names: &[&str]) -> Option<usize> {
+    names.iter().find_map(|name| env::var(name).ok()?.parse().ok())
 }

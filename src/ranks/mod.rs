@@ -19,6 +19,7 @@ use latsum_lattice::{Geometry, ShapeError};
 pub use self::error::RankError;
 use self::group::Group;
 pub(crate) use self::group::{Collective, PAYLOAD};
+pub(crate) use self::launcher::is_first_process;
 use self::places::Places;
 use crate::base::threads::{MAX_THREADS, cores};
 use crate::error::{Error, Result};
@@ -162,7 +163,7 @@ impl Ranks {
         label: &str,
     ) -> Result<Option<(String, usize, String)>> {
         let Some(group) = &self.group else { return Ok(None) };
-        let own = i64::from(group::fingerprint(key));
+        let own = i64::from(group::digest(key));
         let mut first = [if self.rank() == 0 { own } else { 0 }];
         let ((), _collective) =
             self.begin_collective(("alike", what), Ok::<_, Error>(()), &mut first)?;
@@ -228,7 +229,7 @@ impl Ranks {
     ) -> Result<(T, Collective<'_>), E> {
         let Some(group) = &self.group else { return Ok((outcome?, Collective::ALONE)) };
         let cause = outcome.as_ref().err().map(|error| format!("{error:#}"));
-        let collective = group.begin_collective(group::fingerprint(purpose), cause, words);
+        let collective = group.begin_collective(group::digest(purpose), cause, words);
         Ok((outcome?, collective.map_err(Error::from)?))
     }
 

@@ -9,7 +9,7 @@ use mpi::environment::{self, Threading, Universe};
 use mpi::topology::{IntoTopology, SimpleCommunicator, Topology};
 use mpi::traits::{Communicator, CommunicatorCollectives, Destination, Equivalence, Source};
 
-use super::group::{Group, Seat, fingerprint};
+use super::group::{Group, Seat, digest};
 use super::launcher::Launch;
 use super::{Places, RankError, Ranks};
 use crate::base::threads::on_all_cores;
@@ -118,7 +118,7 @@ impl Transport {
         // Linux tells which cores a process is bound to. Elsewhere, all ranks share all.
         let status = on_all_cores(|| std::fs::read_to_string("/proc/thread-self/status"));
         let status = status.unwrap_or_default();
-        let own = fingerprint(status.lines().find(|line| line.starts_with("Cpus_allowed:")));
+        let own = digest(status.lines().find(|line| line.starts_with("Cpus_allowed:")));
         let mut bindings = vec![0; node.size() as usize];
         node.all_gather_into(&own, &mut bindings[..]);
         Seat {

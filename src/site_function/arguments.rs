@@ -234,7 +234,7 @@ impl<K: Copy + Sync> Binding for Key<K> {
     }
 }
 
-// A list is `(first, rest)`, and ends in `()`.
+// A list is `(name, first, rest)`, and ends in `()`.
 #[doc(hidden)]
 impl<'a, B: Backend> Argument<'a, B> for () {
     type Binding = ();
@@ -251,12 +251,14 @@ impl Binding for () {
 
 #[doc(hidden)]
 impl<'a, B: Backend, First: Argument<'a, B>, Rest: Argument<'a, B>> Argument<'a, B>
-    for (First, Rest)
+    for (&'static str, First, Rest)
 {
     type Binding = (First::Binding, Rest::Binding);
 
     fn bind(self, call: &mut SiteCall<'a, B>) -> Self::Binding {
-        (self.0.bind(call), self.1.bind(call))
+        let first = self.1.bind(call);
+        call.label(self.0);
+        (first, self.2.bind(call))
     }
 }
 

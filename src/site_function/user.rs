@@ -129,9 +129,11 @@ macro_rules! __site_fn {
     }};
     (@argument $name:ident = $argument:expr) => { $argument };
     (@list) => { () };
-    (@list [$($listed:tt)*] $($rest:tt)*) => {
-        ($crate::__site_fn!(@argument $($listed)*), $crate::__site_fn!(@list $($rest)*))
-    };
+    (@list [$name:ident $($value:tt)*] $($rest:tt)*) => {(
+        stringify!($name),
+        $crate::__site_fn!(@argument $name $($value)*),
+        $crate::__site_fn!(@list $($rest)*),
+    )};
     (@names) => { () };
     (@names $name:ident $($rest:ident)*) => { ($name, $crate::__site_fn!(@names $($rest)*)) };
     (@body $body:expr) => {{
@@ -161,6 +163,11 @@ impl<R, B: Backend> fmt::Debug for SiteFn<'_, R, B> {
 }
 
 impl<R: 'static, B: Backend> SiteFn<'_, R, B> {
+    /// Gives it a name of its own in a [log](crate::logbook), in place of `site_fn`.
+    pub fn named(self, operation: &'static str) -> Self {
+        Self { call: self.call.named(operation, &[]), ..self }
+    }
+
     /// Runs it. On a GPU, a function that returns nothing is only queued.
     pub fn run(self) -> Result<R> {
         self.defer()?.into_value()
@@ -294,9 +301,7 @@ impl<'a, T: Arithmetic, B: Backend, A: Binding + 'a> Bound<'a, T, B, A> {
         let Self { mut call, bindings, .. } = self;
         call.hold_whole_objects(RP::SUMS);
         let start = move |mut call: SiteCall<'a, B>| {
-            if call.needs_probe {
-                call.probe(&|site| drop(probe(bindings.value(site))))?;
-            }
+            call.probe(&|site| drop(probe(bindings.value(site))))?;
             let on_cpu = |step: &Step<'_>| {
                 step.visit::<T>(
                     inlined!(|site| feed(site, &portable(bindings.value(site)))),

@@ -29,6 +29,12 @@ impl Packing {
         self.reals * self.layout.lanes()
     }
 
+    /// Whether reductions count the sites of the whole lattice.
+    #[inline]
+    pub(crate) fn is_global(&self) -> bool {
+        !self.is_local && !self.layout.part().is_given()
+    }
+
     /// How many reals lie from the lowest to the highest.
     pub(crate) fn span(&self) -> usize {
         let regular = || self.placement.span(&self.layout, self.reals);
@@ -112,6 +118,12 @@ impl<'a, B: Memory> Operand<'a, B> {
             others: Vec::new(),
             ghosts: None,
         }
+    }
+
+    /// One member of its list, or itself, as the only field of another call.
+    pub(crate) fn alone_in(&self, access: Access<'a, B::Bytes>) -> Self {
+        let (time, others, ghosts) = (None, Vec::new(), None);
+        Self { access, time, is_coarse: false, is_listed: false, others, ghosts, ..*self }
     }
 
     /// Adds a field to this one's list.

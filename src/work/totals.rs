@@ -223,10 +223,14 @@ impl Candidate {
         if bits & Self::SIGN == 0 { bits | Self::SIGN } else { !bits }
     }
 
-    pub(crate) fn extremum(self, geometry: &Geometry) -> Option<Extremum> {
+    /// The value, and the index of its site.
+    pub(crate) fn located(self) -> Option<(f64, usize)> {
         let bits = if self.rank & Self::SIGN == 0 { !self.rank } else { self.rank ^ Self::SIGN };
-        // The priority of no candidate is past every lattice.
-        let coordinates = geometry.whole().coordinates(!self.priority as usize).ok()?;
-        Some(Extremum::new(f64::from_bits(bits), coordinates))
+        (self != Self::NONE).then_some((f64::from_bits(bits), !self.priority as usize))
+    }
+
+    pub(crate) fn extremum(self, geometry: &Geometry) -> Option<Extremum> {
+        let (value, site) = self.located()?;
+        Some(Extremum::new(value, geometry.whole().coordinates(site).ok()?))
     }
 }

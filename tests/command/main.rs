@@ -3,6 +3,7 @@
 #![cfg(target_os = "linux")]
 
 mod chains;
+mod diff;
 #[path = "../emulator/mod.rs"]
 mod emulator;
 mod gpus;

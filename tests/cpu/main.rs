@@ -2,6 +2,7 @@
 
 #[cfg(target_os = "linux")]
 mod limits;
+mod logs;
 #[path = "../suite/mod.rs"]
 mod suite;
 #[path = "../support/mod.rs"]

@@ -1,7 +1,7 @@
 //! The suite on the GPU back end, with its kernels run on the host at warp sizes 32 and 64.
 
 use latsum::{
-    Buffer, Complex, Cuda, Error, Field, Geometry, Lattice, LatticeMut, Matrix, Order, View,
+    Buffer, Complex, Cuda, Error, Field, Geometry, Lanes, Lattice, LatticeMut, Matrix, Order, View,
     deferred, range_fn, site_fn,
 };
 
@@ -109,4 +109,17 @@ fn a_view_takes_only_memory_of_its_own_gpu() {
 fn a_device_that_is_not_there_is_an_error() {
     let error = open(1 << 32).unwrap_err();
     assert!(matches!(&error, Error::NoGpu { reason, .. } if reason.contains("no GPU 4294967296")));
+}
+
+#[test]
+fn a_log_is_that_of_the_cpu() {
+    alone(|| {
+        let folder = tempfile::tempdir().unwrap();
+        suite::logged::record_and_replay(
+            &open(0).unwrap(),
+            Lanes::Auto,
+            &folder.path().join("log"),
+        )
+        .unwrap();
+    });
 }

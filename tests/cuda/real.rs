@@ -2,11 +2,12 @@
 
 use latsum::range::Inner;
 use latsum::{
-    Backend, Buffer, Complex64, Cpu, Cuda, Field, Geometry, Lattice, LatticeMut, Neighbours,
+    Backend, Buffer, Complex64, Cpu, Cuda, Field, Geometry, Lanes, Lattice, LatticeMut, Neighbours,
     Parity, Propagator, Result, Site, Spinor, cg_update, gram_matrix, inner_reduce, range_fn,
     reduce, site_fn,
 };
 
+use crate::support::alone::alone;
 use crate::{hosts, suite};
 
 fn gpu() -> Cuda {
@@ -130,4 +131,13 @@ fn large_loops_have_the_bits_of_the_cpu() {
         assert_eq!(found.0, expected.0);
         assert!(found.1 == expected.1);
     }
+}
+
+#[test]
+#[ignore = "needs a GPU"]
+fn a_log_is_that_of_the_cpu() {
+    alone(|| {
+        let folder = tempfile::tempdir().unwrap();
+        suite::logged::record_and_replay(&gpu(), Lanes::Auto, &folder.path().join("log")).unwrap();
+    });
 }

@@ -13,6 +13,7 @@ mod errors;
 mod files;
 #[path = "../emulator/in_process.rs"]
 mod in_process;
+mod logs;
 #[path = "../files/writers.rs"]
 #[expect(dead_code, reason = "only some formats are written here")]
 mod writers;

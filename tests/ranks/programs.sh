@@ -51,6 +51,14 @@ cmp "$work/expected" "$work/found"
 cmp "$work/one/$last" "$work/many/$last"
 echo "resumed  10 trajectories on 4 ranks and 10 on 2 are 20 on 1, and save $(digest "$work/one/$last")"
 
+LATSUM_RECORD="$work/log.1" LATSUM_OPERANDS=1 "${chain[@]}" --backend cpu --trajectories 20 >/dev/null
+LATSUM_REPLAY="$work/log.1" on 3 "${chain[@]}" --trajectories 20 >/dev/null
+LATSUM_RECORD="$work/log.4" LATSUM_OPERANDS=1 on 4 "${chain[@]}" --trajectories 20 >/dev/null
+cmp "$work/log.1" "$work/log.4"
+echo "replayed $(wc -l <"$work/log.1") lines on 3 ranks, and 4 write the same"
+
+same print "$latsum" fingerprint --json "$work"/one/*
+same diff "$latsum" diff --json "$work/one/$last" "$work/many/$last"
 same sum "$latsum" sum --json --slices t "$work/one/$last"
 same seeded "$latsum" sum --json
 same measure "$latsum" measure --json "$work"/one/*
@@ -79,6 +87,9 @@ refuses() {
 
 refuses "they can as 1.1.1.4," on 4:1.4 "$latsum" sum "$work/one/$last"
 refuses "must multiply to 2" on 2:1.1.2.2 "$pion"
+LATSUM_REPLAY="$work/log.1" refuses 'in the step "trajectory 21"' on 3 "${chain[@]}" --trajectories 21
+LATSUM_REPLAY="$work/log.1" refuses "this run has ended" on 2 "${chain[@]}" --trajectories 19
+LATSUM_RECORD="$work/log.1" refuses "exists already" on 2 "${chain[@]}"
 refuses "unexpected argument" on 3 "$hmc" --wrong
 refuses "on rank 1: missing: No such file" \
     "$mpirun" -n 1 "$latsum" sum "$work/one/$last" : -n 1 "$latsum" sum missing

@@ -174,6 +174,10 @@ pub(crate) fn compare<E: FixedSite<Scalar: Real>, B: Lender>(
     let Complex { re, im } = view_x.exact_inner_product(&view_y).unwrap();
     assert_exact([&re, &im], &x.inner_product(&y, is_complex));
 
+    let has_origin = loan.ranges.iter().all(|range| range.start == 0);
+    let expected = x.fingerprint(loan.geometry.extents(), loan.entries * parts, has_origin);
+    assert_eq!(view_x.fingerprint().unwrap(), expected);
+
     // The CPU takes these in other ways. A GPU would only compile more kernels.
     if backend.name() == "cpu" {
         let Complex { re, im } = view_x.exact_vdot(&view_y).unwrap();

@@ -4,6 +4,7 @@ pub(crate) mod bases;
 pub(crate) mod bins;
 pub(crate) mod borrowed;
 pub(crate) mod checkerboards;
+pub(crate) mod comparisons;
 pub(crate) mod deferred;
 pub(crate) mod extrema;
 pub(crate) mod fields;
@@ -12,6 +13,7 @@ pub(crate) mod generated;
 pub(crate) mod hosts;
 #[path = "../../src/bin/latsum/bench/suite/lender.rs"]
 mod lender;
+pub(crate) mod logged;
 pub(crate) mod loops;
 pub(crate) mod norms;
 pub(crate) mod products;
@@ -69,6 +71,14 @@ macro_rules! instantiate {
             checkerboards: [
                 halves_are_picked_and_set,
                 mixed_parities_are_errors,
+            ]
+            comparisons: [
+                fingerprints_follow_the_scalar_definition,
+                fingerprints_keep_their_text,
+                an_ulp_a_swap_and_a_shift_each_change_a_fingerprint,
+                differences_follow_the_scalar_definition,
+                differences_hold_at_the_edges_of_the_formats,
+                a_field_is_compared_with_one_on_another_back_end,
             ]
             deferred: [
                 results_outlive_their_fields_and_come_in_any_order,

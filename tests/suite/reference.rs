@@ -1,6 +1,6 @@
 //! The contract in plain scalar code, on lists of reals.
 
-use latsum::{Complex64, Lattice, Real, Site};
+use latsum::{Complex64, Fingerprint, Lattice, Real, Site};
 
 use crate::support::oracle::TrueSum;
 
@@ -32,11 +32,50 @@ impl Plain {
         TrueSum::of(self.sites.iter().map(|(x, reals)| term(x, reals))).rounded::<f64>()
     }
 
+    /// What its sites add to a fingerprint, on a lattice with these extents and so many reals a site.
+    pub(super) fn fingerprint(
+        &self,
+        extents: &[usize],
+        reals: usize,
+        has_origin: bool,
+    ) -> Fingerprint {
+        let mut shape = [reals as u64, extents.len() as u64];
+        for &extent in extents {
+            let [a, b, c, d] = philox(10, extent as u64, shape).map(u64::from);
+            shape = [a | b << 32, c | d << 32];
+        }
+        let mut words = if has_origin { philox(0, 0, shape) } else { [0; 4] };
+        for (x, values) in &self.sites {
+            let site = x.iter().zip(extents).rev().fold(0, |index, (x, extent)| index * extent + x);
+            for (component, value) in with_one_nan(values).into_iter().enumerate() {
+                let term = philox(5, 0, [value.to_bits(), (site * reals + component) as u64]);
+                words = std::array::from_fn(|k| words[k].wrapping_add(term[k]));
+            }
+        }
+        Fingerprint::from_words(words)
+    }
+
     /// The real and the imaginary part.
     pub(super) fn inner_product(&self, other: &Self, is_complex: bool) -> [TrueSum; 2] {
         let pairs = || self.sites.iter().zip(&other.sites);
         [0, 1].map(|part| TrueSum::of(pairs().map(|(a, b)| chains(&a.1, &b.1, is_complex)[part])))
     }
+}
+
+fn philox(rounds: usize, key: u64, [a, b]: [u64; 2]) -> [u32; 4] {
+    let (mut x, mut key) =
+        ([a, a >> 32, b, b >> 32].map(|word| word as u32), [key as u32, (key >> 32) as u32]);
+    for _ in 0..rounds {
+        let [p, q] = [u64::from(x[0]) * 0xd251_1f53, u64::from(x[2]) * 0xcd9e_8d57];
+        x = [
+            (q >> 32) as u32 ^ x[1] ^ key[0],
+            q as u32,
+            (p >> 32) as u32 ^ x[3] ^ key[1],
+            p as u32,
+        ];
+        key = [key[0].wrapping_add(0x9e37_79b9), key[1].wrapping_add(0xbb67_ae85)];
+    }
+    x
 }
 
 pub(super) fn chains(a: &[f64], b: &[f64], is_complex: bool) -> [f64; 2] {

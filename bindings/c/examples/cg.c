@@ -99,6 +99,9 @@ int main(int argc, char **argv) {
     double rr = dot(r, r);
     const double goal = TOLERANCE2 * rr;
     for (int step = 1; step <= MOST_STEPS && rr > goal; ++step) {
+        char name[32];
+        snprintf(name, sizeof name, "iteration %d", step);
+        check(latsum_logbook_step(name));
         apply(q, p);
         const double alpha = rr / dot(p, q), old = rr;
         update(x, alpha, p, 1);

@@ -1,7 +1,7 @@
 ! latsum from Fortran 2018. Compile this file with your program, and link liblatsum. docs/c.md is the guide.
 !
 ! latsum.h documents each name. Axes, coordinates and the numbers of sums count from 0, as they do there. Memory that a
-! field, an output or a partition points to is given by `c_loc`, and so needs the `target` attribute.
+! field, an output or a partition points to is given by `c_loc`, and so needs the `target` attribute. Text ends in `c_null_char`.
 
 module latsum
     use, intrinsic :: iso_c_binding
@@ -11,15 +11,17 @@ module latsum
 !$  private :: omp_get_level, omp_get_max_threads
 
     integer, parameter :: LATSUM_MAX_DIMENSIONS = 6, LATSUM_EXACT_WORDS = 73
+    integer, parameter :: LATSUM_FINGERPRINT_WORDS = 4, LATSUM_FINGERPRINT_CHARS = 36
 
     enum, bind(c)
         enumerator :: LATSUM_OK = 0, LATSUM_INVALID_ARGUMENT = 1, LATSUM_OUT_OF_MEMORY = 2, LATSUM_NO_GPU = 3
-        enumerator :: LATSUM_GPU_FAILURE = 4, LATSUM_INTERNAL_ERROR = 5
+        enumerator :: LATSUM_GPU_FAILURE = 4, LATSUM_INTERNAL_ERROR = 5, LATSUM_LOG_DIFFERS = 6, LATSUM_LOG_FAILURE = 7
         enumerator :: LATSUM_FLOAT = 1, LATSUM_DOUBLE = 2, LATSUM_COMPLEX_FLOAT = 3, LATSUM_COMPLEX_DOUBLE = 4
         enumerator :: LATSUM_INT32 = 5, LATSUM_INT64 = 6
         enumerator :: LATSUM_SITE_MAJOR = 1, LATSUM_COMPONENT_MAJOR = 2, LATSUM_GRID = 3, LATSUM_PACKED = 4
         enumerator :: LATSUM_EVEN_THEN_ODD = 5, LATSUM_ODD_THEN_EVEN = 6
         enumerator :: LATSUM_ALL_SITES = 0, LATSUM_EVEN = 1, LATSUM_ODD = 2
+        enumerator :: LATSUM_NO_LOG = 0, LATSUM_RESULTS = 1, LATSUM_OPERANDS = 2
     end enum
 
     ! An array `psi(entries, x, y, z, t)` is LATSUM_SITE_MAJOR, and `psi(x, y, z, t, entries)` LATSUM_COMPONENT_MAJOR.
@@ -54,6 +56,11 @@ module latsum
 
     type, bind(c) :: latsum_accumulator
         integer(c_int64_t) :: state(80) = 0
+    end type
+
+    type, bind(c) :: latsum_difference_report
+        integer(c_size_t) :: reals, site(LATSUM_MAX_DIMENSIONS), component
+        real(c_double) :: values(2), ulps, relative_norm
     end type
 
     type, bind(c) :: latsum_threads
@@ -519,6 +526,64 @@ module latsum
             type(latsum_field), intent(in) :: x, p, r, q
             type(latsum_output), value :: output
         end function
+
+        integer(c_int) function latsum_fingerprint(backend, x, fingerprint) bind(c)
+            import
+            type(c_ptr), value :: backend
+            type(latsum_field), intent(in) :: x
+            integer(c_int32_t), intent(inout) :: fingerprint(*)
+        end function
+
+        integer(c_int) function latsum_fingerprint_text(fingerprint, text) bind(c)
+            import
+            integer(c_int32_t), intent(in) :: fingerprint(*)
+            character(kind=c_char), intent(inout) :: text(*)
+        end function
+
+        integer(c_int) function latsum_difference(x_backend, x, y_backend, y, report) bind(c)
+            import
+            type(c_ptr), value :: x_backend, y_backend
+            type(latsum_field), intent(in) :: x, y
+            type(latsum_difference_report), intent(inout) :: report
+        end function
+
+        integer(c_int) function latsum_logbook_record(path, detail) bind(c)
+            import
+            character(kind=c_char), intent(in) :: path(*)
+            integer(c_int32_t), value :: detail
+        end function
+
+        integer(c_int) function latsum_logbook_replay(path) bind(c)
+            import
+            character(kind=c_char), intent(in) :: path(*)
+        end function
+
+        integer(c_int) function latsum_logbook_finish() bind(c)
+            import
+        end function
+
+        integer(c_int32_t) function latsum_logbook_detail() bind(c)
+            import
+        end function
+
+        integer(c_int) function latsum_logbook_step(name) bind(c)
+            import
+            character(kind=c_char), intent(in) :: name(*)
+        end function
+
+        integer(c_int) function latsum_logbook_note(operation, results, count, operands, fingerprints) bind(c)
+            import
+            character(kind=c_char), intent(in) :: operation(*), operands(*)
+            real(c_double), intent(in) :: results(*)
+            integer(c_size_t), value :: count
+            integer(c_int32_t), intent(in) :: fingerprints(*)
+        end function
+
+        subroutine latsum_logbook_pause() bind(c)
+        end subroutine
+
+        subroutine latsum_logbook_resume() bind(c)
+        end subroutine
     end interface
 
 contains

@@ -1,7 +1,7 @@
 /* latsum: exact reductions over lattice fields. docs/c.md is the guide.
  *
  * A pointer may be null only where that is stated or its count is 0. A call that fails leaves its
- * results and its fields as they were, unless the GPU has failed. The fields of a call may differ in precision. */
+ * results and its fields as they were, unless the GPU or a log has failed. The fields of a call may differ in precision. */
 
 #ifndef LATSUM_H
 #define LATSUM_H
@@ -10,6 +10,15 @@
 
 #include <stddef.h>
 #include <stdint.h>
+
+// How many `uint32_t` a fingerprint takes.
+//
+// Add those of the boxes that tile a lattice element by element, as `MPI_Allreduce` does with
+// `MPI_UINT32_T` and `MPI_SUM`, and they are those of the lattice.
+#define LATSUM_FINGERPRINT_WORDS 4
+
+// How many `char` its text takes, with the final null.
+#define LATSUM_FINGERPRINT_CHARS 36
 
 // The most directions that a lattice can have.
 #define LATSUM_MAX_DIMENSIONS 6
@@ -34,6 +43,10 @@ typedef enum {
   LATSUM_GPU_FAILURE = 4,
   // A fault of latsum's own.
   LATSUM_INTERNAL_ERROR = 5,
+  // The run differs from the log that it replays.
+  LATSUM_LOG_DIFFERS = 6,
+  // A log cannot be written or read.
+  LATSUM_LOG_FAILURE = 7,
   // No call gives this. It makes the type wide enough for later values.
   LATSUM_STATUS_LIMIT = 2147483647,
 } latsum_status;
@@ -75,6 +88,16 @@ typedef enum {
   // The others.
   LATSUM_ODD = 2,
 } latsum_parity;
+
+// How much a log holds.
+typedef enum {
+  // There is no log, or this thread has paused it.
+  LATSUM_NO_LOG = 0,
+  // The results of each reduction.
+  LATSUM_RESULTS = 1,
+  // Also the fingerprints of the fields that each call reads.
+  LATSUM_OPERANDS = 2,
+} latsum_detail;
 
 // The CPU, or one stream of one GPU. Threads may share it. In a forked process, that of the CPU
 // starts its threads anew, and that of a GPU gives an error.
@@ -163,6 +186,22 @@ typedef struct {
   // Not 0 for blocks.
   uint32_t is_blocks;
 } latsum_partition;
+
+// How two fields differ. If they hold the same numbers, it is all zeros.
+typedef struct {
+  // How many of their reals differ. All NaNs are equal, and -0 differs from +0.
+  size_t reals;
+  // The coordinates of the first site that has one.
+  size_t site[LATSUM_MAX_DIMENSIONS];
+  // The first there, counted in reals.
+  size_t component;
+  // What `x` and `y` have at that place.
+  double values[2];
+  // The largest distance in units of the last place: of a float if both hold those, and else of a double.
+  double ulps;
+  // The norm of the difference, over that of `x`.
+  double relative_norm;
+} latsum_difference_report;
 
 // A real or complex number that the host has, or that is deferred. One of the next four functions makes it.
 typedef struct {
@@ -296,6 +335,23 @@ latsum_status latsum_indexed_sum(const latsum_backend *backend,
                                  size_t bins,
                                  latsum_output output);
 
+// 128 bits that depend on the numbers in the box and on their places alone: not on the precision, the order
+// of the memory or the back end. They are the same in every release.
+latsum_status latsum_fingerprint(const latsum_backend *backend,
+                                 const latsum_field *x,
+                                 uint32_t *fingerprint);
+
+// Writes a fingerprint as `latsum fingerprint` prints it, into `LATSUM_FINGERPRINT_CHARS` characters.
+latsum_status latsum_fingerprint_text(const uint32_t *fingerprint,
+                                      char *text);
+
+// Compares two fields on the same sites, in any orders and precisions. Each has a back end of its own.
+latsum_status latsum_difference(const latsum_backend *x_backend,
+                                const latsum_field *x,
+                                const latsum_backend *y_backend,
+                                const latsum_field *y,
+                                latsum_difference_report *report);
+
 // Makes one that holds no sums yet.
 latsum_status latsum_deferred_new(latsum_deferred **deferred);
 
@@ -328,6 +384,38 @@ latsum_status latsum_maximum(const latsum_backend *backend,
 latsum_field latsum_array(const void *data,
                           uint32_t entry_type,
                           size_t length);
+
+// Starts to write a log, as `LATSUM_RECORD` does. `detail` is a `latsum_detail`. It is an error if the file
+// exists. Under MPI all ranks call it, and rank 0 writes.
+latsum_status latsum_logbook_record(const char *path,
+                                    uint32_t detail);
+
+// Starts to hold each call against a log, as `LATSUM_REPLAY` does. The first that differs, and each after it,
+// does its work and gives `LATSUM_LOG_DIFFERS`.
+latsum_status latsum_logbook_replay(const char *path);
+
+// Ends the recording or the replay. It is an error if a replay has differed, or has not reached the end of its log.
+latsum_status latsum_logbook_finish(void);
+
+// The `latsum_detail` that is wanted of this thread's calls now.
+uint32_t latsum_logbook_detail(void);
+
+// Names the part of the run that starts here, such as "trajectory 12".
+latsum_status latsum_logbook_step(const char *name);
+
+// Logs a call of your own, with `count` results. `operands` has the names of the fields that it has read, with
+// spaces between them, and `fingerprints` has the words of each.
+latsum_status latsum_logbook_note(const char *operation,
+                                  const double *results,
+                                  size_t count,
+                                  const char *operands,
+                                  const uint32_t *fingerprints);
+
+// Keeps this thread's calls out of the log, until as many calls of `latsum_logbook_resume`.
+void latsum_logbook_pause(void);
+
+// Ends this thread's last pause, if it has one.
+void latsum_logbook_resume(void);
 
 // To `count` doubles.
 latsum_output latsum_to_doubles(double *sums, size_t count);

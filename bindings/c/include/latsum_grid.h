@@ -11,6 +11,7 @@
 #include <Grid/GridCore.h>
 #include <latsum.h>
 
+#include <algorithm>
 #include <cmath>
 #include <cstring>
 #include <limits>
@@ -113,26 +114,91 @@ template <class vobj> latsum_field describe(const Grid::LatticeView<vobj> &view)
     return field;
 }
 
-// The same sites as a box of the whole lattice, with the right coordinates along `axis`.
-template <class vobj> latsum_field describe_for_slices(const Grid::LatticeView<vobj> &view, int axis) {
+// Whether a checkerboard is halved along x, and all directions but s count in its parity, as in latsum.
+inline bool has_usual_parity(Grid::GridBase *grid) {
+    bool is_usual = grid->_isCheckerBoarded && grid->_checker_dim <= 1;
+    for (int d = 0; is_usual && d < int(grid->_ndimension); ++d) {
+        is_usual = bool(grid->_checker_dim_mask[d]) == (d >= grid->_checker_dim);
+    }
+    return is_usual;
+}
+
+// The same sites as a box of the whole lattice. Unless it `has_parity`, a checkerboard is a lattice of half the extent.
+template <class vobj> latsum_field describe_box(const Grid::LatticeView<vobj> &view, bool has_parity) {
     latsum_field field = describe(view);
     Grid::GridBase *grid = view.getGrid();
-    const bool is_halved = grid->_isCheckerBoarded && axis == grid->_checker_dim;
     for (int d = 0; d < int(field.dimensions); ++d) {
-        field.extents[d] = is_halved ? grid->_fdimensions[d] : grid->_gdimensions[d];
+        field.extents[d] = has_parity ? grid->_fdimensions[d] : grid->_gdimensions[d];
         field.box_extents[d] = field.extents[d] / grid->_processors[d];
         field.box_origin[d] = field.box_extents[d] * grid->_processor_coor[d];
-        if (is_halved && (axis > 1 || bool(grid->_checker_dim_mask[d]) != (d >= axis))) {
-            throw Error("a checkerboard can be sliced along its halved direction, " + std::to_string(axis) +
-                        ", only if that is x, and all directions but s count in its parity");
-        }
     }
-    if (is_halved) {
+    if (has_parity) {
         field.parity = view.Checkerboard() == 0 ? LATSUM_EVEN : LATSUM_ODD;
-        field.has_fifth_dimension = axis == 1;
+        field.has_fifth_dimension = grid->_checker_dim == 1;
     }
     return field;
 }
+
+// That box with the right coordinates along `axis`.
+template <class vobj> latsum_field describe_for_slices(const Grid::LatticeView<vobj> &view, int axis) {
+    Grid::GridBase *grid = view.getGrid();
+    const bool is_halved = grid->_isCheckerBoarded && axis == grid->_checker_dim;
+    if (is_halved && !has_usual_parity(grid)) {
+        throw Error("a checkerboard can be sliced along its halved direction, " + std::to_string(axis) +
+                    ", only if that is x, and all directions but s count in its parity");
+    }
+    return describe_box(view, is_halved);
+}
+
+// Throws on all ranks if a call has failed on any.
+inline void check_all(Grid::GridBase *grid, latsum_status status) {
+    uint64_t failures = status != LATSUM_OK;
+    grid->GlobalSum(failures);
+    check(status);
+    if (failures) throw Error("a call has failed on another rank");
+}
+
+template <class vobj> void take_fingerprint(const Grid::LatticeView<vobj> &view, uint32_t *words) {
+    Grid::GridBase *grid = view.getGrid();
+    const latsum_field box = describe_box(view, has_usual_parity(grid));
+    check_all(grid, latsum_fingerprint(backend(), &box, words));
+    std::vector<uint64_t> wide(words, words + LATSUM_FINGERPRINT_WORDS);
+    grid->GlobalSumVector(wide.data(), LATSUM_FINGERPRINT_WORDS);
+    std::copy(wide.begin(), wide.end(), words);
+}
+
+// Gives a reduction one entry in any log, in place of its steps, which depend on the ranks.
+class Entry {
+    const uint32_t wanted = latsum_logbook_detail();
+    bool is_paused = wanted != LATSUM_NO_LOG;
+    Grid::GridBase *const grid;
+    std::string names;
+    std::vector<uint32_t> fingerprints;
+
+  public:
+    explicit Entry(Grid::GridBase *grid) : grid(grid) {
+        if (is_paused) latsum_logbook_pause();
+    }
+    Entry(const Entry &) = delete;
+    ~Entry() {
+        if (is_paused) latsum_logbook_resume();
+    }
+
+    template <class vobj> void read(const char *name, const Grid::LatticeView<vobj> &view) {
+        if (wanted != LATSUM_OPERANDS) return;
+        names.append(name).append(" ");
+        fingerprints.resize(fingerprints.size() + LATSUM_FINGERPRINT_WORDS);
+        take_fingerprint(view, &*(fingerprints.end() - LATSUM_FINGERPRINT_WORDS));
+    }
+
+    template <class Real> void end(const char *operation, const Real *sums, size_t count) {
+        if (!is_paused) return;
+        is_paused = false;
+        latsum_logbook_resume();
+        const std::vector<double> results(sums, sums + count);
+        check_all(grid, latsum_logbook_note(operation, results.data(), count, names.c_str(), fingerprints.data()));
+    }
+};
 
 inline void round(const int64_t *words, size_t count, double *sums) { check(latsum_round(words, count, sums)); }
 inline void round(const int64_t *words, size_t count, float *sums) { check(latsum_round_to_float(words, count, sums)); }
@@ -211,10 +277,13 @@ void reduce(Grid::GridBase *grid, float *sums, size_t count, Rounded rounded, Ex
 template <class vobj> Grid::RealD norm2(const Grid::Lattice<vobj> &x) {
     autoView(x_v, x, Grid::AcceleratorRead);
     const latsum_field x_f = detail::describe(x_v);
+    detail::Entry entry(x.Grid());
+    entry.read("x", x_v);
     double norm;
     detail::reduce(
         x.Grid(), &norm, 1, [&](double *to) { return latsum_norm2(detail::backend(), &x_f, to); },
         [&](int64_t *to) { return latsum_exact_norm2(detail::backend(), &x_f, to); });
+    entry.end("norm2", &norm, 1);
     return norm;
 }
 
@@ -222,10 +291,14 @@ template <class vobj> Grid::ComplexD innerProduct(const Grid::Lattice<vobj> &x, 
     autoView(x_v, x, Grid::AcceleratorRead);
     autoView(y_v, y, Grid::AcceleratorRead);
     const latsum_field x_f = detail::describe(x_v), y_f = detail::describe(y_v);
+    detail::Entry entry(x.Grid());
+    entry.read("x", x_v);
+    entry.read("y", y_v);
     double sums[2];
     detail::reduce(
         x.Grid(), sums, 2, [&](double *to) { return latsum_inner_product(detail::backend(), &x_f, &y_f, to); },
         [&](int64_t *to) { return latsum_exact_inner_product(detail::backend(), &x_f, &y_f, to); });
+    entry.end("innerProduct", sums, 2);
     return Grid::ComplexD(sums[0], sums[1]);
 }
 
@@ -236,9 +309,13 @@ void innerProductNorm(Grid::ComplexD &product, Grid::RealD &norm, const Grid::La
     autoView(x_v, x, Grid::AcceleratorRead);
     autoView(y_v, y, Grid::AcceleratorRead);
     const latsum_field x_f = detail::describe(x_v), y_f = detail::describe(y_v);
+    detail::Entry entry(x.Grid());
+    entry.read("x", x_v);
+    entry.read("y", y_v);
     double sums[3];
     detail::reduce(x.Grid(), sums, 3,
                    [&](latsum_output to) { return latsum_inner_product_norm2(detail::backend(), &x_f, &y_f, to); });
+    entry.end("innerProductNorm", sums, 3);
     product = Grid::ComplexD(sums[0], sums[1]);
     norm = sums[2];
 }
@@ -257,10 +334,14 @@ Grid::RealD axpby_norm(Grid::Lattice<vobj> &z, Grid::ComplexD a, Grid::ComplexD 
     autoView(z_v, z, Grid::AcceleratorWrite);
     const latsum_field x_f = detail::describe(x_v), y_f = detail::describe(y_v), z_f = detail::describe(z_v);
     const latsum_scalar a_s = detail::scalar(a), b_s = detail::scalar(b);
+    detail::Entry entry(x.Grid());
+    entry.read("x", x_v);
+    entry.read("y", y_v);
     double norm;
     detail::reduce(x.Grid(), &norm, 1, [&](latsum_output to) {
         return latsum_axpby_norm2(detail::backend(), &z_f, a_s, &x_f, b_s, &y_f, to);
     });
+    entry.end("axpby_norm", &norm, 1);
     return norm;
 }
 
@@ -274,11 +355,15 @@ template <class vobj> typename vobj::scalar_object sum(const Grid::Lattice<vobj>
     autoView(x_v, x, Grid::AcceleratorRead);
     const latsum_field x_f = detail::describe(x_v);
     const size_t count = detail::Site<vobj>::reals;
+    detail::Entry entry(x.Grid());
+    entry.read("x", x_v);
     typename vobj::scalar_object total;
+    auto *reals = reinterpret_cast<typename detail::Site<vobj>::Real *>(&total);
     detail::reduce(
-        x.Grid(), reinterpret_cast<typename detail::Site<vobj>::Real *>(&total), count,
+        x.Grid(), reals, count,
         [&](double *to) { return latsum_sum_d(detail::backend(), &x_f, to, count); },
         [&](int64_t *to) { return latsum_exact_sum(detail::backend(), &x_f, to, count); });
+    entry.end("sum", reals, count);
     return total;
 }
 
@@ -292,10 +377,14 @@ void sliceSum(const Grid::Lattice<vobj> &x, std::vector<typename vobj::scalar_ob
     const latsum_field x_f = detail::describe_for_slices(x_v, axis);
     sums.resize(x_f.extents[axis]);
     const size_t count = sums.size() * detail::Site<vobj>::reals;
+    detail::Entry entry(x.Grid());
+    entry.read("x", x_v);
+    auto *reals = reinterpret_cast<typename detail::Site<vobj>::Real *>(sums.data());
     detail::reduce(
-        x.Grid(), reinterpret_cast<typename detail::Site<vobj>::Real *>(sums.data()), count,
+        x.Grid(), reals, count,
         [&](double *to) { return latsum_slice_sum(detail::backend(), &x_f, axis, to, count); },
         [&](int64_t *to) { return latsum_exact_slice_sum(detail::backend(), &x_f, axis, to, count); });
+    entry.end("sliceSum", reals, count);
 }
 
 template <class vobj> std::vector<typename vobj::scalar_object> sliceSum(const Grid::Lattice<vobj> &x, int axis) {
@@ -308,14 +397,27 @@ template <class vobj> std::vector<typename vobj::scalar_object> sliceSum(const G
 template <class vobj> Grid::RealD maxLocalNorm2(const Grid::Lattice<vobj> &x) {
     autoView(x_v, x, Grid::AcceleratorRead);
     const latsum_field x_f = detail::describe(x_v);
+    detail::Entry entry(x.Grid());
+    entry.read("x", x_v);
     double largest = 0;
     detail::check(latsum_max_site_norm2(detail::backend(), &x_f, &largest, nullptr));
     // MPI's maximum has no rule for NaN.
     uint64_t nans = std::isnan(largest);
     x.Grid()->GlobalSum(nans);
-    if (nans) return std::numeric_limits<double>::quiet_NaN();
     x.Grid()->GlobalMax(largest);
+    if (nans) largest = std::numeric_limits<double>::quiet_NaN();
+    entry.end("maxLocalNorm2", &largest, 1);
     return largest;
+}
+
+// Grid has no such function. It is what `latsum fingerprint` prints for the field's file.
+template <class vobj> std::string fingerprint(const Grid::Lattice<vobj> &x) {
+    autoView(x_v, x, Grid::AcceleratorRead);
+    uint32_t words[LATSUM_FINGERPRINT_WORDS];
+    char text[LATSUM_FINGERPRINT_CHARS];
+    detail::take_fingerprint(x_v, words);
+    detail::check(latsum_fingerprint_text(words, text));
+    return text;
 }
 
 }  // namespace Latsum

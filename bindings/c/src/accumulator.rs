@@ -4,7 +4,7 @@ use latsum::ExactSum;
 use latsum_erased::Failure;
 
 use crate::pointers::input;
-use crate::{Destination, Output, Status, guard};
+use crate::{Destination, Output, Status, guard, note_sums};
 
 /// An exact sum that a loop adds to. Start from zeros, and give each thread its own. It needs no back end
 /// and no freeing, and may be copied; but store and send its words, as its members may change.
@@ -64,7 +64,11 @@ pub unsafe extern "C" fn latsum_accumulated(
         let sums = input("accumulators", accumulators, count)?.iter();
         let sums = sums.map(|accumulator| &*std::ptr::from_ref(accumulator).cast::<ExactSum>());
         match output.checked()? {
-            Destination::Doubles(room) => room.fill_from(sums.map(ExactSum::to_f64)),
+            Destination::Doubles(room) => {
+                room.check_fits(count)?;
+                note_sums("round", sums.clone().map(ExactSum::to_f64))?;
+                room.fill_from(sums.map(ExactSum::to_f64))
+            }
             Destination::Words(room) => room.fill_from(sums.map(ExactSum::to_words)),
             Destination::Deferred(_) => {
                 Err(Failure::Argument("an accumulator's sum cannot be deferred".into()))

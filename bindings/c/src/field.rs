@@ -155,7 +155,12 @@ pub(crate) unsafe fn index_array(field: *const Field) -> Result<Array, Failure> 
 }
 
 /// What a member's constant stands for. The constants count from `first`.
-fn meaning<T: Copy>(member: &str, value: u32, first: u32, meanings: &[T]) -> Result<T, Failure> {
+pub(crate) fn meaning<T: Copy>(
+    member: &str,
+    value: u32,
+    first: u32,
+    meanings: &[T],
+) -> Result<T, Failure> {
     let last = first as usize + meanings.len() - 1;
     let unknown =
         || Failure::Argument(format!("{member} is {value}, but must be from {first} to {last}"));

@@ -6,6 +6,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use latsum::Error;
 use latsum::internal::with_default_float_mode;
+use latsum::logbook::LogError;
 use latsum_erased::Failure;
 
 /// How a call ended. Later releases may add values, so compare with `LATSUM_OK`.
@@ -23,6 +24,10 @@ pub enum Status {
     LatsumGpuFailure = 4,
     /// A fault of latsum's own.
     LatsumInternalError = 5,
+    /// The run differs from the log that it replays.
+    LatsumLogDiffers = 6,
+    /// A log cannot be written or read.
+    LatsumLogFailure = 7,
     /// No call gives this. It makes the type wide enough for later values.
     LatsumStatusLimit = 0x7fff_ffff,
 }
@@ -60,6 +65,8 @@ fn status_of(failure: &Failure) -> Status {
         }
         Failure::Latsum(Error::NoGpu { .. }) => Status::LatsumNoGpu,
         Failure::Latsum(Error::Gpu { .. }) => Status::LatsumGpuFailure,
+        Failure::Latsum(Error::Log { cause: LogError::Differs(_), .. }) => Status::LatsumLogDiffers,
+        Failure::Latsum(Error::Log { .. }) => Status::LatsumLogFailure,
         _ => Status::LatsumInvalidArgument,
     }
 }

@@ -5,7 +5,7 @@ use latsum_erased::{Factor, Failure, Operation};
 use smallvec::SmallVec;
 
 use crate::pointers::{Room, input};
-use crate::{Backend, Destination, Field, Scalar, Status, array, arrays, guard, reduce};
+use crate::{Backend, Destination, Field, Scalar, Status, array, arrays, guard, note_sums, reduce};
 
 /// How many `int64_t` an unrounded sum takes.
 ///
@@ -20,7 +20,7 @@ pub(crate) type Words = [i64; LATSUM_EXACT_WORDS];
 
 /// # Safety
 /// The pointers must be valid or null.
-unsafe fn round<T: Copy>(
+unsafe fn round<T: Copy + Into<f64>>(
     words: *const i64,
     count: usize,
     sums: *mut T,
@@ -37,6 +37,7 @@ unsafe fn round<T: Copy>(
     for words in words {
         rounded.push(to_nearest(&ExactSum::from_words(words)?));
     }
+    note_sums("round", rounded.iter().map(|&sum| sum.into()))?;
     sums.fill(&rounded)
 }
 

@@ -65,6 +65,13 @@ template <class Field> void check_reductions(const Field &x, const Field &y) {
     Latsum::innerProductNorm(product, norm, x, y);
     EXPECT(product == ComplexD(sums[0], sums[1]) && norm == sums[2] && norm > 0);
     EXPECT(Latsum::innerProduct(x, y) == product && Latsum::norm2(x) == norm && Latsum::maxLocalNorm2(x) == largest);
+
+    uint32_t words[LATSUM_FINGERPRINT_WORDS];
+    char text[LATSUM_FINGERPRINT_CHARS];
+    SUCCEEDS(latsum_fingerprint(cpu, &plain_x.field, words));
+    SUCCEEDS(latsum_fingerprint_text(words, text));
+    // The plain copy of a checkerboard has zeros on the other sites.
+    EXPECT((Latsum::fingerprint(x) == text) != bool(x.Grid()->_isCheckerBoarded));
 }
 
 // Unqualified calls, as a solver makes them.

@@ -9,7 +9,7 @@ mod operation;
 mod overlap;
 
 use latsum::internal::{self, Flat, Operator, Sums};
-use latsum::{Backend, Complex, Cpu, Cuda, Extremum, Lattice};
+use latsum::{Backend, Complex, Cpu, Cuda, Difference, Extremum, Fingerprint, Lattice, logbook};
 
 use self::array::by_entry;
 pub use self::array::{Array, Borrower, Entry};
@@ -92,20 +92,24 @@ impl Device {
         use Entry::{Complex32, Complex64, F32, F64};
         let entries = operation.entries()?;
         // SAFETY: the caller's promise.
-        either!(Device: self, |backend| unsafe {
-            match entries {
-                [F32, F32] => operation.run::<f32, f32, _>(backend, flat),
-                [F32, F64] => operation.run::<f32, f64, _>(backend, flat),
-                [F64, F32] => operation.run::<f64, f32, _>(backend, flat),
-                [F64, F64] => operation.run::<f64, f64, _>(backend, flat),
-                [Complex32, Complex32] => operation.run::<Complex<f32>, Complex<f32>, _>(backend, flat),
-                [Complex32, Complex64] => operation.run::<Complex<f32>, Complex<f64>, _>(backend, flat),
-                [Complex64, Complex32] => operation.run::<Complex<f64>, Complex<f32>, _>(backend, flat),
-                [Complex64, Complex64] => operation.run::<Complex<f64>, Complex<f64>, _>(backend, flat),
-                [one, other] => Err(Failure::Argument(format!("one call cannot mix {one} and {other} fields"))),
-            }
-            .map(Borrower::erased)
-        })
+        let start = || {
+            either!(Device: self, |backend| unsafe {
+                match entries {
+                    [F32, F32] => operation.run::<f32, f32, _>(backend, flat),
+                    [F32, F64] => operation.run::<f32, f64, _>(backend, flat),
+                    [F64, F32] => operation.run::<f64, f32, _>(backend, flat),
+                    [F64, F64] => operation.run::<f64, f64, _>(backend, flat),
+                    [Complex32, Complex32] => operation.run::<Complex<f32>, Complex<f32>, _>(backend, flat),
+                    [Complex32, Complex64] => operation.run::<Complex<f32>, Complex<f64>, _>(backend, flat),
+                    [Complex64, Complex32] => operation.run::<Complex<f64>, Complex<f32>, _>(backend, flat),
+                    [Complex64, Complex64] => operation.run::<Complex<f64>, Complex<f64>, _>(backend, flat),
+                    [one, other] => Err(Failure::Argument(format!("one call cannot mix {one} and {other} fields"))),
+                }
+                .map(Borrower::erased)
+            })
+        };
+        // A program that has its own MPI adds up unrounded sums, which are logged when it rounds them.
+        if flat.is_exact { logbook::without_results(start) } else { start() }
     }
 
     /// Waits for all the work that is queued.
@@ -122,6 +126,34 @@ impl Device {
         either!(Device: self, |backend| {
             Ok(Borrower::erased(flat.compute(backend, (&a.on()?, operator, &b.on()?))?))
         })
+    }
+
+    /// # Safety
+    /// As for [`start`](Self::start).
+    pub unsafe fn fingerprint(&self, x: &Array) -> Result<Fingerprint, Failure> {
+        // SAFETY: the caller's promise.
+        either!(Device: self, |backend| unsafe {
+            Ok(by_entry!(x.entry, E => x.view::<Vec<E>, _>(backend)?.fingerprint())?)
+        })
+    }
+
+    /// `y` is in the memory of the `other` device.
+    ///
+    /// # Safety
+    /// As for [`start`](Self::start).
+    pub unsafe fn difference(
+        &self,
+        x: &Array,
+        other: &Self,
+        y: &Array,
+    ) -> Result<Option<Difference>, Failure> {
+        // SAFETY: the caller's promise.
+        either!(Device: self, |backend| either!(Device: other, |other| unsafe {
+            by_entry!(x.entry, E => {
+                let x = x.view::<Vec<E>, _>(backend)?;
+                Ok(by_entry!(y.entry, F => x.difference(&y.view::<Vec<F>, _>(other)?))?)
+            })
+        }))
     }
 
     /// `None` for a lattice without sites.

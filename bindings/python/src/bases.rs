@@ -8,19 +8,27 @@ use pyo3::prelude::*;
 
 use crate::arrays::{Tensor, tuple};
 use crate::call::{Call, Fields};
+use crate::logbook::Logged;
 
 type Arrays<'py> = Vec<Bound<'py, PyAny>>;
 
-fn run(call: &Call<'_>, operation: Basis<'_>) -> PyResult<()> {
+fn run(call: &Call<'_>, operation: Basis<'_>, logged: Logged<'_>) -> PyResult<()> {
     let outcome = call.try_run(Operation::Basis(operation), Flat::default());
     call.note_writes()?;
-    outcome.map(drop).map_err(|mut failure| {
+    outcome.map_err(|mut failure| {
         // An array's last axis is direction 0.
         if let Failure::Latsum(Error::DependentBasis { block, .. }) = &mut failure {
             block.reverse();
         }
         call.raised(failure)
-    })
+    })?;
+    // Only these two have sums.
+    let result = match operation {
+        Basis::Project { .. } => call.tensors[0].array.clone(),
+        Basis::Orthonormalize { basis, .. } => call.tensors[basis.len() - 1].array.clone(),
+        _ => call.py.None().into_bound(call.py),
+    };
+    logged.end(result).map(drop)
 }
 
 /// The first few arrays are written, and so cannot be replaced by copies that are alike.
@@ -50,6 +58,9 @@ pub(crate) fn combine(
     factors: &[u8],
     is_complex: bool,
 ) -> PyResult<()> {
+    let (operation, names) =
+        if rotates { ("rotate", &["basis"][..]) } else { ("basis_axpy", &["y", "x"][..]) };
+    let logged = Logged::begin(operation, false).read(names, &arrays, 0)?;
     let (len, written) = (arrays.len(), if rotates { arrays.len() } else { 1 });
     let mut call = Call::of(arrays, written)?;
     let fields = Fields::all(&mut call, 0)?;
@@ -61,8 +72,8 @@ pub(crate) fn combine(
         factors.as_chunks().0.iter().map(|&bytes| f64::from_ne_bytes(bytes)).collect();
     let factors = Factors { reals: &reals, is_complex };
     match rotates {
-        true => run(&call, Basis::Rotate { basis: &arrays, q: factors }),
-        false => run(&call, Basis::Axpy { y: &arrays[0], a: factors, x: &arrays[1..] }),
+        true => run(&call, Basis::Rotate { basis: &arrays, q: factors }, logged),
+        false => run(&call, Basis::Axpy { y: &arrays[0], a: factors, x: &arrays[1..] }, logged),
     }
 }
 
@@ -75,6 +86,11 @@ pub(crate) fn transfer<'py>(
     basis: Arrays<'py>,
     site_axes: isize,
 ) -> PyResult<()> {
+    let logged = match projects {
+        true => Logged::begin("project", false).read(&["fine"], [&fine], site_axes),
+        false => Logged::begin("promote", false).read(&["coarse"], [&coarse], 1),
+    };
+    let logged = logged?.read(&["basis"], &basis, site_axes)?;
     let (len, mut arrays) = (basis.len() + 1, basis);
     let (first_fine, of_coarse) = if projects { (1, 0) } else { (0, len) };
     arrays.insert(0, fine);
@@ -107,6 +123,7 @@ pub(crate) fn transfer<'py>(
         } else {
             Basis::Promote { fine, coarse, basis }
         },
+        logged,
     )
 }
 
@@ -116,10 +133,11 @@ pub(crate) fn orthonormalize(
     blocks: Vec<isize>,
     site_axes: isize,
 ) -> PyResult<()> {
+    let logged = Logged::begin("orthonormalize", false).read(&["basis"], &basis, site_axes)?;
     let written = basis.len();
     let mut call = Call::of(basis, written)?;
     let fields = Fields::all(&mut call, site_axes)?;
     check_alike(&call, written)?;
     let (blocks, basis) = (&fields.blocks(&blocks)?, &fields.axis_by_axis(&mut call)?);
-    run(&call, Basis::Orthonormalize { basis, blocks })
+    run(&call, Basis::Orthonormalize { basis, blocks }, logged)
 }

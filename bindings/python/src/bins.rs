@@ -10,6 +10,7 @@ use pyo3::types::PyTuple;
 
 use crate::arrays::{Order, PerAxis, Role, Tensor, Use, product, site_major, tuple, unravel};
 use crate::call::{Call, Fields};
+use crate::logbook::Logged;
 use crate::package::ask;
 use crate::reductions::outcome;
 use crate::results::Kind;
@@ -85,6 +86,7 @@ pub(crate) fn by_axes<'py>(
     site_axes: isize,
     exact: bool,
 ) -> PyResult<Bound<'py, PyAny>> {
+    let logged = Logged::of(name, arrays, site_axes, exact)?;
     let mut call = Call::of(arrays, 0)?;
     let fields = Fields::all(&mut call, site_axes)?;
     let mut roles = fields.roles(if axes.is_some() { Role::Kept } else { Role::Free });
@@ -103,7 +105,7 @@ pub(crate) fn by_axes<'py>(
     let shape = roles.iter().zip(fields.lattice()).filter_map(len).collect();
     let extents = kept.iter().map(|&d| directions.all[d].extent).collect();
     let bins = Bins { kind, shape, site, extents, is_queued: true };
-    bins.fill(&mut call, reduction(name, &arrays, &Partition::axes(kept)), |_| {})
+    logged.end(bins.fill(&mut call, reduction(name, &arrays, &Partition::axes(kept)), |_| {})?)
 }
 
 #[pyfunction]
@@ -114,6 +116,7 @@ pub(crate) fn by_blocks<'py>(
     site_axes: isize,
     exact: bool,
 ) -> PyResult<Bound<'py, PyAny>> {
+    let logged = Logged::of(name, arrays, site_axes, exact)?;
     let mut call = Call::of(arrays, 0)?;
     let fields = Fields::all(&mut call, site_axes)?;
     let (sizes, arrays) = (fields.blocks(&blocks)?, fields.axis_by_axis(&mut call)?);
@@ -122,7 +125,7 @@ pub(crate) fn by_blocks<'py>(
         fields.lattice().iter().zip(sizes.iter().rev()).map(|(len, size)| len / size).collect();
     let extents = shape.iter().rev().copied().collect();
     let bins = Bins { kind, shape, site, extents, is_queued: true };
-    bins.fill(&mut call, reduction(name, &arrays, &Partition::blocks(sizes)), |_| {})
+    logged.end(bins.fill(&mut call, reduction(name, &arrays, &Partition::blocks(sizes)), |_| {})?)
 }
 
 /// To `check` the index is to wait for a GPU.
@@ -135,6 +138,7 @@ pub(crate) fn by_index<'py>(
     check: bool,
     exact: bool,
 ) -> PyResult<Bound<'py, PyAny>> {
+    let logged = Logged::begin("indexed_sum", exact).read(&["a"], [&array], site_axes)?;
     let mut call = Call::of([array], 0)?;
     let fields = Fields::all(&mut call, site_axes)?;
     call.add(Tensor::of(index, Use::Index)?)?;
@@ -161,9 +165,6 @@ pub(crate) fn by_index<'py>(
         }
     };
     let (shape, extents) = (PerAxis::from_elem(bins, 1), PerAxis::from_elem(bins, 1));
-    Bins { kind, shape, site, extents, is_queued: !check }.fill(
-        &mut call,
-        Binned::IndexedSum { x, index, bins },
-        explain,
-    )
+    let results = Bins { kind, shape, site, extents, is_queued: !check };
+    logged.end(results.fill(&mut call, Binned::IndexedSum { x, index, bins }, explain)?)
 }

@@ -7,10 +7,12 @@ mod arrays;
 mod bases;
 mod bins;
 mod call;
+mod comparisons;
 mod devices;
 mod errors;
 mod files;
 mod links;
+mod logbook;
 mod package;
 mod products;
 mod reductions;
@@ -25,9 +27,11 @@ mod _native {
     use super::{
         bases::{combine, orthonormalize, transfer},
         bins::{by_axes, by_blocks, by_index},
+        comparisons::{add_fingerprints, difference, fingerprint},
         errors::LatsumError,
         files::{header, read, write},
         links::{measure_array, measure_file},
+        logbook::{Paused, compare, finish, note, record, replay, step},
         package::{connect, in_default_mode},
         products::block_products,
         reductions::{average, by_slice, extremum, whole},

@@ -1,7 +1,7 @@
 //! Measures gauge links, in a file or in an array.
 
 use latsum::io::{Axes, Checksum, Reader, doubt_of_group};
-use latsum::{Backend, Lattice, Links, Precision, Real, Result, View, qcd};
+use latsum::{Backend, Lattice, Links, Precision, Real, Result, View, logbook, qcd};
 use latsum_erased::{Array, Borrower, Device, Failure};
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
@@ -115,7 +115,12 @@ pub(crate) fn measure_array(
         // SAFETY: the caller's promise.
         let u = unsafe { array.view::<Links<T>, B>(backend) }?;
         Ok(match other {
-            Device::Cuda(gpu) => all(&u.to_field()?.to(gpu)?.view()),
+            Device::Cuda(gpu) => {
+                let pause = logbook::pause();
+                let copy = u.to_field()?.to(gpu)?;
+                drop(pause);
+                all(&copy.view())
+            }
             Device::Cpu(_) => all(&u),
         }?)
     }

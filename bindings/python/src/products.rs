@@ -6,6 +6,7 @@ use pyo3::prelude::*;
 
 use crate::arrays::PerAxis;
 use crate::call::{Call, Fields};
+use crate::logbook::Logged;
 use crate::results::Kind;
 
 /// Python hears Ctrl-C only between operations. So the matrix is cut into squares that take a fraction of a
@@ -23,6 +24,8 @@ pub(crate) fn block_products<'py>(
     site_axes: isize,
     exact: bool,
 ) -> PyResult<Bound<'py, PyAny>> {
+    let logged = (Logged::begin("block_inner_product", exact).read(&["left"], &rows, site_axes)?)
+        .read(&["right"], columns.as_deref().unwrap_or(&[]), site_axes)?;
     let (height, is_hermitian) = (rows.len(), columns.is_none());
     let mut call = Call::of(rows.into_iter().chain(columns.into_iter().flatten()), 0)?;
     let fields = Fields::all(&mut call, site_axes)?;
@@ -79,5 +82,5 @@ pub(crate) fn block_products<'py>(
             call.py.check_signals()?;
         }
     }
-    results.finish()
+    logged.end(results.finish()?)
 }

@@ -10,6 +10,7 @@ use pyo3::types::PyTuple;
 use crate::arrays::{Order, PerAxis, Role, product, tuple, unravel};
 use crate::call::{Call, Fields};
 use crate::errors::raised;
+use crate::logbook::Logged;
 use crate::results::Kind;
 
 /// What the reduction of this name gives for a set of sites: the kind of its results, and their shape.
@@ -38,6 +39,7 @@ pub(crate) fn whole<'py>(
     site_axes: isize,
     exact: bool,
 ) -> PyResult<Bound<'py, PyAny>> {
+    let logged = Logged::of(name, arrays, site_axes, exact)?;
     let mut call = Call::of(arrays, 0)?;
     let fields = Fields::all(&mut call, site_axes)?;
     let arrays = fields.in_any_order(&mut call)?;
@@ -45,10 +47,10 @@ pub(crate) fn whole<'py>(
     let (py, (kind, shape)) = (call.py, outcome(name, &fields, exact));
     let first = kind.all(py, shape, &sums)?;
     if name != "inner_product_norm2" {
-        return Ok(first);
+        return logged.end(first);
     }
     let norm2 = Kind { is_complex: false, ..kind }.picked(py, &[], &sums, |_| 2)?;
-    Ok(PyTuple::new(py, [first, norm2])?.into_any())
+    logged.end(PyTuple::new(py, [first, norm2])?.into_any())
 }
 
 /// Only a sum can have momenta.
@@ -61,6 +63,7 @@ pub(crate) fn by_slice<'py>(
     site_axes: isize,
     exact: bool,
 ) -> PyResult<Bound<'py, PyAny>> {
+    let logged = Logged::of(name, arrays, site_axes, exact)?;
     let mut call = Call::of(arrays, 0)?;
     let fields = Fields::all(&mut call, site_axes)?;
     let (axis, flat) = (fields.axis(axis)?, Flat::new(exact));
@@ -71,7 +74,7 @@ pub(crate) fn by_slice<'py>(
         roles[axis] = Role::Alone;
         let (directions, arrays) = fields.laid_out(&mut call, Order::Any, &roles)?;
         let sums = call.run(operation(name, &arrays, Some(directions.of_axis(axis))), flat)?;
-        return kind.all(call.py, &shape, &sums);
+        return logged.end(kind.all(call.py, &shape, &sums)?);
     };
     let (momenta, arrays) = (fields.momenta(momenta)?, fields.axis_by_axis(&mut call)?);
     let listed: Vec<_> = momenta.iter().map(Vec::as_slice).collect();
@@ -79,19 +82,20 @@ pub(crate) fn by_slice<'py>(
     let sums = call.run(Operation::SliceMomentumSums(&arrays[0], direction, &listed), flat)?;
     shape.insert(0, momenta.len());
     let entries = product(site);
-    Kind { is_complex: true, ..kind }.picked(call.py, &shape, &sums, |result| {
+    logged.end(Kind { is_complex: true, ..kind }.picked(call.py, &shape, &sums, |result| {
         let (momentum, slice) = (result / entries / slices, result / entries % slices);
         2 * ((slice * momenta.len() + momentum) * entries + result % entries)
-    })
+    })?)
 }
 
 /// The value, and the indices of its site.
 #[pyfunction]
-pub(crate) fn extremum(
+pub(crate) fn extremum<'py>(
     name: &str,
-    array: Bound<'_, PyAny>,
+    array: Bound<'py, PyAny>,
     site_axes: isize,
-) -> PyResult<(f64, Vec<usize>)> {
+) -> PyResult<Bound<'py, PyAny>> {
+    let logged = Logged::begin(name, false).read(&["a"], [&array], site_axes)?;
     let mut call = Call::of([array], 0)?;
     let fields = Fields::all(&mut call, site_axes)?;
     let sought = match name {
@@ -103,16 +107,17 @@ pub(crate) fn extremum(
         "minimum" => Sought::Minimum,
         _ => Sought::Maximum,
     };
-    let (directions, arrays) = fields.laid_out(&mut call, Order::OfC, &fields.roles(Role::Free))?;
+    let (directions, x) = fields.in_box(&mut call, None)?;
     // SAFETY: as in `Call::run`.
-    let found = call.in_order(|device| unsafe { device.extremum(sought, &arrays[0]) });
+    let found = call.in_order(|device| unsafe { device.extremum(sought, &x) });
     let found = found.map_err(|failure| call.raised(failure))?.ok_or_else(|| {
         PyValueError::new_err(format!(
             "a lattice of shape {} has no {name}",
             tuple(fields.lattice())
         ))
     })?;
-    Ok((found.value, unravel(directions.position(found.coordinates.into_iter()), fields.lattice())))
+    let indices = unravel(directions.position(found.coordinates.into_iter()), fields.lattice());
+    logged.end((found.value, indices).into_pyobject(call.py)?.into_any())
 }
 
 /// The members of `qcd::Average`.

@@ -1,16 +1,14 @@
 //! The operations that set an array in place.
 
-use std::ops::Range;
-
 use latsum::internal::Flat;
-use latsum::{Complex64, Geometry, Seed, Shape};
+use latsum::{Complex64, Seed};
 use latsum_erased::{Factor, Operation};
 use pyo3::prelude::*;
 use pyo3::types::{PyComplex, PyFloat, PyTuple};
 use smallvec::SmallVec;
 
-use crate::arrays::{Order, Role};
-use crate::call::{Call, Fields};
+use crate::call::{Call, Fields, Whole};
+use crate::logbook::Logged;
 use crate::package::ask;
 use crate::results::Kind;
 
@@ -33,7 +31,13 @@ pub(crate) fn update<'py>(
     factors: &Bound<'py, PyTuple>,
     site_axes: isize,
     exact: bool,
-) -> PyResult<Option<Bound<'py, PyAny>>> {
+) -> PyResult<Bound<'py, PyAny>> {
+    let names: &[_] = match name {
+        "assign" | "assign_axpby_norm2" => &["", "x", "y"],
+        "cg_update" => &["x", "r", "p", "q"],
+        _ => &["y", "x"],
+    };
+    let logged = Logged::begin(name, exact).read(names, arrays, site_axes)?;
     let factors: SmallVec<[Factor<'_>; 2]> = factors.iter().map(factor).collect::<PyResult<_>>()?;
     let mut call = Call::of(arrays, if name == "cg_update" { 2 } else { 1 })?;
     let fields = Fields::all(&mut call, site_axes)?;
@@ -62,30 +66,24 @@ pub(crate) fn update<'py>(
     let sums = call.run(operation, Flat::new(exact))?;
     call.note_writes()?;
     let kind = Kind { is_complex: false, is_exact: exact, is_product: false };
-    has_norm.then(|| kind.all(call.py, &[], &sums)).transpose()
+    logged.end(if has_norm {
+        kind.all(call.py, &[], &sums)?
+    } else {
+        call.py.None().into_bound(call.py)
+    })
 }
 
-/// `seed` is followed by its stream and its draw. If the array is only a box, each axis of the lattice has its
-/// whole length and the box's first index.
+/// `seed` is followed by its stream and its draw.
 #[pyfunction]
 pub(crate) fn randomise(
     array: Bound<'_, PyAny>,
     is_gaussian: bool,
     seed: [u64; 3],
-    whole: Option<Vec<[usize; 2]>>,
+    whole: Option<Whole>,
     site_axes: isize,
 ) -> PyResult<()> {
     let mut call = Call::of([array], 1)?;
-    let fields = Fields::all(&mut call, site_axes)?;
-    let roles = fields.roles(if whole.is_some() { Role::Alone } else { Role::Free });
-    let (_, mut arrays) = fields.laid_out(&mut call, Order::OfC, &roles)?;
-    if let Some(whole) = whole {
-        let range = |(&[_, first], len): (&[usize; 2], &usize)| first..first + len;
-        let ranges: Vec<Range<_>> = whole.iter().zip(fields.lattice()).rev().map(range).collect();
-        let lattice = Geometry::new(whole.iter().rev().map(|axis| axis[0]).collect::<Vec<_>>());
-        arrays[0].shape =
-            Shape::from(lattice.map_err(|error| call.raised(error))?).with_box(ranges);
-    }
+    let (_, y) = &Fields::all(&mut call, site_axes)?.in_box(&mut call, whole)?;
     let seed = Seed::new(seed[0]).with_stream(seed[1]).with_draw(seed[2]);
-    call.run(Operation::Randomise { y: &arrays[0], seed, is_gaussian }, Flat::default()).map(drop)
+    call.run(Operation::Randomise { y, seed, is_gaussian }, Flat::default()).map(drop)
 }

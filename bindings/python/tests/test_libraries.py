@@ -13,6 +13,7 @@ from arrays import ARRANGEMENTS, DTYPES, all_results, noise
 from reference import assert_same
 from test_bins import check_basis
 from test_files import random_links
+from test_logbook import check_differences, check_replay, copied
 
 Copy = Callable[[Any], Any]
 
@@ -68,6 +69,13 @@ def test_any_strides_give_the_bits_of_numpy(copy: Copy, dtype: str, site_axes: i
         assert all_results(x, y, site_axes) == expected, name
         assert latsum.axpy_norm2(y, copy(0.3), x, site_axes=site_axes) == norm2, name
         assert_same(back(y), updated)
+
+
+@WRITABLE
+def test_fingerprints_differences_and_logs_are_those_of_numpy(copy: Copy, tmp_path: Path) -> None:
+    check_differences(copied, copy)
+    check_differences(copy, copy)
+    check_replay(tmp_path / "run.log", copy)
 
 
 @ALL

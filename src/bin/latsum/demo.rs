@@ -5,7 +5,9 @@ use std::io::Write;
 use std::time::Instant;
 
 use anyhow::{Result, ensure};
-use latsum::{Backend, Field, FixedSite, Geometry, Lanes, Lattice, Shape, Spinor, site_fn};
+use latsum::{
+    Backend, Field, FixedSite, Geometry, Lanes, Lattice, Shape, Spinor, logbook, site_fn,
+};
 
 use crate::options::Backends;
 use crate::output::{write_json_line, write_table};
@@ -38,8 +40,10 @@ impl Run {
         axis: Option<usize>,
         naive: &mut Option<Naive>,
     ) -> Result<Self> {
+        // A log has the sums once, on however many back ends they are taken.
+        let _repeated = naive.is_some().then(logbook::pause);
         let field = Field::<Site, _>::gaussian(backend, shape.clone(), SEED)?;
-        let sums = Sums::of(&field, axis)?;
+        let (sums, _timed) = (Sums::of(&field, axis)?, logbook::pause());
         let time = |_| {
             let start = Instant::now();
             black_box(field.sum_d()).map(|_| start.elapsed())

@@ -1,9 +1,11 @@
 //! The flags that say how to read a file.
 
+use std::path::Path;
+
 use anyhow::{Result, anyhow};
 use clap::{ArgAction, Args, ValueEnum};
-use latsum::io::{Axes, FileError, ReadOptions};
-use latsum::{Error, Geometry, Lanes, Layout, Precision, Ranks};
+use latsum::io::{Axes, FileError, Format, ReadOptions, Reader};
+use latsum::{Error, Geometry, Lanes, Layout, Parity, Precision, Ranks};
 
 #[derive(Args)]
 pub(crate) struct Input {
@@ -35,6 +37,28 @@ pub(crate) struct Input {
     /// Go on in spite of a wrong checksum, a header that disagrees, or links that are not finite
     #[arg(long, requires = "file")]
     no_verify: bool,
+}
+
+/// The same for a file that need not hold links.
+#[derive(Args)]
+pub(crate) struct AnyField {
+    #[command(flatten)]
+    pub(crate) input: Input,
+
+    /// How many of an array's last axes make the site object; the axis before them is x
+    /// [default: 3 for links, else 0]
+    #[arg(long, value_name = "K", requires = "file")]
+    site_axes: Option<usize>,
+
+    /// Which sites a file of Grid's has, if it holds one parity
+    #[arg(long, value_enum, ignore_case = true, requires = "file")]
+    parity: Option<Half>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Half {
+    Even,
+    Odd,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -91,6 +115,52 @@ impl Input {
         })
     }
 }
+
+impl AnyField {
+    pub(crate) fn open(&self, path: &Path) -> Result<Reader> {
+        Reader::open_with(path, &self.options(self.site_axes)).map_err(with_advice)
+    }
+
+    /// For one of several files, of which only arrays take the site axes. Without those, an array is on
+    /// the `lattice` of another file if its shape allows that.
+    pub(crate) fn open_among_others(
+        &self,
+        path: &Path,
+        lattice: Option<&[usize]>,
+    ) -> Result<Reader> {
+        let open = |site_axes| Reader::open_with(path, &self.options(site_axes));
+        let axes = match open(None) {
+            Ok(reader) if reader.format() != Format::Npy => return Ok(reader),
+            Ok(array) => array.extents().len() + array.site_shape().len(),
+            Err(Error::File { cause: FileError::SiteAxes { shape, .. }, .. }) => shape.len(),
+            Err(error) => return Err(with_advice(error)),
+        };
+        let alike = lattice.filter(|_| self.site_axes.is_none()).and_then(|lattice| {
+            open(axes.checked_sub(lattice.len())).ok().filter(|array| array.extents() == lattice)
+        });
+        alike.map_or_else(|| self.open(path), Ok)
+    }
+
+    fn options(&self, site_axes: Option<usize>) -> ReadOptions {
+        let options = site_axes.into_iter().fold(self.input.options(), ReadOptions::with_site_axes);
+        let parity = self.parity.map(|half| [Parity::Even, Parity::Odd][half as usize]);
+        parity.into_iter().fold(options, ReadOptions::with_parity)
+    }
+}
+
+/// Evaluates `$body` with `$T` as the type of a file's reals.
+macro_rules! by_precision {
+    ($reader:expr, $T:ident => $body:expr) => {
+        if $reader.precision() == latsum::Precision::F32 {
+            type $T = f32;
+            $body
+        } else {
+            type $T = f64;
+            $body
+        }
+    };
+}
+pub(crate) use by_precision;
 
 /// Adds the flag that gets past an error, if there is one.
 pub(crate) fn with_advice(error: Error) -> anyhow::Error {

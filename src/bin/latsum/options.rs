@@ -52,3 +52,17 @@ impl Hardware {
         Ok(Backends { cpu: has_cpu.then(|| Cpu::new().with_ranks(ranks)), gpu })
     }
 }
+
+/// Evaluates `$body` with the GPU among some [`Backends`], or else with the CPU.
+macro_rules! on_backend {
+    ($backends:expr, $backend:ident => $body:expr) => {
+        match $backends {
+            $crate::options::Backends { gpu: Some(ref $backend), .. } => $body,
+            $crate::options::Backends { cpu, .. } => {
+                let $backend = &cpu.unwrap_or_default();
+                $body
+            }
+        }
+    };
+}
+pub(crate) use on_backend;

@@ -4,14 +4,14 @@ use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, ensure};
-use clap::{Args, ValueEnum};
+use clap::Args;
 use latsum::io::{Checksum, Reader, path_text};
-use latsum::{Backend, Complex32, Complex64, Lattice, Parity, Precision, Ranks, Site};
+use latsum::{Backend, Complex32, Complex64, Lattice, Precision, Ranks, Site};
 use serde::Serialize;
 
 use crate::demo;
-use crate::input::{Input, with_advice};
-use crate::options::Hardware;
+use crate::input::{AnyField, with_advice};
+use crate::options::{Hardware, on_backend};
 use crate::output::{JsonReal, printable, warn_of, write_columns, write_json_line, write_table};
 use crate::slices::Slices;
 
@@ -24,16 +24,7 @@ pub(crate) struct Arguments {
     hardware: Hardware,
 
     #[command(flatten)]
-    input: Input,
-
-    /// How many of an array's last axes make the site object; the axis before them is x
-    /// [default: 3 for links, else 0]
-    #[arg(long, value_name = "K", requires = "file")]
-    site_axes: Option<usize>,
-
-    /// Which sites a file of Grid's has, if it holds one parity; only slices along x need it
-    #[arg(long, value_enum, ignore_case = true, requires = "file")]
-    parity: Option<Half>,
+    field: AnyField,
 
     /// Also sum each slice along this axis: x, y, z, t, or a number from 0
     #[arg(long, value_name = "AXIS", value_parser = axis)]
@@ -42,12 +33,6 @@ pub(crate) struct Arguments {
     /// Print one JSON object on one line
     #[arg(long)]
     json: bool,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-enum Half {
-    Even,
-    Odd,
 }
 
 #[derive(Clone, Copy)]
@@ -87,20 +72,13 @@ impl Sums {
 }
 
 pub(crate) fn run(arguments: &Arguments, world: &Ranks, out: &mut impl Write) -> Result<()> {
-    let Arguments { hardware, input, json, .. } = arguments;
+    let Arguments { hardware, field: field @ AnyField { input, .. }, json, .. } = arguments;
     let slices = arguments.slices.map(|axis| axis.direction);
     let ranks = &input.ranks(world)?;
     let Some(path) = &arguments.file else {
         return demo::run(&hardware.open(ranks)?, input.lanes(), slices, *json, out);
     };
-    let mut options = input.options();
-    if let Some(axes) = arguments.site_axes {
-        options = options.with_site_axes(axes);
-    }
-    if let Some(half) = arguments.parity {
-        options = options.with_parity([Parity::Even, Parity::Odd][half as usize]);
-    }
-    let reader = ranks.agree(Reader::open_with(path, &options).map_err(with_advice))?;
+    let reader = ranks.agree(field.open(path))?;
     let lattice = reader.geometry();
     ensure!(
         lattice.extents().len() <= 4 || !arguments.slices.is_some_and(|axis| axis.is_named),
@@ -111,11 +89,8 @@ pub(crate) fn run(arguments: &Arguments, world: &Ranks, out: &mut impl Write) ->
         "{} holds one parity and does not say which, so slices along x need --parity",
         path_text(path)
     );
-    let backends = hardware.open(ranks)?;
-    let (mut sums, checksum) = match backends.gpu {
-        Some(gpu) => sum_file(&reader, &gpu, slices)?,
-        None => sum_file(&reader, &backends.cpu.unwrap_or_default(), slices)?,
-    };
+    let (mut sums, checksum) =
+        on_backend!(hardware.open(ranks)?, backend => sum_file(&reader, backend, slices))?;
     sums.dims = reader.extents().into();
     if ranks.rank() == 0 {
         warn_of(&reader);

@@ -17,12 +17,12 @@ use crate::work::WordContext;
 type Outcome<L> = Result<BinnedSums<<L as Lattice>::Backend>>;
 
 pub(crate) fn sum<L: Lattice>(x: &L, by: By<'_>, wanted: Wanted) -> Outcome<L> {
-    let call = SiteCall::reading(x).named("sum").in_batches(x.reals_per_site());
+    let call = SiteCall::reading(x).named("sum_by", &["x"]).in_batches(x.reals_per_site());
     BinnedSums::of(call, (by, x.reals_per_site(), wanted), SiteCall::start::<Component<RealOf<L>>>)
 }
 
 pub(crate) fn norm2<L: Lattice>(x: &L, by: By<'_>, wanted: Wanted) -> Outcome<L> {
-    let call = SiteCall::reading(x).named("norm2");
+    let call = SiteCall::reading(x).named("norm2_by", &["x"]);
     BinnedSums::of(call, (by, 1, wanted), SiteCall::start::<Norm2<UnitOf<L>, RealOf<L>>>)
 }
 
@@ -32,7 +32,7 @@ pub(crate) fn inner_product<X: Lattice, Y: Like<X>>(
     by: By<'_>,
     wanted: Wanted,
 ) -> Outcome<X> {
-    let mut call = SiteCall::reading(x).named("inner_product");
+    let mut call = SiteCall::reading(x).named("inner_product_by", &["x", "y"]);
     call.read(y);
     BinnedSums::of(
         call,
@@ -48,7 +48,9 @@ pub(crate) fn indexed_sum<const IS_INTEGER: bool, L: Lattice, I: Lattice<Backend
     bins: usize,
     wanted: Wanted,
 ) -> Outcome<L> {
-    let mut call = SiteCall::reading(x).named("indexed_sum").in_batches(x.reals_per_site());
+    // Integers that are taken for reals would have no sound fingerprint.
+    let labels = if IS_INTEGER { &["x"][..] } else { &["x", "index"] };
+    let mut call = SiteCall::reading(x).named("indexed_sum", labels).in_batches(x.reals_per_site());
     call.end_like_fields();
     call.read(index);
     call.checks.require(

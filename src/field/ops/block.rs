@@ -79,15 +79,15 @@ pub(crate) fn hermitian_products<L: Lattice>(
     fields: &[L],
     rounding: Option<Precision>,
 ) -> Result<Totals> {
-    let (mut totals, side) = (
-        Products { is_wanted: |row, column| row <= column, ..products(fields, fields, rounding) }
-            .whole()?,
-        fields.len(),
-    );
-    for (row, column) in (0..side).flat_map(|row| (0..row).map(move |k| (row, k))) {
-        totals.set_conjugate(row * side + column, column * side + row);
-    }
-    Ok(totals)
+    let upper =
+        Products { is_wanted: |row, column| row <= column, ..products(fields, fields, rounding) };
+    upper.logged("gram_matrix", || {
+        let (mut totals, side) = (upper.whole()?, fields.len());
+        for (row, column) in (0..side).flat_map(|row| (0..row).map(move |k| (row, k))) {
+            totals.set_conjugate(row * side + column, column * side + row);
+        }
+        Ok(totals)
+    })
 }
 
 fn matrix<T>(

@@ -53,7 +53,7 @@ fn run<To: LatticeMut, From: Lattice<Backend = To::Backend>>(
     from: &From,
     larger: Option<usize>,
 ) -> Result<()> {
-    let mut call = SiteCall::writing(to);
+    let mut call = SiteCall::writing(to).named("assign", &["", "x"]);
     call.read(from);
     larger.into_iter().for_each(|field| call.reach(field));
     call.start::<Copying<RealOf<To>, RealOf<From>>>().map(drop)

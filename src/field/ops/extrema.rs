@@ -27,7 +27,8 @@ pub(crate) fn max_site_norm2<L: Lattice>(x: &L) -> Result<Option<Extremum>> {
 }
 
 fn greatest<O: Operation>(x: &impl Lattice, name: &'static str) -> Result<Option<Extremum>> {
-    Ok(SiteCall::reading(x).named(name).start::<O>()?.wait()?.maxima[0].extremum(x.geometry()))
+    Ok(SiteCall::reading(x).named(name, &["x"]).start::<O>()?.wait()?.maxima[0]
+        .extremum(x.geometry()))
 }
 
 struct Value<T, const NEGATED: bool>(PhantomData<T>);

@@ -24,7 +24,7 @@ pub(crate) fn start<'a, const SUMS: usize, X: Lattice, Y: Like<X>>(
     y: &'a Y,
     adjust: impl FnOnce(SiteCall<'a, X::Backend>) -> SiteCall<'a, X::Backend>,
 ) -> Result<Pending<X::Backend>> {
-    let mut call = adjust(SiteCall::reading(x).named("inner_product"));
+    let mut call = adjust(SiteCall::reading(x).named("inner_product", &["x", "y"]));
     call.read(y);
     call.start::<InnerProduct<UnitOf<X>, RealOf<X>, RealOf<Y>, SUMS>>()
 }

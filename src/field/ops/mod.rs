@@ -7,6 +7,7 @@ pub(crate) mod binned;
 pub(crate) mod block;
 pub(crate) mod combination;
 pub(crate) mod copy;
+pub(crate) mod difference;
 pub(crate) mod extrema;
 pub(crate) mod factor;
 pub(crate) mod inner_product;

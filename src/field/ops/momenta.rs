@@ -93,6 +93,7 @@ pub(crate) fn start<L: Lattice>(
     let batches = if shares_phases { units / UNITS_PER_BATCH } else { units };
 
     let mut call = SiteCall::reading(x)
+        .named("slice_momentum_sums", &["x"])
         .by_slice(axis)
         .in_batches(batches * momenta.len())
         .rounded_to(rounding);

@@ -17,7 +17,7 @@ pub(crate) fn start<'a, L: Lattice>(
     x: &'a L,
     adjust: impl FnOnce(SiteCall<'a, L::Backend>) -> SiteCall<'a, L::Backend>,
 ) -> Result<Pending<L::Backend>> {
-    adjust(SiteCall::reading(x).named("norm2")).start::<Norm2<UnitOf<L>, RealOf<L>>>()
+    adjust(SiteCall::reading(x).named("norm2", &["x"])).start::<Norm2<UnitOf<L>, RealOf<L>>>()
 }
 
 pub(crate) fn exact(x: &impl Lattice) -> Result<ExactSum> {

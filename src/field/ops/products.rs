@@ -10,7 +10,7 @@ use latsum_lattice::{Complex, FixedSite, Order, Precision, Real};
 use super::momenta::Momenta;
 use super::tile::{self, Tile};
 use crate::backend::{Backend, Engine, ProductPlan};
-use crate::call::{Request, SiteCall, Stored};
+use crate::call::{Logged, Request, SiteCall, Stored};
 use crate::error::Result;
 use crate::field::{Field, Lattice, Like, RealOf, UnitOf};
 use crate::work::{Pending, ProductShape, Totals};
@@ -37,13 +37,33 @@ pub(crate) struct Products<'a, L, R> {
 
 impl<L: Lattice, R: Like<L>> Products<'_, L, R> {
     pub(crate) fn whole(&self) -> Result<Totals> {
-        let mut totals = Totals::new(self.rounding, self.sums(), 0)?;
-        self.merge(&mut totals, None, (0..1, 1))?;
-        Ok(totals)
+        self.logged("block_inner_product", || {
+            let mut totals = Totals::new(self.rounding, self.sums(), 0)?;
+            self.merge(&mut totals, None, (0..1, 1)).map(|()| totals)
+        })
+    }
+
+    /// The passes depend on the back end, so they have one entry in the log for all.
+    pub(crate) fn logged(
+        &self,
+        operation: &str,
+        work: impl FnOnce() -> Result<Totals>,
+    ) -> Result<Totals> {
+        let logged = self.left.first().map(|first| Logged::of(operation, true, first));
+        let logged = logged
+            .unwrap_or_default()
+            .read_list("left", self.left)?
+            .read_list("right", self.right)?;
+        let totals = work()?;
+        logged.end_with_totals(&totals).map(|()| totals)
+    }
+
+    pub(crate) fn by_slice(&self, axis: usize, momenta: &[impl AsRef<[i64]>]) -> Result<Totals> {
+        self.logged("slice_block_inner_product", || self.phased(axis, momenta))
     }
 
     /// An empty left side has no lattice, and so no slices.
-    pub(crate) fn by_slice(&self, axis: usize, momenta: &[impl AsRef<[i64]>]) -> Result<Totals> {
+    fn phased(&self, axis: usize, momenta: &[impl AsRef<[i64]>]) -> Result<Totals> {
         let Some(first) = self.left.first() else { return Totals::new(self.rounding, 0, 0) };
         let (all, count) = (Momenta::new(first, axis, momenta)?, momenta.len());
         let sums = self.sums().saturating_mul(count).saturating_mul(first.geometry().extent(axis)?);

@@ -27,7 +27,7 @@ pub(crate) fn start<B: Backend, F: Passed<B>>(
     (a, operator, b): (&F, Operator, &F),
     rounding: Option<Precision>,
 ) -> Result<Pending<B>> {
-    let mut call = SiteCall::new().rounded_to(rounding);
+    let mut call = SiteCall::new().named("compute", &[]).rounded_to(rounding);
     call.checks.backend = Some(backend);
     a.pass(&mut call);
     b.pass(&mut call);

@@ -8,7 +8,7 @@ use latsum_lattice::{Geometry, Lanes, Order, Precision, Real, Site};
 
 use crate::backend::{Backend, Engine};
 use crate::base::{ExactSum, Stack, host_memory};
-use crate::call::{Needs, Operation, Request, SiteCall, Stored};
+use crate::call::{Logged, Needs, Operation, Request, SiteCall, Stored};
 use crate::error::Result;
 use crate::field::{Lattice, RealOf, Shape, View};
 use crate::ranks::Ranks;
@@ -23,10 +23,18 @@ pub(crate) fn start<L: Lattice>(
     axis: Option<usize>,
     rounding: Option<Precision>,
 ) -> Result<Pending<L::Backend>> {
-    start_on::<RealOf<L>, _>(&View::of(x.parts()), axis, rounding)
+    start_logged::<RealOf<L>, _>(&View::of(x.parts()), axis, rounding)
 }
 
 /// A sum does not depend on the type of the site, and so is compiled only for that of its reals.
+fn start_logged<T: Real, B: Backend>(
+    x: &View<'_, Vec<T>, B>,
+    axis: Option<usize>,
+    rounding: Option<Precision>,
+) -> Result<Pending<B>> {
+    Logged::of(NAME, true, x).read("x", x)?.end_with_pending(start_on(x, axis, rounding)?)
+}
+
 fn start_on<T: Real, B: Backend>(
     x: &View<'_, Vec<T>, B>,
     axis: Option<usize>,
@@ -42,7 +50,8 @@ fn start_on<T: Real, B: Backend>(
     if suits_the_skeleton::<B>(x.packing(), axis) {
         return request.fulfil(|totals| x.backend().sum(&x.operand(), axis, totals));
     }
-    let call = SiteCall::reading(x).named(NAME).rounded_to(rounding).in_batches(x.reals_per_site());
+    let call =
+        SiteCall::reading(x).named(NAME, &[]).rounded_to(rounding).in_batches(x.reals_per_site());
     axis.into_iter().fold(call, SiteCall::by_slice).start::<Component<T>>()
 }
 

@@ -34,7 +34,7 @@ pub fn cg_update<L: LatticeMut>(
 }
 
 pub(crate) fn scale<Y: LatticeMut, A: Factor<Y::Backend>>(y: &mut Y, a: &A) -> Result<()> {
-    let mut call = SiteCall::writing(y);
+    let mut call = SiteCall::writing(y).named("scale", &["y"]);
     factor::pass::<Y, A>(&mut call, a);
     call.start::<Scale<UnitOf<Y>, RealOf<Y>, A::Kind>>().map(drop)
 }
@@ -49,8 +49,8 @@ where
     A: Factor<Y::Backend>,
     B: Factor<Y::Backend>,
 {
-    let name = if NORM == VNORM2 { "axpy_vnorm2" } else { "axpy_norm2" };
-    let call = linear(y, (a, x, b)).named(name).rounded_to(rounding);
+    let name = ["axpby", "axpby_norm2", "axpy_vnorm2"][usize::from(NORM)];
+    let call = linear(y, (a, x, b)).named(name, &["y", "x"]).rounded_to(rounding);
     call.start::<Axpby<UnitOf<Y>, (RealOf<Y>, RealOf<X>, RealOf<Y>), A::Kind, B::Kind, 0, NORM>>()
 }
 
@@ -64,7 +64,7 @@ where
     A: Factor<Z::Backend>,
     B: Factor<Z::Backend>,
 {
-    let mut call = linear(z, (a, x, b)).named("axpy_norm2").rounded_to(rounding);
+    let mut call = linear(z, (a, x, b)).named("axpby_norm2", &["", "x", "y"]).rounded_to(rounding);
     call.read(y);
     call.start::<Axpby<UnitOf<Z>, (RealOf<Z>, RealOf<X>, RealOf<Y>), A::Kind, B::Kind, 2, NORM2>>()
 }
@@ -90,7 +90,8 @@ where
     Q: Like<X>,
     A: Factor<X::Backend>,
 {
-    let mut call = linear(x, (alpha, p, &One)).rounded_to(rounding);
+    let mut call =
+        linear(x, (alpha, p, &One)).named("cg_update", &["x", "p", "r", "q"]).rounded_to(rounding);
     call.write(r);
     call.read(q);
     call.start::<CgUpdate<UnitOf<X>, RealOf<X>, RealOf<P>, RealOf<R>, RealOf<Q>, A::Kind>>()

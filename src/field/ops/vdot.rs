@@ -20,7 +20,7 @@ pub(crate) fn start<X: Lattice, Y: Like<X>>(
     y: &Y,
     rounding: Option<Precision>,
 ) -> Result<Pending<X::Backend>> {
-    let mut call = SiteCall::reading(x).named("vdot").rounded_to(rounding);
+    let mut call = SiteCall::reading(x).named("vdot", &["x", "y"]).rounded_to(rounding);
     call.read(y);
     call.start::<Vdot<UnitOf<X>, RealOf<X>, RealOf<Y>>>()
 }
@@ -30,7 +30,7 @@ pub(crate) fn start_norm2<L: Lattice>(
     rounding: Option<Precision>,
 ) -> Result<Pending<L::Backend>> {
     SiteCall::reading(x)
-        .named("vnorm2")
+        .named("vnorm2", &["x"])
         .rounded_to(rounding)
         .start::<Vnorm2<UnitOf<L>, RealOf<L>>>()
 }

@@ -11,6 +11,7 @@ use crate::io::checksum::Rule;
 use crate::io::draft::Draft;
 use crate::io::gauge::{DIRECTIONS, LINK_REALS, SITE_REALS, check_finite};
 use crate::io::payload::ByteOrder;
+use crate::logbook;
 
 const DECLARATION: &str = r#"<?xml version="1.0" encoding="UTF-8"?>"#;
 
@@ -22,7 +23,7 @@ pub fn write_ildg<T: Real>(
     u: &impl Lattice<Site = Links<T>>,
     logical_name: &str,
 ) -> Result<()> {
-    let (path, u) = (path.as_ref(), &u.view());
+    let (path, u, _pause) = (path.as_ref(), &u.view(), logbook::pause());
     check_finite(path, u)?;
 
     let mut head = description(u.geometry(), T::PRECISION);

@@ -13,6 +13,7 @@ use crate::io::draft::Draft;
 use crate::io::error::quoted;
 use crate::io::gauge::check_finite;
 use crate::io::payload::ByteOrder;
+use crate::logbook;
 use crate::qcd;
 
 /// The keys that describe the data, without their numbers.
@@ -57,7 +58,7 @@ pub fn write_nersc<T: Real>(
     u: &impl Lattice<Site = Links<T>>,
     entries: &[(&str, &str)],
 ) -> Result<()> {
-    let (path, u) = (path.as_ref(), &u.view());
+    let (path, u, _pause) = (path.as_ref(), &u.view(), logbook::pause());
     let unwritable = |problem| FileError::Unwritable { problem }.at(path);
     entries.iter().try_for_each(check_entry).map_err(unwritable)?;
     check_finite(path, u)?;

@@ -10,7 +10,8 @@ An array's last `site_axes` axes are the object on a site, and the others are th
 2.0
 """
 
-from . import basis
+from . import basis, logbook
+from ._comparisons import Difference, Fingerprint, difference, fingerprint
 from ._exact import ExactSum
 from ._files import Header, Measurement, header, measure, read, write
 from ._native import VERSION as _VERSION
@@ -36,8 +37,10 @@ __version__: str = _VERSION
 
 __all__ = [
     "Average",
+    "Difference",
     "ExactSum",
     "Extremum",
+    "Fingerprint",
     "Header",
     "LatsumError",
     "Measurement",
@@ -52,12 +55,15 @@ __all__ = [
     "basis",
     "block_inner_product",
     "cg_update",
+    "difference",
+    "fingerprint",
     "gaussian",
     "gram_matrix",
     "header",
     "indexed_sum",
     "inner_product",
     "inner_product_norm2",
+    "logbook",
     "max_site_norm2",
     "maximum",
     "measure",

@@ -52,9 +52,17 @@ class ExactSum:
 
     def round(self) -> Any:
         """Rounds each sum once, and gives what the reduction would have without `exact`."""
-        dtype = np.complex128 if self._is_complex else np.float64
-        values = np.frombuffer(_native.to_doubles(self._row), dtype).reshape(self._shape)
-        return values.copy() if self._shape else values.item()
+        doubles = _native.to_doubles(self._row)
+        _native.note("round", doubles, [])
+        return self._shaped(doubles)
+
+    def _peek(self) -> Any:
+        """The same for a look, which a log must not see."""
+        return self._shaped(_native.to_doubles(self._row))
+
+    def _shaped(self, doubles: bytes) -> Any:
+        values = np.frombuffer(doubles, np.complex128 if self._is_complex else np.float64)
+        return values.reshape(self._shape).copy() if self._shape else values.item()
 
     # With a length too, NumPy would take a list of these apart.
     def __getitem__(self, index: Any) -> "ExactSum":
@@ -76,7 +84,7 @@ class ExactSum:
 
     def __bool__(self) -> bool:
         # A comparison would take a subnormal for zero in some hosts' modes.
-        return _native.in_default_mode(lambda: bool(self.round()))
+        return _native.in_default_mode(lambda: bool(self._peek()))
 
     def __add__(self, other: "ExactSum | ArrayLike") -> "ExactSum":
         term = _exact(other)
@@ -114,7 +122,7 @@ class ExactSum:
     def __repr__(self) -> str:
         """The digest tells apart sums that round to the same."""
         digest = blake2b(repr(self._shape).encode() + self._row, digest_size=8).hexdigest()
-        return f"<ExactSum near {self.round()!r}, digest {digest}>"
+        return f"<ExactSum near {self._peek()!r}, digest {digest}>"
 
 
 def _exact(term: ExactSum | ArrayLike) -> ExactSum:

@@ -207,6 +207,15 @@ def factor(given: Any) -> float | complex:
     return complex(number) if number.dtype.kind == "c" else float(number)
 
 
+def doubles_of(result: Any) -> bytes:
+    """The reals in a number, an array of any library, a tuple of those, or `None`."""
+    if isinstance(result, tuple) or result is None:
+        return b"".join(map(doubles_of, result or ()))
+    if is_of("torch", result):
+        result = result.detach().cpu().numpy()
+    return as_doubles(result.get() if is_of("cupy", result) else result).tobytes()
+
+
 def load_nvrtc() -> None:
     """Loads the NVRTC of the extras `cu12` and `cu13`. The system's loader then finds it by its name."""
     # It is slow to import, and only a GPU needs it.

@@ -1,6 +1,6 @@
 from collections.abc import Callable, Sequence
 from types import ModuleType
-from typing import Any, TypeAlias, TypeVar
+from typing import Any, TypeAlias, TypeVar, final
 
 from numpy.typing import NDArray
 
@@ -9,7 +9,9 @@ from ._files import _Source
 __all__ = [
     "VERSION",
     "LatsumError",
+    "Paused",
     "add",
+    "add_fingerprints",
     "average",
     "block_products",
     "by_axes",
@@ -17,17 +19,25 @@ __all__ = [
     "by_index",
     "by_slice",
     "combine",
+    "compare",
     "connect",
+    "difference",
     "extremum",
+    "fingerprint",
+    "finish",
     "from_doubles",
     "header",
     "in_default_mode",
     "measure_array",
     "measure_file",
     "negate",
+    "note",
     "orthonormalize",
     "randomise",
     "read",
+    "record",
+    "replay",
+    "step",
     "to_doubles",
     "transfer",
     "update",
@@ -41,6 +51,10 @@ _Momenta: TypeAlias = list[list[int]]
 VERSION: str
 
 class LatsumError(RuntimeError): ...
+
+@final
+class Paused:
+    def end(self) -> None: ...
 
 def connect(libraries: ModuleType, ndarray: type) -> None: ...
 def in_default_mode(function: Callable[[], _T]) -> _T: ...
@@ -105,3 +119,14 @@ def write(
 ) -> None: ...
 def measure_file(source: _Source, gpu: int | None) -> tuple[dict[str, Any], list[str]]: ...
 def measure_array(array: Any, axes: str, gpu: int | None) -> tuple[dict[str, Any], list[str]]: ...
+def fingerprint(array: Any, whole: list[tuple[int, int]] | None, site_axes: int) -> str: ...
+def add_fingerprints(texts: list[str]) -> str: ...
+def difference(
+    a: Any, b: Any, site_axes: int
+) -> tuple[int, list[int], int, list[float], float, float] | None: ...
+def record(path: str, operands: bool) -> None: ...
+def replay(path: str) -> None: ...
+def finish() -> None: ...
+def step(name: str) -> None: ...
+def note(operation: str, doubles: bytes, operands: list[tuple[str, str]]) -> None: ...
+def compare(first: str, second: str) -> tuple[int, str, str | None, list[str], str] | None: ...

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from . import _native
+from ._boxes import placed
 from ._libraries import Array, empty, handed_over
 from ._lists import integers
 
@@ -59,21 +60,11 @@ def _random(
     lengths, seeds = integers(shape), integers(seed)
     if not 1 <= len(seeds) <= 3 or not all(0 <= each < 1 << 64 for each in seeds):
         raise ValueError(f"a seed is one to three integers from 0 to 2**64 - 1, and not {seed}")
-    if min(lengths, default=0) < 0:
-        raise ValueError(f"the shape {shape} has a negative length")
     if np.dtype(dtype).char not in "fdFD":
         raise TypeError(
             f"random numbers are float32, float64, complex64 or complex128, not {dtype}"
         )
-    whole = None
-    if box:
-        lattice = lengths[: max(len(lengths) - site_axes, 0)]
-        slices = [*box, *[slice(None)] * (len(lattice) - len(box))]
-        ranges = [range(length)[part] for length, part in zip(lattice, slices, strict=False)]
-        if len(slices) > len(lattice) or any(getattr(each, "step", 0) != 1 for each in ranges):
-            raise ValueError(f"{box} is no box of a lattice of shape {tuple(lattice)}")
-        whole = [(length, each.start) for length, each in zip(lattice, ranges, strict=True)]
-        lengths[: len(ranges)] = map(len, ranges)
+    lengths, whole = placed(lengths, box, site_axes)
     array = empty(like, tuple(lengths), np.dtype(dtype).name)
     _native.randomise(
         array, is_gaussian, [*seeds, 0, 0][:3], None if 0 in lengths else whole, site_axes

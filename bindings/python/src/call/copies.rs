@@ -4,7 +4,7 @@
 use std::ops::Range;
 
 use latsum::internal::Flat;
-use latsum::{Buffer, Geometry, Shape};
+use latsum::{Buffer, Geometry, Shape, logbook};
 use latsum_erased::{Device, Entry, Failure, Operation};
 use pyo3::prelude::*;
 
@@ -33,11 +33,12 @@ impl Call<'_> {
     }
 
     /// Replaces an array by a copy with no gaps, as [`dense`] orders it. A real may become complex.
-    pub(super) fn copy(&mut self, number: usize, entry: Entry, axes: &[usize]) -> PyResult<()> {
+    pub(crate) fn copy(&mut self, number: usize, entry: Entry, axes: &[usize]) -> PyResult<()> {
         let (from, old) = (self.tensors[number].memory.clone(), self.tensors[number].entry);
         let (strides, bytes) =
             (dense(&from.shape, entry, axes), product(&from.shape).saturating_mul(entry.bytes()));
         let kind = if entry.is_complex() && !old.is_complex() { b'c' } else { from.kind };
+        let _pause = logbook::pause();
         let copied = self.in_order(|device| {
             let (storage, address) = zeros(device, bytes)?;
             let to = Memory { address, kind, item_bytes: entry.bytes(), strides, ..from.clone() };

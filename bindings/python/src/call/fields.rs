@@ -10,6 +10,9 @@ use pyo3::prelude::*;
 use super::Call;
 use crate::arrays::{Directions, Order, PerAxis, Role, Use, tuple};
 
+/// For an array that is only a box: the whole length of each axis of the lattice, and the box's first index.
+pub(crate) type Whole = Vec<[usize; 2]>;
+
 pub(crate) struct Fields {
     /// Their numbers among the call's arrays.
     pub(crate) numbers: Range<usize>,
@@ -133,6 +136,24 @@ impl Fields {
     /// The same with a direction for each axis, and the last one first.
     pub(crate) fn axis_by_axis(&self, call: &mut Call<'_>) -> PyResult<Vec<Array>> {
         self.laid_out(call, Order::OfC, &self.roles(Role::Alone)).map(|(_, arrays)| arrays)
+    }
+
+    /// The first field, with each site at its place in C's order.
+    pub(crate) fn in_box(
+        &self,
+        call: &mut Call<'_>,
+        whole: Option<Whole>,
+    ) -> PyResult<(Directions, Array)> {
+        let roles = self.roles(if whole.is_some() { Role::Alone } else { Role::Free });
+        let (directions, mut arrays) = self.laid_out(call, Order::OfC, &roles)?;
+        if let Some(whole) = whole {
+            let range = |(&[_, first], len): (&[usize; 2], &usize)| first..first + len;
+            let ranges: Vec<_> = whole.iter().zip(self.lattice()).rev().map(range).collect();
+            let lattice = Geometry::new(whole.iter().rev().map(|axis| axis[0]).collect::<Vec<_>>());
+            arrays[0].shape =
+                Shape::from(lattice.map_err(|error| call.raised(error))?).with_box(ranges);
+        }
+        Ok((directions, arrays.remove(0)))
     }
 
     pub(crate) fn laid_out(

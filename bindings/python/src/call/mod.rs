@@ -12,7 +12,7 @@ use pyo3::prelude::*;
 use smallvec::SmallVec;
 
 use self::copies::Storage;
-pub(crate) use self::fields::Fields;
+pub(crate) use self::fields::{Fields, Whole};
 use crate::arrays::{Tensor, Use};
 use crate::devices;
 use crate::package::ask;
@@ -24,7 +24,7 @@ pub(crate) struct Call<'py> {
     pub(crate) py: Python<'py>,
     pub(crate) tensors: Vec<Tensor<'py>>,
     copies: Vec<Storage>,
-    device: Device,
+    pub(crate) device: Device,
     /// It comes last, as to free the copies changes the current GPU too.
     visit: Option<Visit>,
 }

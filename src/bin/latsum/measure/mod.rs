@@ -14,15 +14,15 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, ensure};
 use clap::Args;
 use clap::builder::{PathBufValueParser, TypedValueParser};
-use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
-use latsum::io::{Reader, path_text};
-use latsum::{Backend, RankError, Ranks};
+use latsum::io::Reader;
+use latsum::{Backend, Ranks};
 
 use self::row::Row;
 use self::summary::Summary;
+use crate::files::Files;
 use crate::input::{Input, with_advice};
-use crate::options::Hardware;
-use crate::output::{printable, report, say, warn_of, write_json_line};
+use crate::options::{Hardware, on_backend};
+use crate::output::{printable, say, write_json_line};
 
 #[derive(Args)]
 pub(crate) struct Arguments {
@@ -71,72 +71,32 @@ fn svg_path() -> impl TypedValueParser<Value = PathBuf> {
 pub(crate) fn run(arguments: &Arguments, world: &Ranks, out: &mut impl Write) -> Result<()> {
     let backends = world
         .agree(arguments.input.ranks(world).and_then(|ranks| arguments.hardware.open(&ranks)))?;
-    let Outcome { rows, failures, mut printed } = match backends.gpu {
-        Some(gpu) => measure_all(arguments, &gpu, out)?,
-        None => measure_all(arguments, &backends.cpu.unwrap_or_default(), out)?,
-    };
+    on_backend!(backends, backend => measure_all(arguments, backend, out))
+}
+
+fn measure_all(arguments: &Arguments, backend: &impl Backend, out: &mut impl Write) -> Result<()> {
+    let Arguments { input, plot, .. } = arguments;
+    let mut files = Files::new(&arguments.files, backend.ranks(), 1)?;
+    // A closed pipe must neither hide a failure nor cost the plot.
+    let (mut rows, mut printed) = (Vec::new(), Ok(()));
+    files.for_each(
+        |path| Reader::open_with(path, &input.options()).map_err(with_advice),
+        |path, reader, _| Row::measure(path, reader, backend),
+        |row| {
+            if printed.is_ok() {
+                printed = print(arguments, &row, rows.is_empty(), out);
+            }
+            rows.push(row);
+            printed.is_ok() || plot.is_some()
+        },
+    )?;
     if !rows.is_empty() {
         let summaries: Vec<_> =
             chains::sort(&rows, arguments.skip).into_iter().map(Summary::of).collect();
         printed = printed.and_then(|()| print_last(arguments, &rows, &summaries, out));
-        arguments.plot.iter().try_for_each(|path| plot::write(path, &summaries))?;
+        plot.iter().try_for_each(|path| plot::write(path, &summaries))?;
     }
-    ensure!(failures == 0, "{failures} of {} files could not be measured", arguments.files.len());
-    printed
-}
-
-struct Outcome {
-    rows: Vec<Row>,
-    failures: usize,
-    /// A closed pipe must neither hide a failure nor cost the plot.
-    printed: Result<()>,
-}
-
-fn measure_all(
-    arguments: &Arguments,
-    backend: &impl Backend,
-    out: &mut impl Write,
-) -> Result<Outcome> {
-    let Arguments { files, input, plot, .. } = arguments;
-    let style = ProgressStyle::with_template("{bar:30} {pos}/{len}, {eta} left  {wide_msg}")?;
-    let (ranks, is_first) = (backend.ranks(), backend.ranks().rank() == 0);
-    let bar = if is_first { ProgressBar::new(files.len() as u64) } else { ProgressBar::hidden() };
-    let bar = bar.with_style(style).with_finish(ProgressFinish::AndClear);
-    let (mut rows, mut failures, mut printed) = (Vec::new(), 0, Ok(()));
-    for path in files {
-        bar.set_message(printable(path_text(path)));
-        let reader = ranks.agree(Reader::open_with(path, &input.options()).map_err(with_advice));
-        match reader.and_then(|reader| Ok((Row::measure(path, &reader, backend)?, reader))) {
-            // Rank 0 keeps the rows, and reports for all.
-            Ok(_) if !is_first => {}
-            Ok((row, reader)) => bar.suspend(|| {
-                warn_of(&reader);
-                if printed.is_ok() {
-                    printed = print(arguments, &row, rows.is_empty(), out);
-                }
-                rows.push(row);
-            }),
-            Err(error) if files.len() == 1 || ends_the_job(&error) => return Err(error),
-            Err(error) => {
-                if is_first {
-                    bar.suspend(|| report(&error));
-                }
-                failures += 1;
-            }
-        }
-        // The other ranks would not know that rank 0 has stopped.
-        if printed.is_err() && plot.is_none() && ranks.size() == 1 {
-            break;
-        }
-        bar.inc(1);
-    }
-    Ok(Outcome { rows, failures, printed })
-}
-
-/// Whether the ranks could not measure another file together.
-fn ends_the_job(error: &anyhow::Error) -> bool {
-    let is_final = |cause: &RankError| !matches!(cause, RankError::Failed { .. });
-    matches!(error.downcast_ref(), Some(latsum::Error::Ranks(cause)) if is_final(cause))
+    files.check("measured").and(printed)
 }
 
 /// JSON and CSV are printed as they come, so that a job that is stopped leaves what it has done.

@@ -1,11 +1,12 @@
 //! The rows of what a solver does to spinor fields.
 
+use std::cell::RefCell;
 use std::hint::black_box;
 
 use anyhow::Result;
 use latsum::{
     Arithmetic, Backend, Complex, Cpu, Field, Geometry, Lattice, LatticeMut, Number, Precision,
-    Spinor, block_inner_product, site_fn,
+    Spinor, block_inner_product, cg_update, logbook, site_fn,
 };
 
 use super::contestant::Contestant;
@@ -20,6 +21,7 @@ const BLOCK: usize = 8;
 
 pub(super) fn rows<C: Contestant>(contestant: &C, report: &mut Report<'_>) -> Result<()> {
     Rows { contestant, report }.cg_algebra()?;
+    Rows { contestant, report }.recorded_cg()?;
     Rows { contestant, report }.all::<f64>()?;
     Rows { contestant, report }.all::<f32>()
 }
@@ -58,12 +60,53 @@ impl<C: Contestant> Rows<'_, '_, C> {
         Ok(())
     }
 
+    /// Whole iterations on the normal equations, while a log is written.
+    fn recorded_cg(&mut self) -> Result<()> {
+        let Some(work) = self.report.wants::<f64>("recorded CG", "16^4, 8 times") else {
+            return Ok(());
+        };
+        let (geometry, folder) = (Geometry::new([16; 4])?, tempfile::tempdir()?);
+        let u = Gauge::gaussian(self.contestant.backend(), &geometry, 9)?;
+        let fields = RefCell::new(self.spinors::<f64, 5>(&geometry)?);
+        let iterate = || {
+            let [x, r, p, half, q] = &mut *fields.borrow_mut();
+            for _ in 0..8 {
+                hop(half, &u, p, false).and_then(|()| hop(q, &u, half, true))?;
+                // With no step, the numbers stay in range however often this runs.
+                black_box((p.inner_product(q)?, cg_update(0.0, x, p, r, q)?));
+                p.axpby(1.0, r, BETA)?;
+            }
+            Ok(u.backend().synchronize()?)
+        };
+        let unrecorded = call(|| {
+            let _pause = logbook::pause();
+            iterate()
+        });
+        logbook::record(folder.path().join("log"), logbook::Detail::Results)?;
+        let (moved, target) = (
+            8 * (2 * bytes(&u) + 15 * bytes(&fields.borrow()[0])),
+            (0.95, Against::Other(vec![("with no log", unrecorded)])),
+        );
+        self.row::<f64>(work, moved, call(iterate), target, None)?;
+        Ok(logbook::finish()?)
+    }
+
     fn norms_and_products<T: Summable>(&mut self) -> Result<()> {
         let large = large::<T>(C::LARGE_BYTES)?;
         if let Some(work) = self.report.wants::<T>("norm2", "large") {
             let [x] = self.spinors::<T, 1>(&large)?;
             let (ours, target) = (call(|| Ok(x.norm2()?)), Self::read_speed(0.9, 0.95));
             self.row::<T>(work, bytes(&x), ours, target, Some(Routine::Norm2))?;
+        }
+        if let Some(work) = self.report.wants::<T>("fingerprint", "large") {
+            let [x] = self.spinors::<T, 1>(&large)?;
+            self.row::<T>(
+                work,
+                bytes(&x),
+                call(|| Ok(x.fingerprint()?)),
+                Self::read_speed(0.7, 0.5),
+                None,
+            )?;
         }
         let (small, is_gpu) =
             (C::target(1.0 / 1.3, 0.6), self.contestant.backend().name() == "cuda");
