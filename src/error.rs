@@ -110,6 +110,26 @@ pub enum Error {
     #[non_exhaustive]
     GaugeLattice { geometry: Box<Geometry> },
 
+    /// Sites that are to be links, and are not four square complex matrices.
+    #[error("a site of {reals} reals does not hold four N × N complex matrices")]
+    #[non_exhaustive]
+    GaugeSite { reals: usize },
+
+    /// Links, a time or a step that the flow cannot take.
+    #[error("the flow is refused: {problem}")]
+    #[non_exhaustive]
+    Flow { problem: String },
+
+    /// Times or a reference value that define no scale.
+    #[error("t0 and w0 cannot be found: {problem}")]
+    #[non_exhaustive]
+    Scales { problem: String },
+
+    /// Wilson loops that are longer than the lattice.
+    #[error("a loop of {distance} in space and {time} in time does not fit a {geometry} lattice")]
+    #[non_exhaustive]
+    LoopSize { distance: usize, time: usize, geometry: Box<Geometry> },
+
     /// A series that is too short to have an error.
     #[error("a mean with an error needs at least 2 samples, not {samples}")]
     #[non_exhaustive]

@@ -75,7 +75,7 @@ fn kernels(warp_size: usize) -> Vec<String> {
 }
 
 /// An inner reduction keeps a long accumulator or the subtrees of its join in an array, and so does
-/// a kernel with more sums than a block's shared memory holds.
+/// a kernel with more sums than a block's shared memory holds, or with matrices of SU(5).
 fn needs_an_array(source: &str) -> bool {
     let body = source.split_once("void body(Point& point) {").map_or("", |(_, body)| body);
     let value = |name| {
@@ -83,6 +83,7 @@ fn needs_an_array(source: &str) -> bool {
         rest.lines().next()?.parse::<usize>().ok()
     };
     value("SUMS") > value("SUMS_PER_BLOCK")
+        || source.contains("[50];")
         || body.contains("redo_nans")
         || body.contains("pairwise")
         || body.contains("prefixes")

@@ -1,7 +1,8 @@
 //! The Markov chain. A trajectory depends only on the parameters, the links and its own number.
 
 use anyhow::{Result, ensure};
-use latsum::{Backend, Cpu, Field, Geometry, Number, Seed, logbook, qcd};
+use latsum::qcd::{self, Flow, Schedule};
+use latsum::{Backend, Cpu, Field, Geometry, Lattice, Number, Seed, logbook};
 use serde::Serialize;
 
 use crate::dynamics::{Gauge, State};
@@ -41,6 +42,8 @@ pub(crate) struct Trajectory {
     pub(crate) largest_force_site: Vec<usize>,
     pub(crate) largest_force_direction: usize,
     pub(crate) reversibility_violation: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) flowed_charge: Option<f64>,
 }
 
 impl<B: Backend> Chain<B> {
@@ -57,8 +60,9 @@ impl<B: Backend> Chain<B> {
         let reversibility_violation = is_checked.then(|| self.way_back(&state)).transpose()?;
         state.reunitarise()?;
         let delta_h = qcd::delta_h(&old, &state.energy()?);
+        // The warm-up would accept even an integration that has run away.
         ensure!(
-            delta_h.is_finite(),
+            delta_h.abs() < 1e4 * self.u.geometry().volume() as f64,
             "trajectory {trajectory} has ΔH = {delta_h}: {steps} steps are too few at β = {beta:?}"
         );
 
@@ -80,7 +84,14 @@ impl<B: Backend> Chain<B> {
             largest_force_site: force.coordinates,
             largest_force_direction: force.direction,
             reversibility_violation,
+            flowed_charge: None,
         })
+    }
+
+    pub(crate) fn flowed_charge(&self, schedule: Schedule) -> Result<f64> {
+        let mut flow = Flow::new(&self.u)?;
+        schedule.steps().try_for_each(|step| flow.step(step))?;
+        Ok(qcd::clover(flow.links())?.topological_charge)
     }
 
     /// The largest distance of a link from its start, after the trajectory is run backwards.

@@ -5,7 +5,7 @@ use std::str::FromStr;
 
 use anyhow::{Context, Result, bail, ensure};
 use latsum::io::{Reader, path_text, write_nersc};
-use latsum::{Backend, ColourMatrix, Geometry, Lanes, Lattice, Vector, qcd};
+use latsum::{Backend, ColourMatrix, Geometry, Lanes, Lattice, Links, Vector, qcd};
 
 use crate::Options;
 use crate::chain::{Chain, Parameters};
@@ -82,6 +82,7 @@ fn difference<B: Backend>(
     if let Some((key, _)) = entries.iter().find(|&&(key, value)| saved.entry(key) != Some(value)) {
         return Ok(Some(format!("{key} = {}", saved.entry(key).unwrap_or("nothing"))));
     }
-    let distance = qcd::reversibility_violation(u, &saved.read_links::<f64, B>(u.backend())?.0)?;
+    let distance =
+        qcd::reversibility_violation(u, &saved.read_links::<Links<f64>, B>(u.backend())?.0)?;
     Ok((distance.largest != 0.0).then(|| "other links".into()))
 }

@@ -2,13 +2,12 @@
 
 use std::f64::consts::FRAC_1_SQRT_2;
 
+use latsum::qcd::{self, exponential, staples, to_algebra};
 use latsum::{
-    Algebra, Backend, ColourMatrix, ExactSum, Field, Key, Lattice, LatticeMut, Links, Neighbours,
-    Number, Result, Seed, Stencil, qcd, site_fn, site_helper,
+    Backend, ExactSum, Field, Key, Lattice, LatticeMut, Links, Neighbours, Result, Seed, site_fn,
 };
 
 use crate::common::unitary::to_su3;
-use crate::su3::{exponential, to_algebra};
 
 pub(crate) type Gauge<B> = Field<Links<f64>, B>;
 
@@ -88,19 +87,5 @@ impl<B: Backend> State<B> {
             .run()?;
         }
         self.p.axpy(time, force)
-    }
-}
-
-site_helper! {
-    /// The six paths of three links from x + μ to x.
-    fn staples<N: Number>(u: impl Stencil<Links<N>>, mu: usize) -> ColourMatrix<N> {
-        let mut sum = ColourMatrix::zero();
-        for nu in [(mu + 1) % 4, (mu + 2) % 4, (mu + 3) % 4] {
-            let (along, across) = (u.element(mu), u.element(nu));
-            sum += across.shift(mu, 1).get() * (across.get() * along.shift(nu, 1).get()).adjoint();
-            let (along, across) = (along.shift(nu, -1), across.shift(nu, -1));
-            sum += (along.get() * across.shift(mu, 1).get()).adjoint() * across.get();
-        }
-        sum
     }
 }

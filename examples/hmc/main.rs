@@ -8,7 +8,6 @@ mod checkpoint;
 mod common;
 mod dynamics;
 mod log;
-mod su3;
 #[cfg(test)]
 mod tests;
 
@@ -21,6 +20,7 @@ use std::process::ExitCode;
 use anyhow::{Context, Result, bail};
 use clap::Parser;
 use latsum::io::path_text;
+use latsum::qcd::Schedule;
 use latsum::{Backend, Geometry};
 
 use crate::chain::Trajectory;
@@ -66,6 +66,14 @@ struct Options {
     #[arg(long, value_name = "FILE")]
     resume: Option<PathBuf>,
 
+    /// Also log the topological charge after the Wilson flow to this time
+    #[arg(long, value_name = "T", value_parser = schedule)]
+    flow: Option<Schedule>,
+
+    /// Flow each trajectory whose number is a multiple of this
+    #[arg(long, value_name = "N", default_value = "1", requires = "flow")]
+    flow_every: NonZero<u64>,
+
     #[command(flatten)]
     input: Input,
 
@@ -85,16 +93,24 @@ fn lattice(text: &str) -> Result<Geometry> {
     }
 }
 
+/// The charge needs no finer step.
+fn schedule(time: &str) -> Result<Schedule> {
+    Ok(Schedule::new(time.parse()?, 0.05)?)
+}
+
 fn run(options: &Options, backend: &impl Backend, out: &mut impl Write) -> Result<Vec<Trajectory>> {
     let (mut chain, mut log) = (checkpoint::start(options, backend)?, Vec::new());
     if let Some(folder) = &options.save {
         backend.ranks().agree(fs::create_dir_all(folder).with_context(|| path_text(folder)))?;
     }
     if !options.json {
-        log::write_heading(out, &chain)?;
+        log::write_heading(out, &chain, options.flow.is_some())?;
     }
     for left in (0..options.trajectories).rev() {
-        let line = chain.advance()?;
+        let mut line = chain.advance()?;
+        if let Some(schedule) = options.flow.filter(|_| line.trajectory % options.flow_every == 0) {
+            line.flowed_charge = Some(chain.flowed_charge(schedule)?);
+        }
         let is_due = left == 0 || line.trajectory % options.save_every == 0;
         if let Some(folder) = options.save.as_ref().filter(|_| is_due) {
             checkpoint::save(&chain, folder)?;

@@ -3,12 +3,11 @@ use std::{fs, io};
 
 use clap::Parser;
 use latsum::io::{Reader, write_nersc};
-use latsum::{Algebra, Backend, ColourMatrix, Cpu, Cuda, Field, Geometry, Seed, Simd, qcd};
+use latsum::{Backend, Cpu, Cuda, Links, Seed, Simd, qcd};
 use tempfile::TempDir;
 
 use crate::chain::Trajectory;
 use crate::dynamics::State;
-use crate::su3::{exponential, to_algebra};
 use crate::{Options, checkpoint, log};
 
 fn options(flags: &str, paths: &[(&str, &Path)]) -> Options {
@@ -54,7 +53,7 @@ fn a_chain_has_the_same_bits_on_a_gpu() {
 #[test]
 fn the_chain_is_in_equilibrium() {
     let log = run(&Cpu::new(), "--size 4 --beta 5.7 --steps 4 --trajectories 600", &[]);
-    let [acceptance, weight, plaquette] = log::averages(&log).unwrap().unwrap().map(|row| row.1);
+    let [acceptance, weight, plaquette] = [0, 1, 2].map(|row| log::averages(&log)[row].1);
     assert!((0.5..0.9).contains(&acceptance.mean), "{acceptance:?}");
     assert!((weight.mean - 1.0).abs() < 3.0 * weight.error && weight.error < 0.05, "{weight:?}");
     // A wrong β or a wrong width of the momenta would move this by far more.
@@ -80,17 +79,16 @@ fn the_energy_error_falls_as_the_square_of_the_step() {
 }
 
 #[test]
-fn the_exponential_is_the_sum_of_its_series() {
-    let field = Field::gaussian(&Cpu::new(), Geometry::new([20]).unwrap(), 1).unwrap();
-    for matrix in field.to_sites().unwrap().into_iter().chain([ColourMatrix::<f64>::zero()]) {
-        let x = to_algebra(matrix) * 0.7;
-        let terms = (1..60).scan(ColourMatrix::identity(), |term, n| {
-            *term = *term * x / f64::from(n);
-            Some(*term)
-        });
-        let expected = terms.fold(ColourMatrix::identity(), |sum, term| sum + term);
-        assert!((exponential(x) - expected).norm2().sqrt() < 1e-14);
-    }
+fn the_flow_leaves_the_chain_alone() {
+    let flags = "--size 4 --warmup 0 --trajectories 4";
+    let mut flowed = run(&Cpu::new(), &format!("{flags} --flow 0.5 --flow-every 2"), &[]);
+    assert_eq!(log::averages(&flowed)[3].0, "flowed charge");
+    let charges: Vec<_> = flowed
+        .iter_mut()
+        .map(|line| line.flowed_charge.take().map(|charge| charge.abs() < 0.1))
+        .collect();
+    assert_eq!(charges, [None, Some(true), None, Some(true)]);
+    assert_eq!(flowed, run(&Cpu::new(), flags, &[]));
 }
 
 #[test]
@@ -100,7 +98,7 @@ fn bad_parameters_are_errors() {
     (0..2).for_each(|_| _ = run(&Cpu::new(), "--size 2 --trajectories 1", &save));
     let saved = folder.path().join("2x2x2x2_beta6.0_seed1.000001");
     let other = folder.path().join("other");
-    let u = Reader::open(&saved).unwrap().read_links::<f64, _>(&Cpu::new()).unwrap().0;
+    let u = Reader::open(&saved).unwrap().read_links::<Links<f64>, _>(&Cpu::new()).unwrap().0;
     write_nersc(&other, &u, &[]).unwrap();
     for (options, cause) in [
         (

@@ -88,6 +88,14 @@ pub trait Number:
         body()
     }
 
+    /// A loop whose length differs from site to site. `step` is told how many turns are left, its own included.
+    #[doc(hidden)]
+    fn repeated<S: FixedSite<Scalar = Self>>(
+        times: Self,
+        start: S,
+        step: impl FnMut(Self, S) -> S,
+    ) -> S;
+
     /// The exponential, within one unit in the last place.
     fn exp(self) -> Self;
 
@@ -223,6 +231,12 @@ impl Number for f64 {
     #[inline(always)]
     fn equals(self, other: impl Into<Self>) -> bool {
         self == other.into()
+    }
+    fn repeated<S>(mut left: Self, mut state: S, mut step: impl FnMut(Self, S) -> S) -> S {
+        while left > 0.0 {
+            (state, left) = (step(left, state), left - 1.0);
+        }
+        state
     }
     fn exp(self) -> Self {
         elementary::exp(self)

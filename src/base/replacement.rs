@@ -34,7 +34,7 @@ const ACCESS_LIST: &str = "system.posix_acl_access";
 pub fn replace_file(path: &Path, bytes: &[u8]) -> io::Result<()> {
     let draft = Replacement::new(path)?;
     (&draft.file).write_all(bytes)?;
-    draft.commit()
+    draft.commit(true)
 }
 
 /// The draft is removed if this is dropped.
@@ -78,12 +78,14 @@ impl Replacement {
         self.name.file_name().unwrap_or_default().as_bytes()
     }
 
-    pub(crate) fn commit(self) -> io::Result<()> {
+    /// Unless it `replaces`, it is an error if the file exists.
+    pub(crate) fn commit(self, replaces: bool) -> io::Result<()> {
         if let Ok(old) = fs::metadata(&self.target) {
             self.take_access_of(&old)?;
         }
         self.file.sync_all()?;
-        self.name.persist(&self.target)?;
+        let persist = if replaces { TempPath::persist } else { TempPath::persist_noclobber };
+        persist(self.name, &self.target)?;
         // This makes the new name last. Not every system can do it, and the file is in place anyway.
         _ = File::open(folder_of(&self.target)).and_then(|folder| folder.sync_all());
         Ok(())

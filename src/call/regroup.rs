@@ -104,6 +104,7 @@ impl Line {
             axis,
             blocks,
             kept,
+            in_rooms,
             largest_object,
             is_local_operation,
             ..
@@ -126,6 +127,7 @@ impl Line {
             axis,
             blocks,
             kept,
+            in_rooms,
             largest_object,
             is_local_operation,
         }

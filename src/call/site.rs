@@ -76,6 +76,7 @@ impl<'a, B: Backend> SiteCall<'a, B> {
             axis: None,
             blocks: None,
             kept: 0,
+            in_rooms: 0,
             largest_object: 0,
             is_local_operation: false,
         };
@@ -125,7 +126,7 @@ impl<'a, B: Backend> SiteCall<'a, B> {
         self.checks.require(shared);
     }
 
-    pub(super) fn add_field(&mut self, backend: &'a B, operand: Operand<'a, B>) -> usize {
+    pub(crate) fn add_field(&mut self, backend: &'a B, operand: Operand<'a, B>) -> usize {
         self.use_backend(backend);
         self.work.fields.push(operand);
         self.work.fields.len() - 1
@@ -173,6 +174,13 @@ impl<'a, B: Backend> SiteCall<'a, B> {
     pub(crate) fn reach(&mut self, field: usize) {
         self.work.stencils.push(field);
         self.needs_probe = true;
+    }
+
+    /// Adds a field that is read at other sites.
+    pub(crate) fn read_near<S: Site>(&mut self, field: &'a impl Stored<S, B>) -> usize {
+        let number = self.read(field);
+        self.reach(number);
+        number
     }
 
     /// Lets the visited sites, which lack a field's last direction, reach one slice of it.
@@ -278,13 +286,15 @@ impl<'a, B: Backend> SiteCall<'a, B> {
             return Ok(());
         }
         let ((_, sites), fault) = (self.check()?, OnceCell::new());
-        let SiteWork { layout, fields, .. } = &self.work;
+        let SiteWork { layout, fields, arguments, .. } = &self.work;
         let noted = if layout.part().is_whole() { 0 } else { fields.len() };
         let reads = RefCell::new(vec![Vec::new(); noted]);
         let geometry_of = &|field: usize| fields[field].layout.part().lattice();
         let probe = SiteProbe {
             sites,
             geometry_of,
+            reals_of: &|field| fields[field].reals,
+            arguments: &arguments.words,
             fault: &fault,
             reads: &reads,
             accesses: accesses.as_ref(),
@@ -445,6 +455,15 @@ impl<'a, B: Backend> SiteCall<'a, B> {
     pub(crate) fn start<O: Operation>(mut self) -> Result<Pending<B>> {
         (self.work.is_local_operation, self.needs) = (O::IS_LOCAL, O::NEEDS);
         self.check_site_lengths()?;
+        self.start_function(O::function())
+    }
+
+    /// Starts an operation that has one batch, may read neighbours, and holds at most so many numbers in rooms.
+    pub(crate) fn start_stencil<O: Operation>(mut self, in_rooms: usize) -> Result<Pending<B>> {
+        // Its directions are sound, so only halos call for a dry run.
+        self.needs_probe = self.work.fields.iter().any(|field| !field.layout.part().is_whole());
+        self.work.in_rooms = in_rooms;
+        self.probe(&|site| O::apply::<f64, _>(site))?;
         self.start_function(O::function())
     }
 

@@ -6,7 +6,7 @@ use std::marker::PhantomData;
 use std::ops::Deref;
 use std::sync::Arc;
 
-use latsum_lattice::{Order, Site};
+use latsum_lattice::{Order, Real, Site};
 
 use super::{Lattice, LatticeMut, Shape, recent};
 use crate::backend::Backend;
@@ -42,6 +42,14 @@ pub struct ViewMut<'a, S: Site, B: Backend> {
     site: PhantomData<S>,
 }
 
+impl<'a, T: Real, B: Backend> View<'a, Vec<T>, B> {
+    /// Any field, in the one type that serves all sites.
+    pub(crate) fn of_reals(field: &'a impl Lattice<Backend = B, Site: Site<Real = T>>) -> Self {
+        let packing = field.packing();
+        Self::of(field.parts()).with_packing(Packing { site_len: packing.reals, ..packing.clone() })
+    }
+}
+
 impl<'a, S: Site, B: Backend> View<'a, S, B> {
     pub(crate) fn with_packing(self, packing: Packing) -> Self {
         Self { packing: Cow::Owned(packing.into()), ..self }
@@ -54,12 +62,6 @@ impl<'a, S: Site, B: Backend> View<'a, S, B> {
         }
         let packing = Packing { is_local: false, ..self.packing().clone() };
         self.with_packing(packing)
-    }
-
-    /// This rank's box as a lattice of its own, on a clone of the back end that has no other ranks.
-    pub(crate) fn detached(self, backend: &'a B) -> Self {
-        let packing = Packing { layout: self.layout().detached(), ..self.packing().clone() };
-        Self { backend, ..self.with_packing(packing) }
     }
 }
 

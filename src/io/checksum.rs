@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use latsum_lattice::Geometry;
+
 use super::FileError;
 use super::payload::ByteOrder;
 use crate::error::{Error, Result};
@@ -66,6 +68,12 @@ pub(super) struct Digest {
 const PERIODS: [u32; 2] = [29, 31];
 
 impl Rule {
+    pub(super) fn of_one_parity(lattice: &Geometry) -> Self {
+        Self::ScidacOfOneParity {
+            row: lattice.extents()[..=lattice.x_direction()].iter().product::<usize>() / 2,
+        }
+    }
+
     /// That of whole sites from `first_site` on, with their bytes as they lie in the file.
     pub(super) fn digest(
         self,

@@ -5,7 +5,8 @@ use latsum_lattice::Geometry;
 use super::Format;
 use super::checksum::Stated;
 use super::entries::Entries;
-use super::gauge::{LINKS_SHAPE, SITE_REALS};
+use super::gauge::{DIRECTIONS, site_reals};
+use super::listing::Listing;
 use super::payload::Payload;
 use super::scatter::FileAxis;
 
@@ -20,8 +21,8 @@ pub(super) struct Contents {
     /// The axes of a site's real or complex numbers.
     pub(super) site_shape: Vec<usize>,
     pub(super) is_complex: bool,
-    /// Whether a site holds four 3 × 3 links.
-    pub(super) is_gauge: bool,
+    /// Their N, if a site holds links.
+    pub(super) colours: Option<usize>,
     pub(super) payload: Payload,
     pub(super) arrangement: Arrangement,
     pub(super) checksum: Option<Stated>,
@@ -40,24 +41,29 @@ pub(super) enum Arrangement {
     /// Site after site, with x running fastest.
     Sites,
     /// The same, without the last row of each link.
-    TwoRows,
-    /// Site after site with z running fastest, and the links of a configuration on its odd sites.
-    OpenQcd,
+    WithoutLastRows,
+    /// Site after site, with z running fastest.
+    Listed(Listing),
     /// An array with these axes, the fastest first.
     Permuted(Vec<FileAxis>),
 }
 
 impl Contents {
     /// Whole links in site order, with nothing to check them against.
-    pub(super) fn gauge(format: Format, geometry: Geometry, payload: Payload) -> Self {
+    pub(super) fn gauge(
+        format: Format,
+        geometry: Geometry,
+        colours: usize,
+        payload: Payload,
+    ) -> Self {
         Self {
             format,
             extents: geometry.extents().into(),
             geometry,
-            reals: SITE_REALS,
-            site_shape: LINKS_SHAPE.into(),
+            reals: site_reals(colours),
+            site_shape: vec![DIRECTIONS, colours, colours],
             is_complex: true,
-            is_gauge: true,
+            colours: Some(colours),
             payload,
             arrangement: Arrangement::Sites,
             checksum: None,
@@ -73,6 +79,6 @@ impl Contents {
     pub(super) fn of_other_field(self, reals: usize, is_complex: bool) -> Self {
         let entries = reals >> u32::from(is_complex);
         let site_shape = if entries == 1 { vec![] } else { vec![entries] };
-        Self { reals, site_shape, is_complex, is_gauge: false, ..self }
+        Self { reals, site_shape, is_complex, colours: None, ..self }
     }
 }

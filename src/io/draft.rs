@@ -19,7 +19,6 @@ use crate::base::replacement::{self, NAME_BYTES, Replacement};
 use crate::call::Stored;
 use crate::error::{Error, Result};
 use crate::field::{Lattice, RealOf};
-use crate::logbook::{Pause, pause};
 use crate::ranks::Ranks;
 use crate::work::Memory;
 
@@ -28,8 +27,7 @@ pub(super) struct Draft<'a> {
     ranks: &'a Ranks,
     path: &'a Path,
     handle: Handle,
-    /// Whether a field has to be copied depends on its layout.
-    _pause: Pause,
+    replaces: bool,
 }
 
 enum Handle {
@@ -38,13 +36,18 @@ enum Handle {
 }
 
 impl<'a> Draft<'a> {
-    /// `header` is all that this rank would write before the sites.
-    pub(super) fn new(path: &'a Path, header: &[u8], ranks: &'a Ranks) -> Result<Self> {
+    pub(super) fn new(
+        path: &'a Path,
+        header: &[u8],
+        ranks: &'a Ranks,
+        replaces: bool,
+    ) -> Result<Self> {
         let (target, name) = (replacement::destination(path), &path_text(path));
         ranks.check_alike("the file that they write", target.file_name(), name)?;
         ranks.check_alike("the header that they write", header, name)?;
         let create = || match fs::metadata(&target) {
             Ok(old) if !old.is_file() => Err(FileError::NotAFile.at(path)),
+            Ok(_) if !replaces => Err(FileError::Exists.at(path)),
             _ => Replacement::new(path).map_err(failure(path)),
         };
         let made = ranks.agree((ranks.rank() == 0).then(create).transpose())?;
@@ -56,12 +59,7 @@ impl<'a> Draft<'a> {
             Some(made) => Ok(Handle::OfFirstRank(made)),
             None => File::options().write(true).open(shared).map(Handle::OfOthers),
         };
-        Ok(Self {
-            ranks,
-            path,
-            handle: ranks.agree(handle.map_err(failure(path)))?,
-            _pause: pause(),
-        })
+        Ok(Self { ranks, path, handle: ranks.agree(handle.map_err(failure(path)))?, replaces })
     }
 
     fn file(&self) -> &File {
@@ -107,7 +105,7 @@ impl<'a> Draft<'a> {
         let Self { ranks, path, .. } = self;
         ranks.agree(self.file().sync_all().map_err(failure(path)))?;
         let renamed = match self.handle {
-            Handle::OfFirstRank(replacement) => replacement.commit(),
+            Handle::OfFirstRank(replacement) => replacement.commit(self.replaces),
             Handle::OfOthers(_) => Ok(()),
         };
         ranks.agree(renamed.map_err(failure(path)))
@@ -115,5 +113,8 @@ impl<'a> Draft<'a> {
 }
 
 fn failure(path: &Path) -> impl Fn(io::Error) -> Error {
-    move |error| FileError::Io(error).at(path)
+    move |error| match error.kind() {
+        io::ErrorKind::AlreadyExists => FileError::Exists.at(path),
+        _ => FileError::Io(error).at(path),
+    }
 }

@@ -3,6 +3,7 @@ use std::path::Path;
 use latsum_lattice::Geometry;
 
 use super::axes::KNOWN_ORDERS;
+use super::gauge::COLOURS;
 use super::{Axes, Format};
 use crate::error::Error;
 
@@ -21,7 +22,7 @@ pub enum FileError {
     NotAFile,
 
     /// It is in no format that latsum reads.
-    #[error("not a NERSC, ILDG, SciDAC, MILC, openQCD or .npy file: {found}")]
+    #[error("not a NERSC, ILDG, SciDAC, MILC, openQCD, HiRep or .npy file: {found}")]
     #[non_exhaustive]
     UnknownFormat { found: String },
 
@@ -56,6 +57,7 @@ pub enum FileError {
                 " (it is damaged, or has SF boundaries whose field it does not hold, or is from \
                  DDalphaAMG, which is not supported)"
             }
+            (Format::HiRep, _) => " (it is damaged, or its plaquettes have weights, as with SF boundaries or an anisotropy)",
             _ => "",
         }
     )]
@@ -104,10 +106,20 @@ pub enum FileError {
 
     /// It holds another field than links.
     #[error(
-        "its {geometry} sites have {reals} reals each, and are not those of an SU(3) configuration"
+        "its {geometry} sites have {reals} reals each, and are not those of a gauge configuration"
     )]
     #[non_exhaustive]
     NotLinks { geometry: Box<Geometry>, reals: usize },
+
+    /// Its links are of a group that is past the limit.
+    #[error("the links are of SU({colours}), and the limit is SU({}) to SU({})", COLOURS.start(), COLOURS.end())]
+    #[non_exhaustive]
+    Group { colours: usize },
+
+    /// It was not to be [replaced](super::Writer::with_replacing).
+    #[error("the file exists")]
+    #[non_exhaustive]
+    Exists,
 
     /// Its sites are not of the type that was asked for.
     #[error("its sites have {reals} reals, which do not make a `{site_type}`")]

@@ -5,7 +5,7 @@ use std::fs::File;
 use std::io::Read;
 
 use super::contents::Contents;
-use super::{FileError, ReadOptions, lime, milc, nersc, npy, openqcd};
+use super::{FileError, ReadOptions, hirep, lime, milc, nersc, npy, openqcd};
 
 /// A format that latsum reads.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -23,9 +23,11 @@ pub enum Format {
     OpenQcd,
     /// A NumPy array.
     Npy,
+    /// A gauge configuration of HiRep.
+    HiRep,
 }
 
-/// Writes `nersc`, `ildg`, `scidac`, `milc`, `openqcd` or `npy`.
+/// Writes `nersc`, `ildg`, `scidac`, `milc`, `openqcd`, `npy` or `hirep`.
 impl fmt::Display for Format {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(match self {
@@ -35,6 +37,7 @@ impl fmt::Display for Format {
             Self::Milc => "milc",
             Self::OpenQcd => "openqcd",
             Self::Npy => "npy",
+            Self::HiRep => "hirep",
         })
     }
 }
@@ -68,6 +71,8 @@ pub(super) fn recognise(file: &File, options: &ReadOptions) -> Result<Contents, 
     } else if let Some((_, kind)) = NEAR_MISSES.iter().find(|(magic, _)| start.starts_with(magic)) {
         Err(FileError::UnknownFormat { found: kind.to_string() })
     } else if let Some(header) = openqcd::Header::of(&start) {
+        header.open(file)
+    } else if let Some(header) = hirep::Header::of(&start) {
         header.open(file)
     } else if start.is_empty() {
         Err(FileError::UnknownFormat { found: "it is empty".into() })

@@ -6,7 +6,7 @@ use latsum_lattice::{Geometry, Precision};
 
 use super::checksum::{Rule, Stated};
 use super::contents::Contents;
-use super::gauge::SITE_REALS;
+use super::gauge::site_reals;
 use super::payload::{ByteOrder, Payload};
 use super::{FileError, Format};
 
@@ -42,7 +42,7 @@ pub(super) fn open(file: &File, start: &[u8], order: ByteOrder) -> Result<Conten
 
     let payload = Payload { start: HEADER_BYTES as u64, precision: Precision::F32, order };
     let payload =
-        payload.filling_but_for_blanks(file, geometry.volume() as u128 * SITE_REALS as u128)?;
+        payload.filling_but_for_blanks(file, geometry.volume() as u128 * site_reals(3) as u128)?;
     let checksum = Stated { rule: Rule::Milc, words: [word(CHECKSUM), word(CHECKSUM + 1)] };
-    Ok(Contents { checksum: Some(checksum), ..Contents::gauge(Format::Milc, geometry, payload) })
+    Ok(Contents { checksum: Some(checksum), ..Contents::gauge(Format::Milc, geometry, 3, payload) })
 }

@@ -1,8 +1,8 @@
 //! Reads and writes fields.
 //!
-//! A [`Reader`] takes NERSC, ILDG, SciDAC, MILC, openQCD and NumPy `.npy` files, which it
-//! recognises by their content and verifies. [`write_nersc`], [`write_ildg`] and [`write_npy`]
-//! replace a file whole or not at all.
+//! A [`Reader`] takes NERSC, ILDG, SciDAC, MILC, openQCD, HiRep and NumPy `.npy` files, which it
+//! recognises by their content and verifies. A [`Writer`] replaces a file whole or not at all, and
+//! [`write_nersc`], [`write_ildg`] and [`write_npy`] are short for its usual calls.
 //!
 //! ```no_run
 //! use latsum::io::{Reader, write_ildg};
@@ -22,8 +22,10 @@ mod entries;
 mod error;
 mod format;
 mod gauge;
+mod hirep;
 mod identity;
 mod lime;
+mod listing;
 mod milc;
 mod nersc;
 mod npy;
@@ -34,6 +36,7 @@ mod reader;
 mod scatter;
 mod site_order;
 mod verify;
+mod writer;
 
 pub use self::axes::Axes;
 #[doc(hidden)]
@@ -43,12 +46,10 @@ pub use self::error::FileError;
 #[doc(hidden)]
 pub use self::error::path_text;
 pub use self::format::Format;
-pub use self::lime::write_ildg;
-pub use self::nersc::write_nersc;
 #[doc(hidden)]
-pub use self::npy::write_array;
-pub use self::npy::write_npy;
+pub use self::gauge::check_colours;
 pub use self::options::ReadOptions;
 pub use self::reader::Reader;
 #[doc(hidden)]
 pub use self::verify::doubt_of_group;
+pub use self::writer::{Writer, write_ildg, write_nersc, write_npy};

@@ -3,21 +3,23 @@ use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard};
 
-use latsum_lattice::{FixedSite, Geometry, Links, Precision, Real, Site};
+use latsum_lattice::{FixedSite, Geometry, Precision, Real, Site};
 
 use super::checksum::Digest;
 use super::contents::{Arrangement, Contents};
+use super::gauge::{check_colours, colours_in};
 use super::payload::{ByteOrder, PIECE_BYTES, Payload};
 use super::scatter::{FileAxis, Scatter};
 use super::site_order::Transfer;
 use super::verify::{Verifier, doubt_of_group};
-use super::{Checksum, FileError, Format, ReadOptions, format, identity, openqcd, path_text};
+use super::{Checksum, FileError, Format, ReadOptions, format, identity, listing, path_text};
 use crate::backend::Backend;
 use crate::base::{unpoisoned, with_default_float_mode};
 use crate::call::Stored as _;
 use crate::error::Result;
-use crate::field::{Field, Lattice, Shape, View};
+use crate::field::{Field, Shape, View};
 use crate::logbook;
+use crate::qcd::Gauge;
 use crate::work::Packing;
 
 /// A file whose header has been read, and found to agree with the file's length.
@@ -69,7 +71,7 @@ impl Reader {
         &self.contents.extents
     }
 
-    /// The axes of a site's real or complex numbers: `[4, 3, 3]` for links, those of an array, or
+    /// The axes of a site's real or complex numbers: `[4, N, N]` for links, those of an array, or
     /// else one axis for all. A single number has none.
     pub fn site_shape(&self) -> &[usize] {
         &self.contents.site_shape
@@ -90,16 +92,21 @@ impl Reader {
         self.contents.is_complex
     }
 
-    /// Whether the field has the shape of an SU(3) configuration: [`Links`](crate::Links) in four
-    /// dimensions.
+    /// The N, from 2 to 6, if the field has the shape of an SU(N) configuration: [`Links`](crate::Links) in four
+    /// dimensions. An array of another group than SU(3) needs its [axes](ReadOptions::with_axes) for that.
+    pub fn colours(&self) -> Option<usize> {
+        self.contents.colours
+    }
+
+    /// Whether that N is 3.
     pub fn is_gauge(&self) -> bool {
-        self.contents.is_gauge
+        self.colours() == Some(3)
     }
 
     /// The first value of a key in a NERSC header, such as `"SEQUENCE_NUMBER"`, in any letter case.
     /// An empty value counts as none.
     ///
-    /// What tmLQCD and Grid note of the chain in a LIME file is found under such keys too.
+    /// What tmLQCD, Grid and latsum note in a LIME file is found under such keys too, and a logical name under `"ILDG_LFN"`.
     pub fn entry(&self, key: &str) -> Option<&str> {
         self.contents.entries.values(key).next()
     }
@@ -110,7 +117,7 @@ impl Reader {
     }
 
     /// What a user should be told of the file, in sentences that start with its name: a checksum
-    /// that is missing or weak, an odd header, or links outside SU(3). Most come from the last read.
+    /// that is missing or weak, an odd header, or links outside their group. Most come from the last read.
     pub fn warnings(&self) -> Vec<String> {
         let (name, found) = (path_text(&self.path), self.doubts());
         found.iter().chain(&self.contents.doubts).map(|doubt| format!("{name} {doubt}")).collect()
@@ -120,22 +127,19 @@ impl Reader {
         unpoisoned(self.doubts.lock())
     }
 
-    /// Reads an SU(3) configuration, and refuses any other field. An array needs its
-    /// [axes](ReadOptions::with_axes). Links that are outside SU(3) draw [warnings](Self::warnings).
-    pub fn read_links<T: Real, B: Backend>(
-        &self,
-        backend: &B,
-    ) -> Result<(Field<Links<T>, B>, Checksum)> {
-        let Contents { format, geometry, reals, is_gauge, .. } = &self.contents;
-        let refusal = if *format == Format::Npy && self.options.axes.is_none() {
-            Some(FileError::UnnamedAxes)
-        } else {
-            (!is_gauge)
-                .then(|| FileError::NotLinks { geometry: geometry.clone().into(), reals: *reals })
+    /// [`read_with_checksum`](Self::read_with_checksum) for a gauge configuration, which refuses any other field. An array
+    /// needs its [axes](ReadOptions::with_axes). Links that are outside their group draw [warnings](Self::warnings).
+    pub fn read_links<S: Site, B: Backend>(&self, backend: &B) -> Result<(Field<S, B>, Checksum)> {
+        let Contents { format, geometry, reals, site_shape, colours, .. } = &self.contents;
+        let refusal = match (format, colours) {
+            (Format::Npy, _) if self.options.axes.is_none() => Some(FileError::UnnamedAxes),
+            (_, Some(_)) => None,
+            _ => (colours_in(site_shape).and_then(|colours| check_colours(colours).err()))
+                .or(Some(FileError::NotLinks { geometry: geometry.clone().into(), reals: *reals })),
         };
         backend.ranks().agree(refusal.map_or(Ok(()), |cause| Err(cause.at(&self.path))))?;
         let (u, checksum) = self.read_with_checksum(backend)?;
-        let doubt = doubt_of_group(&u.view())?;
+        let doubt = doubt_of_group(&Gauge::of(&u)?)?;
         self.doubts().extend(doubt);
         Ok((u, checksum))
     }
@@ -179,7 +183,7 @@ impl Reader {
         let verifier = Verifier { path, contents, checksum };
         let doubt = with_default_float_mode(|| match checksum {
             Checksum::Unchecked => Ok(None),
-            _ if contents.is_gauge => verifier.links::<S::Real, B>(&View::of(field.parts())),
+            _ if contents.colours.is_some() => verifier.links(&Gauge::of(&field)?),
             _ => verifier.norm(&View::<Vec<S::Real>, B>::of(field.parts())).map(|()| None),
         })?;
         *self.doubts() = verifier.doubt_of_checksum().into_iter().chain(doubt).collect();
@@ -218,8 +222,9 @@ impl Reader {
     ) -> io::Result<Digest> {
         let (file, Contents { arrangement, checksum, reals, .. }) = (&self.file, &self.contents);
         let scatter = match arrangement {
-            Arrangement::OpenQcd => {
-                return openqcd::read(file, payload, packing, packed).map(|()| Digest::default());
+            &Arrangement::Listed(listing) => {
+                return listing::read(file, payload, listing, packing, packed)
+                    .map(|()| Digest::default());
             }
             Arrangement::Permuted(axes) => Scatter::new(packing, packed, axes),
             // A site may be most of the array, and too large to hold twice.

@@ -11,9 +11,10 @@ use latsum_lattice::Real;
 
 use super::checksum::{Digest, Rule};
 use super::contents::Arrangement;
-use super::gauge::with_third_rows;
+use super::gauge::with_last_rows;
 use super::payload::{PIECE_BYTES, Payload};
 use crate::base::{parallel, unpoisoned, with_default_float_mode};
+use crate::qcd::colours_of;
 use crate::work::Packing;
 
 /// A block stays in the cache while its lanes are filled in turn.
@@ -39,9 +40,9 @@ impl Transfer<'_> {
         arrangement: &Arrangement,
         packed: &mut [T],
     ) -> io::Result<Digest> {
-        let (lanes, has_two_rows) =
-            (self.packing.layout.lanes(), *arrangement == Arrangement::TwoRows);
-        let stored = if has_two_rows { self.packing.reals / 3 * 2 } else { self.packing.reals };
+        let (lanes, whole) = (self.packing.layout.lanes(), self.packing.reals);
+        let colours = colours_of(whole).filter(|_| *arrangement == Arrangement::WithoutLastRows);
+        let stored = colours.map_or(whole, |colours| whole - whole / colours);
         let blocks = packed.chunks_mut(self.block_len::<T>() * self.packing.row_len());
         self.merged(blocks, |number, block| {
             self.for_each_run::<T, Stored>(number, stored, |places, reals| {
@@ -50,10 +51,13 @@ impl Transfer<'_> {
                 let digest = self.digest(places, reals);
                 self.payload.order.swap(reals);
                 for (&(_, first), site) in places.iter().zip(reals.chunks_exact(stored)) {
-                    if has_two_rows {
-                        spread(&with_third_rows(site), &mut block[first..], lanes);
-                    } else {
-                        spread(site, &mut block[first..], lanes);
+                    match colours {
+                        Some(colours) => spread(
+                            &with_last_rows(site, colours)[..whole],
+                            &mut block[first..],
+                            lanes,
+                        ),
+                        None => spread(site, &mut block[first..], lanes),
                     }
                 }
                 Ok(digest)

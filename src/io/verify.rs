@@ -1,21 +1,20 @@
-//! Holds a field against its header, and links against SU(3).
+//! Holds a field against its header, and links against their group.
 //!
 //! What is certainly wrong is an error. What the user should know, but may be as it was meant, is a
 //! *doubt*: a sentence whose subject is the file.
 
 use std::path::Path;
 
-use latsum_lattice::{Links, Precision, Real};
+use latsum_lattice::{Precision, Real};
 
 use super::contents::Contents;
 use super::gauge::check_finite;
 use super::{Checksum, FileError, Format};
 use crate::backend::Backend;
-use crate::base::with_default_float_mode;
 use crate::error::Result;
 use crate::field::{Lattice, View};
 use crate::logbook;
-use crate::qcd;
+use crate::qcd::{Gauge, Plaquette};
 
 /// Those of Grid. Headers have few digits, and may have been computed in single precision.
 const PLAQUETTE_TOLERANCE: f64 = 1e-5;
@@ -23,9 +22,6 @@ const LINK_TRACE_TOLERANCE: f64 = 1e-6;
 
 /// These are relative. The first is for a field that is read into single precision.
 const NORM_TOLERANCES: [f64; 2] = [1e-6, 1e-11];
-
-/// Links in single precision are within about 10⁻⁶ of SU(3).
-const GROUP_TOLERANCE: f64 = 1e-4;
 
 pub(super) struct Verifier<'a> {
     pub(super) path: &'a Path,
@@ -36,7 +32,8 @@ pub(super) struct Verifier<'a> {
 impl Verifier<'_> {
     /// Whether the data is less well vouched for than its format allows.
     pub(super) fn doubt_of_checksum(&self) -> Option<String> {
-        let could_have_one = !matches!(self.contents.format, Format::Npy | Format::OpenQcd);
+        let could_have_one =
+            !matches!(self.contents.format, Format::Npy | Format::OpenQcd | Format::HiRep);
         let doubt = match self.checksum {
             Checksum::Unchecked => "is not verified, as that was switched off",
             Checksum::Weak => "has MILC's legacy checksum, which can miss damage",
@@ -53,24 +50,17 @@ impl Verifier<'_> {
         self.compare("squared norm", stated, computed, tolerance * computed.min(f64::MAX))
     }
 
-    pub(super) fn links<T: Real, B: Backend>(
-        &self,
-        u: &View<'_, Links<T>, B>,
-    ) -> Result<Option<String>> {
+    pub(super) fn links(&self, u: &Gauge<'_, impl Backend>) -> Result<Option<String>> {
         check_finite(self.path, u)?;
         let doubt = self.contents.plaquette.map(|stated| self.plaquette(stated, u)).transpose()?;
         if let Some(stated) = self.contents.link_trace {
-            self.compare("link trace", stated, qcd::link_trace(u)?, LINK_TRACE_TOLERANCE)?;
+            self.compare("link trace", stated, u.link_trace()?, LINK_TRACE_TOLERANCE)?;
         }
         Ok(doubt.flatten())
     }
 
-    fn plaquette<T: Real, B: Backend>(
-        &self,
-        stated: f64,
-        u: &View<'_, Links<T>, B>,
-    ) -> Result<Option<String>> {
-        let computed = qcd::plaquette(u)?.all;
+    fn plaquette(&self, stated: f64, u: &Gauge<'_, impl Backend>) -> Result<Option<String>> {
+        let computed = u.plaquette()?.all;
         let Err(error) = self.compare("plaquette", stated, computed, PLAQUETTE_TOLERANCE) else {
             return Ok(None);
         };
@@ -79,9 +69,8 @@ impl Verifier<'_> {
             Format::Ildg if self.checksum == Checksum::Ok => Some(format!(
                 "has a good checksum and the plaquette {computed:?}, but its xlf-info says {stated:?}"
             )),
-            Format::OpenQcd => {
-                schroedinger_functional(stated - computed, &qcd::plaquette_by_time(u)?)
-            }
+            Format::OpenQcd => schroedinger_functional(stated - computed, &u.plaquette_by_time()?),
+            Format::HiRep => open_boundaries(stated, &u.plaquette_by_time()?),
             _ => None,
         };
         doubt.map(Some).ok_or(error)
@@ -106,7 +95,7 @@ impl Verifier<'_> {
 ///
 /// The header then counts the spatial plaquettes at time T, which are 1. And its last temporal
 /// plaquettes end on the links at time T, which the file lacks, and not on those at time 0.
-fn schroedinger_functional(excess: f64, slices: &[qcd::Plaquette]) -> Option<String> {
+fn schroedinger_functional(excess: f64, slices: &[Plaquette]) -> Option<String> {
     const WRAPS: &str =
         "has SF boundaries, and lacks the links at the last, so observables wrap to t = 0";
     let (first, last) = (slices.first()?, slices.last()?);
@@ -121,21 +110,24 @@ fn schroedinger_functional(excess: f64, slices: &[qcd::Plaquette]) -> Option<Str
         .then(|| format!("{WRAPS}; its header cannot be checked, so its data is unverified"))
 }
 
-/// Where a format has no checksum, a link outside SU(3) may be the only sign of damage.
-pub fn doubt_of_group<T: Real, B: Backend>(u: &View<'_, Links<T>, B>) -> Result<Option<String>> {
+/// Explains the plaquette in HiRep's header by open boundaries, if they can. It then leaves out the temporal
+/// plaquettes that wrap, and gives half weight to the spatial ones at both ends.
+fn open_boundaries(stated: f64, slices: &[Plaquette]) -> Option<String> {
+    let (first, last) = (slices.first()?, slices.last()?);
+    let ends = 0.25 * (first.spatial + last.spatial) + 0.5 * last.temporal;
+    let weighted =
+        (slices.iter().map(|slice| slice.all).sum::<f64>() - ends) / (slices.len() - 1) as f64;
+    ((stated - weighted).abs() <= PLAQUETTE_TOLERANCE)
+        .then(|| "has open boundaries, but observables wrap to t = 0".into())
+}
+
+/// Where a format has no checksum, a link outside its group may be the only sign of damage.
+pub fn doubt_of_group(u: &Gauge<'_, impl Backend>) -> Result<Option<String>> {
     let _pause = logbook::pause();
-    let worst = |sizes: qcd::LinkSizes| {
-        let qcd::LinkSizes { largest, coordinates, direction, .. } = sizes;
-        with_default_float_mode(|| {
-            (largest > GROUP_TOLERANCE || largest.is_nan()).then(|| {
-                format!("the worst, in direction {direction} at the site {coordinates:?}, by {largest:.1e}")
-            })
-        })
-    };
-    if let Some(worst) = worst(qcd::unitarity_violation(u)?) {
+    if let Some(worst) = u.unitarity_violation()?.excess() {
         return Ok(Some(format!("has links that are not unitary: {worst}")));
     }
-    Ok(worst(qcd::determinant_violation(u)?).map(|worst| {
+    Ok(u.determinant_violation()?.excess().map(|worst| {
         format!(
             "has links whose determinant is not 1, as if they held the signs of fermions: {worst}"
         )

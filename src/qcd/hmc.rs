@@ -3,11 +3,16 @@
 use latsum_lattice::{Links, Number, Real};
 
 use super::link_sizes::terms;
-use super::{Average, LinkSizes, average, gauge};
+use super::{Average, Gauge, LinkSizes, average};
 use crate::base::{ExactSum, inlined, with_default_float_mode};
 use crate::error::Result;
-use crate::field::Lattice;
+use crate::field::{Lattice, View};
 use crate::site_fn;
+
+/// The site functions here take this one type, so that each is compiled once whoever owns the field.
+fn gauge<L: Lattice>(links: &L) -> Result<View<'_, L::Site, L::Backend>> {
+    Gauge::of(links).map(|_| links.view().global())
+}
 
 /// Σ tr P†P over all links.
 ///

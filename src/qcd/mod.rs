@@ -1,6 +1,6 @@
-//! Observables of gauge fields, and diagnostics of Hybrid Monte Carlo.
+//! Observables of gauge fields, the gradient [`Flow`], and diagnostics of Hybrid Monte Carlo.
 //!
-//! The functions take [`Links`] of any precision and any number N of colours, on a whole lattice in
+//! The functions take [`Links`](crate::Links) of any precision and any number N of colours, on a whole lattice in
 //! x, y, z and t with periodic wrap. V is its volume. Like all of latsum's results, theirs have the
 //! same bits on any back end, in any layout and on any ranks. They are always those of the whole
 //! lattice, even for a [local](crate::Lattice::local) view.
@@ -15,50 +15,45 @@
 //! # Ok::<(), latsum::Error>(())
 //! ```
 
+mod algebra;
 mod clover;
+mod flow;
+mod gauge;
 mod hmc;
 mod link_sizes;
 mod links;
+mod loops;
+mod matrices;
 mod plaquette;
 mod polyakov;
+mod scales;
+mod schedule;
 mod statistics;
 
-use latsum_lattice::{Links, Real};
-
-pub use self::clover::{Clover, clover};
+pub use self::algebra::{exponential, staples, to_algebra};
+pub use self::clover::{Clover, Trace, clover, clover_by_time, traceless_clover};
+pub use self::flow::{Flow, FlowPoint};
+#[doc(hidden)]
+pub use self::gauge::Gauge;
+pub(crate) use self::gauge::colours_of;
 pub use self::hmc::{
     acceptance_rate, delta_h, exact_kinetic_energy, force_sizes, kinetic_energy,
     mean_exp_minus_delta_h, reversibility_violation,
 };
 pub use self::link_sizes::LinkSizes;
-pub(crate) use self::links::{determinant_violation, first_non_finite_link};
 pub use self::links::{link_trace, unitarity_violation};
+pub use self::loops::wilson_loops;
 pub use self::plaquette::{
     Plaquette, exact_wilson_action, plaquette, plaquette_by_time, wilson_action,
 };
 pub use self::polyakov::polyakov_loop;
-pub use self::statistics::{Average, average, average_of_replicas};
+pub use self::scales::{SU3_REFERENCE, Scales, flow_scales};
+pub use self::schedule::Schedule;
+pub use self::statistics::{Average, average, average_of_function, average_of_replicas};
 use crate::base::with_default_float_mode;
-use crate::error::{Error, Result};
-use crate::field::{Lattice, View};
 
 const DIRECTIONS: usize = 4;
 const TIME: usize = 3;
-
-/// The site functions take this one type, so that each is compiled once whoever owns the field.
-type Gauge<'a, T, const COLOURS: usize, B> = View<'a, Links<T, COLOURS>, B>;
-
-fn gauge<T: Real, const COLOURS: usize, L: Lattice<Site = Links<T, COLOURS>>>(
-    links: &L,
-) -> Result<Gauge<'_, T, COLOURS, L::Backend>> {
-    let sites = links.geometry();
-    let is_spacetime = sites.extents().len() == DIRECTIONS && sites.x_direction() == 0;
-    if !is_spacetime || sites.parity().is_some() || sites.volume() == 0 {
-        return Err(Error::GaugeLattice { geometry: sites.clone().into() });
-    }
-    links.layout().part().check_not_given("a gauge observable")?;
-    Ok(links.view().global())
-}
 
 /// `sum / count`, whatever the floating-point mode of the caller.
 fn mean(sum: f64, count: usize) -> f64 {

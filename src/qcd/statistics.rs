@@ -1,6 +1,6 @@
-//! The mean of a correlated series, with its error. `docs/observables.md` has the formulas.
+//! The mean of a correlated series, or a function of such means, with its error. `docs/observables.md` has the formulas.
 
-use latsum_lattice::Number;
+use latsum_lattice::{Number, ShapeError};
 
 use crate::base::{ExactSum, with_default_float_mode};
 use crate::error::{Error, Result};
@@ -52,6 +52,82 @@ pub fn average_of_replicas(chains: &[impl AsRef<[f64]>]) -> Result<Average> {
         samples @ ..2 => Err(Error::TooFewSamples { samples }),
         _ => Ok(with_default_float_mode(|| analyse(&chains))),
     }
+}
+
+/// A function of the means of several observables, such as a ratio, with its error. A sample has a value of each.
+///
+/// The error is that of the samples' projection on the function's gradient, so it allows for the correlations among
+/// the observables too. The function must be smooth near the means. It is called twice for each sample, and once more.
+///
+/// ```
+/// let chain = [[1.0, 2.0], [3.0, 6.0]];
+/// let ratio = latsum::qcd::average_of_function(&[chain], |means| means[1] / means[0])?;
+/// assert!(ratio.mean == 2.0 && ratio.error < 1e-6);
+/// # Ok::<(), latsum::Error>(())
+/// ```
+pub fn average_of_function<Sample: AsRef<[f64]>>(
+    chains: &[impl AsRef<[Sample]>],
+    mut function: impl FnMut(&[f64]) -> f64,
+) -> Result<Average> {
+    let chains = table(chains);
+    match chains.iter().map(Vec::len).sum() {
+        samples @ ..2 => Err(Error::TooFewSamples { samples }),
+        _ => with_default_float_mode(|| Ok(propagate(&chains, &means(&chains)?, &mut function))),
+    }
+}
+
+/// The observables of each sample of each chain.
+pub(super) type Table<'a> = Vec<Vec<&'a [f64]>>;
+
+pub(super) fn table<'a, Sample: AsRef<[f64]> + 'a>(
+    chains: &'a [impl AsRef<[Sample]>],
+) -> Table<'a> {
+    chains.iter().map(|chain| chain.as_ref().iter().map(AsRef::as_ref).collect()).collect()
+}
+
+pub(super) fn means(chains: &Table<'_>) -> Result<Vec<f64>> {
+    let samples = chains.concat();
+    let observables = samples.first().map_or(0, |sample| sample.len());
+    for sample in &samples {
+        ShapeError::check_length("observables in a sample", observables, sample.len())?;
+    }
+    let sum = |k: usize| samples.iter().map(|sample| sample[k]).sum::<ExactSum>().to_f64();
+    Ok((0..observables).map(|k| sum(k) / samples.len() as f64).collect())
+}
+
+/// The errors of one sample are NaN.
+pub(super) fn propagate(
+    chains: &Table<'_>,
+    means: &[f64],
+    function: &mut dyn FnMut(&[f64]) -> f64,
+) -> Average {
+    let (samples, mean) = (chains.concat(), function(means));
+    if samples.len() < 2 {
+        let unknown = f64::NAN;
+        return Average {
+            mean,
+            error: unknown,
+            autocorrelation_time: unknown,
+            autocorrelation_time_error: unknown,
+        };
+    }
+    // That is a hundredth of the means' errors. A slope along each observable alone could be steep, and cancel.
+    let step = 0.01 / (samples.len() as f64).sqrt();
+    let mut project = |sample: &&[f64]| {
+        let [low, high] = [-step, step].map(|step| {
+            function(
+                &means
+                    .iter()
+                    .zip(*sample)
+                    .map(|(mean, own)| mean + step * (own - mean))
+                    .collect::<Vec<_>>(),
+            )
+        });
+        (high - low) / (2.0 * step)
+    };
+    let projected: Vec<Vec<f64>> =
+        chains.iter().map(|chain| chain.iter().map(&mut project).collect()).collect();
+    Average { mean, ..analyse(&projected.iter().map(Vec::as_slice).collect::<Vec<_>>()) }
 }
 
 fn analyse(chains: &[&[f64]]) -> Average {

@@ -39,9 +39,6 @@ pub trait Reborrow: Sized {
 
 impl<T> Reborrow for T {}
 
-/// Like [`Neighbours`], for one time slice of a whole lattice. The visited sites are those of space.
-pub(crate) struct TimeSlice<'a, L>(pub(crate) &'a L, pub(crate) usize);
-
 /// Tells a site function where it is, through a [`Position`](super::Position).
 #[derive(Clone, Copy, Debug)]
 pub struct Coordinates;
@@ -131,19 +128,7 @@ impl<'a, L: Lattice<Site: FixedSite<Scalar: Real>>> Argument<'a, L::Backend> for
     type Binding = Reached<L::Site>;
 
     fn bind(self, call: &mut SiteCall<'a, L::Backend>) -> Self::Binding {
-        let field = call.read(self.0);
-        call.reach(field);
-        Reached(field, PhantomData)
-    }
-}
-
-impl<'a, L: Lattice<Site: FixedSite<Scalar: Real>>> Argument<'a, L::Backend> for TimeSlice<'a, L> {
-    type Binding = Reached<L::Site>;
-
-    fn bind(self, call: &mut SiteCall<'a, L::Backend>) -> Self::Binding {
-        let field = call.read(self.0);
-        call.reach_slice(field, self.1);
-        Reached(field, PhantomData)
+        Reached(call.read_near(self.0), PhantomData)
     }
 }
 

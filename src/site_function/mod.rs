@@ -4,7 +4,6 @@ mod arguments;
 mod handles;
 mod user;
 
-pub(crate) use self::arguments::TimeSlice;
 pub use self::arguments::{Argument, Coordinates, Key, Neighbours, Reborrow};
 pub use self::handles::{Output, Position, Stencil};
 pub use self::user::{SiteFn, bind};

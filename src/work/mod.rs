@@ -21,6 +21,6 @@ pub(crate) use self::range_context::RangeContext;
 pub use self::range_error::RangeError;
 pub(crate) use self::range_error::{Cause, Fault, Label};
 pub(crate) use self::site::{PerField, ProductShape, Returns, SiteSignature, SiteWork};
-pub(crate) use self::site_context::{Context, LocalContext, WordContext};
+pub(crate) use self::site_context::{Context, LocalContext, Room, Steps, WordContext, moved};
 pub(crate) use self::table::{Entries, Pair, Stray, Table};
 pub(crate) use self::totals::{Candidate, Pending, Totals};

@@ -25,8 +25,10 @@ pub(crate) struct SiteWork<'a, B: Memory> {
     pub(crate) axis: Option<usize>,
     /// Those of a coarse field.
     pub(crate) blocks: Option<Blocks>,
-    /// How many numbers the function [keeps](super::WordContext::keep) on a site.
+    /// How many numbers the function [keeps](super::WordContext::kept) on a site.
     pub(crate) kept: usize,
+    /// Or else, a bound on those in its [rooms](super::WordContext::room).
+    pub(crate) in_rooms: usize,
     /// A bound on the reals in any object that the function takes or returns.
     pub(crate) largest_object: usize,
     /// Whether the function needs only a [`LocalContext`](super::LocalContext), and takes an entry at a time.

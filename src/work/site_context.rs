@@ -8,7 +8,7 @@ use std::ops::{Add, Div, Mul, Range, Rem};
 
 use latsum_lattice::addressing::Shift;
 use latsum_lattice::primitives::Double;
-use latsum_lattice::{FixedSite, Number, Real};
+use latsum_lattice::{FixedSite, Geometry, Number, Real};
 
 use crate::base::inlined;
 
@@ -140,6 +140,8 @@ pub trait Context<N: Number>: LocalContext<N> {
 
 /// What a context has in double precision alone.
 pub(crate) trait WordContext<N: Double>: Context<N> {
+    type Room: Room<N, Self::Index>;
+
     /// The same integer on every site.
     fn word(self, index: Self::Index) -> N::Word;
 
@@ -155,8 +157,57 @@ pub(crate) trait WordContext<N: Double>: Context<N> {
     /// What a field of `T` would give back.
     fn rounded_to<T: Real>(self, x: N) -> N;
 
-    /// Sets a number aside, until the function returns. The call must have asked for the room.
-    fn keep(self, position: Self::Index, x: N);
+    /// How many reals a site has, in a field whose type fixes that.
+    fn fixed_reals(self, field: usize) -> usize;
 
-    fn kept(self, position: Self::Index) -> N;
+    /// The room that the call has asked to keep. Its size is known only at run time.
+    fn kept(self) -> Self::Room;
+
+    /// A room whose size is part of the call's key. Those in use at one time have one size and differ in number.
+    fn room(self, number: usize, len: usize) -> Self::Room;
+
+    /// A shift, after more steps along a direction.
+    fn moved(
+        self,
+        shift: Steps<Self::Index>,
+        direction: Self::Index,
+        steps: isize,
+    ) -> Steps<Self::Index>;
+
+    /// Fills a room with the reals from `first` on of a site nearby, in a field of either precision.
+    fn load_room(
+        self,
+        field: usize,
+        shift: &Steps<Self::Index>,
+        first: Self::Index,
+        room: Self::Room,
+    );
+
+    /// Writes a room to this site, in a field of f64.
+    fn store_room(self, field: usize, first: Self::Index, room: Self::Room);
+}
+
+/// A [`Shift`] that may be known only at run time, in two's complement.
+pub(crate) type Steps<Index> = [Index; Geometry::MAX_DIMENSIONS];
+
+/// [`WordContext::moved`] on the host. A store at a variable index would stall the wider loads that follow.
+#[inline(always)]
+pub(crate) fn moved(mut shift: Steps<usize>, direction: usize, steps: isize) -> Steps<usize> {
+    for (k, total) in shift.iter_mut().enumerate() {
+        *total = total.wrapping_add_signed(if k == direction { steps } else { 0 });
+    }
+    shift
+}
+
+/// Numbers that a site function has set aside, and picks among at run time. They start as anything.
+pub(crate) trait Room<N, Index>: Copy {
+    fn get(self, position: Index) -> N;
+
+    fn set(self, position: Index, x: N);
+
+    /// The same room, of which the compiler then knows the size.
+    #[inline(always)]
+    fn of_len(self, _len: usize) -> Self {
+        self
+    }
 }

@@ -3,9 +3,11 @@
 #![cfg(target_os = "linux")]
 
 mod chains;
+mod convert;
 mod diff;
 #[path = "../emulator/mod.rs"]
 mod emulator;
+mod flow;
 mod gpus;
 mod measure;
 mod sum;

@@ -71,6 +71,7 @@ fn json_has_the_documented_keys_and_the_same_bits_everywhere() {
         "format": "nersc",
         "dims": [4, 6, 4, 8],
         "checksum": "ok",
+        "colours": 3,
         "plaquette": plaquette.all,
         "plaquette_spatial": plaquette.spatial,
         "plaquette_temporal": plaquette.temporal,

@@ -1,5 +1,6 @@
 //! The suite on every SIMD tier that this processor has.
 
+mod flow;
 #[cfg(target_os = "linux")]
 mod limits;
 mod logs;

@@ -1,5 +1,6 @@
 //! Reading and writing files.
 
+mod groups;
 mod lime;
 mod milc;
 mod mutations;
@@ -8,13 +9,14 @@ mod npy;
 mod openqcd;
 mod replaced;
 mod samples;
+mod scidac;
 mod writers;
 mod written;
 
 use std::fmt::Debug;
 
 use latsum::io::{Checksum, ReadOptions, Reader};
-use latsum::{ColourMatrix, Cpu, Error, Field, Geometry, Lanes, Result, Vector};
+use latsum::{ColourMatrix, Cpu, Error, Field, Geometry, Lanes, Links, Result, Vector};
 
 /// Random numbers that both precisions hold.
 fn numbers(len: usize) -> Vec<f64> {
@@ -77,7 +79,7 @@ fn links_outside_su3_draw_a_warning() {
         let u = Field::from_fn(&cpu, Geometry::new([2; 4]).unwrap(), links).unwrap();
         latsum::io::write_nersc(&file.path, &u, &[]).unwrap();
         let reader = Reader::open(&file.path).unwrap();
-        reader.read_links::<f64, _>(&cpu).unwrap();
+        reader.read_links::<Links<f64>, _>(&cpu).unwrap();
         let warnings = reader.warnings().concat();
         assert!(
             warnings.contains(warning) && warnings.is_empty() == warning.is_empty(),

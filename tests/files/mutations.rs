@@ -3,7 +3,7 @@
 use latsum::Error;
 use latsum_lattice::random::philox;
 
-use crate::writers::{lime, npy};
+use crate::writers::{hirep, lime, npy};
 use crate::{lime as records, milc, nersc, openqcd, read};
 
 fn mutate(bytes: &mut Vec<u8>, place: usize, dice: u64) {
@@ -32,6 +32,7 @@ fn a_mutated_file_gives_an_error_or_a_field_that_fits_in_it() {
         (openqcd::file(), 24, 0),
         (lime(&records::of_grid(&[2, 3, 4, 5], &links, 4)), 700, 200),
         (openqcd::spinors(true).0, 28, 0),
+        (hirep(2, [2; 4], 0.0, &[0.0; 256]), 28, 0),
     ];
     for (seed, (good, head, tail)) in files.into_iter().enumerate() {
         let mut refused = 0;

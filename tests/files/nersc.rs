@@ -198,7 +198,7 @@ fn bad_configurations_are_refused_with_the_cause() {
         (good.edited("_2 = 3", "_2 = -3"), "DIMENSION_2 is \"-3\""),
         (good.edited("DIMENSION_3", "DEPTH"), "DIMENSION_3 is missing"),
         (good.edited("END", "DIMENSION_4 = 8\nEND"), "DIMENSION_4 is both \"4\" and \"8\""),
-        (good.edited("SU3_GAUGE_3x3", "SU2_GAUGE_2x2"), "4D_SU2_GAUGE_2x2"),
+        (good.edited("SU3_GAUGE_3x3", "SU3_GAUGE_2x2"), "4D_SU3_GAUGE_2x2"),
         (good.edited("CHECKSUM =", "CHECKSUM :"), "CHECKSUM is \"CHECKSUM : "),
         (Configuration::new(3, "IEEE64", 8, false).edited("CHECKSUM", "X"), "no byte order"),
         (good.edited("IEEE64BIG", "TIDSP32"), "TIDSP32"),

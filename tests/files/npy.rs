@@ -1,7 +1,7 @@
 //! NumPy arrays.
 
 use latsum::io::{ReadOptions, Reader};
-use latsum::{Complex64, Cpu, Field, Lanes, Lattice, Spinor};
+use latsum::{Complex64, Cpu, Field, Lanes, Lattice, Links, Spinor};
 
 use crate::writers::{encode, fortran_positions, npy, npy_with, save, with_axes};
 use crate::{assert_refused, read, read_with};
@@ -127,7 +127,7 @@ fn named_axes_give_the_same_links_in_any_order() {
                 ReadOptions::new().with_axes(axes.parse().unwrap()).with_lanes(Lanes::Count(lanes));
             let (u, _) = Reader::open_with(&file.path, &options)
                 .unwrap()
-                .read_links::<f64, _>(&Cpu::new())
+                .read_links::<Links<f64>, _>(&Cpu::new())
                 .unwrap();
             assert!(
                 u.geometry().extents() == extents && u.to_reals().unwrap() == reals,
@@ -141,11 +141,11 @@ fn named_axes_give_the_same_links_in_any_order() {
 fn axes_that_are_missing_or_wrong_are_refused() {
     let file = save(&with_axes("t,z,y,x,xyzt", [2; 4], &[0.0; 16 * 72], false));
     let links = |options: ReadOptions| {
-        Reader::open_with(&file.path, &options)?.read_links::<f64, _>(&Cpu::new())
+        Reader::open_with(&file.path, &options)?.read_links::<Links<f64>, _>(&Cpu::new())
     };
     let named = |axes: &str| ReadOptions::new().with_axes(axes.parse().unwrap());
     assert_refused(links(ReadOptions::new()), "does not say what its axes are");
-    assert_refused(links(named("t,z,y,x")), "are not those of an SU(3) configuration");
+    assert_refused(links(named("t,z,y,x")), "are not those of a gauge configuration");
     assert_refused(links(named(" T, z,y,x,XYZT").with_site_axes(1)), "t,z,y,x,xyzt do not fit");
     assert_refused(read_with(&npy("<f4", false, &[1], &[0; 4]), &named("t,z,y,x")), "it has fewer");
     for (axes, cause) in [

@@ -62,7 +62,7 @@ fn the_boundaries_of_a_schroedinger_functional_are_allowed_for() {
         let mut bytes = openqcd(&u);
         bytes[16..24].copy_from_slice(&(3.0 * plaquette).to_le_bytes());
         let reader = Reader::open(&save(&bytes).path)?;
-        reader.read_links::<f64, _>(&Cpu::new()).map(|_| reader.warnings().concat())
+        reader.read_links::<Links<f64>, _>(&Cpu::new()).map(|_| reader.warnings().concat())
     };
     // At time 8 the links are those of time 0, or else they go on turning.
     let (wrapped, step) = (qcd::plaquette(&u).unwrap().all, (1.0 + 2.0 * 0.1_f64.cos()) / 3.0);

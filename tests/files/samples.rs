@@ -146,3 +146,41 @@ fn the_scidac_files_of_grid_have_their_values() {
     let turned = Reader::open_with(path(scidac), &ReadOptions::new().with_extents([8, 4, 4, 4]));
     assert_refused(turned, "the extents [4, 4, 4, 8], and not [8, 4, 4, 4]");
 }
+
+#[test]
+#[ignore = "needs the sample files"]
+fn the_flow_is_that_of_grid() {
+    let u: Field<Links<f64>, _> =
+        Reader::open(path("nersc_grid_3x3.nersc")).unwrap().read(&Cpu::new()).unwrap();
+    let (mut flow, grid) =
+        (qcd::Flow::new(&u).unwrap(), &parsed("scidac_grid_values.json")["flow"]);
+    let schedule = qcd::Schedule::new(1.0, grid["step"].as_f64().unwrap()).unwrap();
+    let history: Vec<_> = flow.history(schedule, qcd::Trace::Kept).map(Result::unwrap).collect();
+    for expected in [&grid["values"][0], &grid["values"][1]] {
+        let point = history.iter().find(|point| point.time == expected["time"]).unwrap();
+        let found = [point.plaquette, point.t2_energy, point.topological_charge];
+        let expected = ["plaquette", "t2_energy", "topological_charge"].map(|key| &expected[key]);
+        assert_close("the flow", &json!(found), &json!(expected), 0.0, 1e-11);
+    }
+}
+
+#[test]
+#[ignore = "needs the sample files"]
+fn other_groups_and_hirep_give_their_values() {
+    let options = ReadOptions::new().with_extents([4; 4]).with_precision(Precision::F64);
+    let samples = parsed("other_groups.json");
+    for (sample, colours) in [(&samples["files"][0], 2), (&samples["files"][1], 3)] {
+        let name = sample["file"].as_str().unwrap();
+        let (u, _) = Reader::open_with(path(name), &options)
+            .unwrap()
+            .read_links::<Vec<f64>, _>(&Cpu::new())
+            .unwrap();
+        let links = qcd::Gauge::of(&u).unwrap();
+        assert_eq!(links.colours(), colours);
+        let found =
+            json!({"plaquette": links.plaquette().unwrap().all, "norm2": u.norm2().unwrap()});
+        ["plaquette", "norm2"].iter().for_each(|key| {
+            assert_close(name, &found[key], &sample["computed"][key], 1e-15, 1e-13)
+        });
+    }
+}

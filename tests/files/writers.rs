@@ -139,3 +139,22 @@ pub(crate) fn openqcd_spinors(extents: [usize; 4], even_only: bool, reals: &[f64
     bytes.extend(sites.into_iter().flat_map(|n| encode(&reals[24 * n..][..24], 8, false)));
     bytes
 }
+
+/// `links` has the reals of each link, site by site in latsum's order.
+pub(crate) fn hirep(colours: u32, extents: [usize; 4], plaquette: f64, links: &[f64]) -> Vec<u8> {
+    let (geometry, [x, y, z, t]) =
+        (Geometry::new(extents).unwrap(), extents.map(|extent| extent as u32));
+    let mut bytes: Vec<_> = [colours, t, x, y, z]
+        .into_iter()
+        .flat_map(u32::to_be_bytes)
+        .chain(plaquette.to_be_bytes())
+        .collect();
+    let (mut sites, len): (Vec<_>, _) =
+        ((0..geometry.volume()).collect(), links.len() / (4 * geometry.volume()));
+    sites.sort_by_cached_key(|&n| {
+        geometry.coordinates(n).map(|x| [x[3], x[0], x[1], x[2]]).unwrap()
+    });
+    let order = sites.into_iter().flat_map(|n| [3, 0, 1, 2].map(|mu| 4 * n + mu));
+    bytes.extend(order.flat_map(|link| encode(&links[len * link..][..len], 8, true)));
+    bytes
+}

@@ -96,7 +96,21 @@ fn stencils(backend: &impl Backend, shifts: &[[isize; 4]]) -> Result<Shown> {
 
 fn observables<B: Backend>(backend: &B, extents: [usize; 4]) -> Result<Shown> {
     let u = Field::<Links<f64, 2>, B>::gaussian(backend, lattice(&extents), 4)?;
+    let mut unitary = u.to_field()?;
+    site_fn!(
+        [u = &mut unitary],
+        for mu in 0..4 {
+            u.element(mu).set(qcd::exponential(qcd::to_algebra(u.element(mu).get())));
+        }
+    )
+    .run()?;
+    let mut flow = qcd::Flow::new(&unitary.local())?;
     Ok(shown![
+        flow.history(qcd::Schedule::new(0.1, 0.1)?, qcd::Trace::Kept)
+            .collect::<Result<Vec<_>>>()?,
+        flow.links().fingerprint()?,
+        qcd::wilson_loops(&u, 2, 3)?,
+        qcd::clover_by_time(&u, qcd::Trace::Removed)?,
         qcd::plaquette(&u)?,
         qcd::plaquette_by_time(&u)?,
         qcd::link_trace(&u.local())?,

@@ -3,11 +3,11 @@
 use std::fs;
 use std::path::PathBuf;
 
-use latsum::io::{Checksum, Reader, write_ildg, write_nersc, write_npy};
+use latsum::io::{Checksum, Format, Reader, Writer, write_ildg, write_nersc, write_npy};
 use latsum::{Backend, Cpu, Field, Lattice, Links, Ranks, Result};
 
 use crate::costs::figure;
-use crate::writers::{encode, npy, openqcd, openqcd_spinors, with_axes};
+use crate::writers::{encode, hirep, npy, openqcd, openqcd_spinors, with_axes};
 use crate::{assert_error, every_grid, lattice, on_ranks, path};
 
 const EXTENTS: [usize; 4] = [4, 6, 8, 4];
@@ -26,7 +26,8 @@ fn save(ranks: &Ranks, bytes: &[u8]) -> PathBuf {
 
 type Write = fn(&PathBuf, &latsum::View<'_, Links<f64>, Cpu>) -> Result<()>;
 
-const WRITERS: [Write; 3] = [
+const WRITERS: [Write; 4] = [
+    |path, u| Writer::new(Format::Scidac).write(path, u),
     |path, u| write_nersc(path, u, &[]),
     |path, u| write_ildg(path, u, "name"),
     |path, u| write_npy(path, u),
@@ -78,6 +79,7 @@ fn files_in_other_orders_find_their_ranks() {
         let options = latsum::io::ReadOptions::new();
         for (bytes, options) in [
             (openqcd(&u), options.clone()),
+            (hirep(3, EXTENTS, latsum::qcd::plaquette(&u)?.all, &reals), options.clone()),
             (
                 with_axes("txyz,x,t,z,y", EXTENTS, &reals, false),
                 options.clone().with_axes("txyz,x,t,z,y".parse()?),

@@ -62,6 +62,10 @@ same diff "$latsum" diff --json "$work/one/$last" "$work/many/$last"
 same sum "$latsum" sum --json --slices t "$work/one/$last"
 same seeded "$latsum" sum --json
 same measure "$latsum" measure --json "$work"/one/*
+same flow "$latsum" measure --json --flow 0.3 --flow-step 0.1 "$work/one/$last"
+"$latsum" convert --backend cpu "$work/one/$last" "$work/alone.ildg"
+on 3 "$latsum" convert "$work/one/$last" "$work/shared.ildg"
+cmp "$work/alone.ildg" "$work/shared.ildg"
 same cg "$pion" --json --mass 0.5 --even-odd --mixed --deflate 3 "$work/one/$last"
 
 if (($#)); then
@@ -86,6 +90,7 @@ refuses() {
 }
 
 refuses "they can as 1.1.1.4," on 4:1.4 "$latsum" sum "$work/one/$last"
+refuses "the file exists" on 2 "$latsum" convert "$work/one/$last" "$work/alone.ildg"
 refuses "must multiply to 2" on 2:1.1.2.2 "$pion"
 LATSUM_REPLAY="$work/log.1" refuses 'in the step "trajectory 21"' on 3 "${chain[@]}" --trajectories 21
 LATSUM_REPLAY="$work/log.1" refuses "this run has ended" on 2 "${chain[@]}" --trajectories 19

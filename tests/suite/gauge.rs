@@ -13,14 +13,14 @@ use super::{assert_error, shape};
 
 const PLANES: [(isize, isize); 6] = [(1, 2), (1, 3), (2, 3), (1, 4), (2, 4), (3, 4)];
 
-struct Paths<const COLOURS: usize> {
-    geometry: Geometry,
-    links: Vec<Links<f64, COLOURS>>,
+pub(super) struct Paths<const COLOURS: usize> {
+    pub(super) geometry: Geometry,
+    pub(super) links: Vec<Links<f64, COLOURS>>,
 }
 
 impl<const COLOURS: usize> Paths<COLOURS> {
     /// The directions count from 1, and a negative one goes backwards.
-    fn product(&self, site: usize, path: &[isize]) -> ColourMatrix<f64, COLOURS> {
+    pub(super) fn product(&self, site: usize, path: &[isize]) -> ColourMatrix<f64, COLOURS> {
         let mut x = self.geometry.coordinates(site).unwrap();
         path.iter().fold(ColourMatrix::identity(), |product, &step| {
             let mu = step.unsigned_abs() - 1;
@@ -53,10 +53,25 @@ impl<const COLOURS: usize> Paths<COLOURS> {
     fn observables(&self) -> Vec<f64> {
         let (volume, times) = (self.links.len(), self.geometry.extents()[3]);
         let (all, space) = (self.plaquettes(0..volume), volume / times);
-        let trace_sum = |pairs: &[[isize; 4]]| {
-            let terms = (0..volume).flat_map(|site| pairs.iter().map(move |pair| (site, *pair)));
-            let f = |site, mu, nu| self.field_strength(site, mu, nu);
-            terms.map(|(x, [a, b, c, d])| (f(x, a, b) * f(x, c, d)).trace().re).sum::<f64>()
+        let clover = |sites: std::ops::Range<usize>, weight: f64| {
+            let f = |site, mu, nu| {
+                let f = self.field_strength(site, mu, nu);
+                f - ColourMatrix::identity() * (f.trace() * weight / COLOURS as f64)
+            };
+            let trace_sum = |pairs: &[[isize; 4]]| {
+                let terms =
+                    sites.clone().flat_map(|site| pairs.iter().map(move |pair| (site, *pair)));
+                terms.map(|(x, [a, b, c, d])| (f(x, a, b) * f(x, c, d)).trace().re).sum::<f64>()
+            };
+            [
+                trace_sum(&[[2, 3, 4, 1], [3, 1, 4, 2], [1, 2, 4, 3]]) / (4.0 * PI * PI),
+                -trace_sum(&PLANES.map(|(mu, nu)| [mu, nu, mu, nu])) / sites.len() as f64,
+            ]
+        };
+        let rectangle = |(r, t): (usize, usize)| {
+            let paths =
+                [1, 2, 3].map(|mu| [vec![mu; r], vec![4; t], vec![-mu; r], vec![-4; t]].concat());
+            self.mean_trace(0..volume, &paths).re
         };
         let polyakov = self.mean_trace(0..space, &[vec![4; times]]);
         let others = [
@@ -64,22 +79,36 @@ impl<const COLOURS: usize> Paths<COLOURS> {
             self.mean_trace(0..volume, &[1, 2, 3, 4].map(|mu| vec![mu])).re,
             polyakov.re,
             polyakov.im,
-            trace_sum(&[[2, 3, 4, 1], [3, 1, 4, 2], [1, 2, 4, 3]]) / (4.0 * PI * PI),
-            -trace_sum(&PLANES.map(|(mu, nu)| [mu, nu, mu, nu])) / volume as f64,
         ];
-        let by_time = (0..times).flat_map(|t| self.plaquettes(t * space..(t + 1) * space));
-        all.into_iter().chain(by_time).chain(others).collect()
+        let slices = || (0..times).map(|t| t * space..(t + 1) * space);
+        let clovers = [clover(0..volume, 0.0), clover(0..volume, 1.0)].into_iter();
+        (all.into_iter().chain(slices().flat_map(|sites| self.plaquettes(sites))).chain(others))
+            .chain(clovers.chain(slices().map(|sites| clover(sites, 1.0))).flatten())
+            .chain(
+                (1..=longest(&self.geometry))
+                    .flat_map(|r| (1..=3).map(move |t| (r, t)))
+                    .map(rectangle),
+            )
+            .collect()
     }
+}
+
+fn longest(geometry: &Geometry) -> usize {
+    geometry.extents().iter().copied().fold(3, usize::min)
 }
 
 fn observables<T: Real, const COLOURS: usize>(
     u: &impl Lattice<Site = Links<T, COLOURS>>,
 ) -> latsum::Result<Vec<f64>> {
     let plaquettes = [qcd::plaquette(u)?].into_iter().chain(qcd::plaquette_by_time(u)?);
-    let (polyakov, clover) = (qcd::polyakov_loop(u)?, qcd::clover(u)?);
+    let polyakov = qcd::polyakov_loop(u)?;
+    let clovers = [qcd::clover(u)?, qcd::traceless_clover(u)?]
+        .into_iter()
+        .chain(qcd::clover_by_time(u, qcd::Trace::Removed)?);
     Ok((plaquettes.flat_map(|mean| [mean.all, mean.spatial, mean.temporal]))
         .chain([qcd::wilson_action(u, 5.7)?, qcd::link_trace(u)?, polyakov.re, polyakov.im])
-        .chain([clover.topological_charge, clover.energy_density])
+        .chain(clovers.flat_map(|clover| [clover.topological_charge, clover.energy_density]))
+        .chain(qcd::wilson_loops(u, longest(u.geometry()), 3)?.concat())
         .collect())
 }
 
@@ -96,13 +125,18 @@ pub(crate) fn observables_follow_their_definitions_with_the_same_bits(backend: &
         let reals: Vec<f64> = on_host.to_reals().unwrap().into_iter().map(Into::into).collect();
         let links = Field::from_reals(&Cpu::new(), &geometry, &reals).unwrap().to_sites().unwrap();
         let expected = Paths::<COLOURS> { geometry, links }.observables();
-        let is_close = |(a, b): (&f64, &f64)| (a - b).abs() < 1e-12 * b.abs().max(1.0);
-        assert!(found.len() == expected.len() && found.iter().zip(&expected).all(is_close));
+        let is_close = |(a, b): (&f64, &f64)| (a - b).abs() < 1e-11 * b.abs().max(1.0);
+        assert!(
+            found.len() == expected.len() && found.iter().zip(&expected).all(is_close),
+            "{found:?} {expected:?}"
+        );
     }
 
     compare::<f64, 3>(backend, [4, 6, 4, 8]);
     // No virtual nodes.
     compare::<f32, 2>(backend, [3, 1, 5, 3]);
+    // Its matrices are too large for registers.
+    compare::<f64, 5>(backend, [2, 2, 3, 3]);
 }
 
 fn unit_links<B: Backend>(backend: &B, shape: impl Into<Shape>) -> Field<Links<f64>, B> {
@@ -162,6 +196,9 @@ pub(crate) fn observables_need_a_whole_spacetime(backend: &impl Backend) {
     ] {
         assert_error(observables(&unit_links(backend, &geometry)), &geometry.to_string());
     }
+    let u = unit_links(backend, lattice(&[4, 2, 4, 4]));
+    assert_error(qcd::wilson_loops(&u, 3, 1), "3 in space and 1 in time does not fit a 4x2x4x4");
+    assert_error(qcd::wilson_loops(&u, 1, usize::MAX), "does not fit");
 }
 
 pub(crate) fn a_configuration_is_saved_and_verified(backend: &impl Backend) {

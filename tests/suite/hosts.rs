@@ -93,7 +93,7 @@ pub(crate) fn no_call_traps_in_a_host_that_has_asked_for_traps(backend: &impl Ba
         std::fs::write(&bare, &bytes).unwrap();
 
         let reader = Reader::open(&bare)?;
-        let (u, _) = reader.read_links::<f64, _>(backend)?;
+        let (u, _) = reader.read_links::<Links<f64>, _>(backend)?;
         let average = qcd::average(&[qcd::plaquette(&u)?.all, qcd::link_trace(&u)?, 5e-324])?;
         let gauge = (qcd::polyakov_loop(&u)?, qcd::unitarity_violation(&u)?);
         latsum::Result::<_>::Ok((

@@ -8,6 +8,7 @@ pub(crate) mod comparisons;
 pub(crate) mod deferred;
 pub(crate) mod extrema;
 pub(crate) mod fields;
+pub(crate) mod flow;
 pub(crate) mod gauge;
 pub(crate) mod generated;
 pub(crate) mod hosts;
@@ -99,6 +100,12 @@ macro_rules! instantiate {
                 copies_keep_the_values,
                 misfits_are_errors_that_name_the_values,
                 fields_too_large_are_errors_and_the_next_call_works,
+            ]
+            flow: [
+                the_flow_follows_its_definition_with_the_same_bits,
+                the_helpers_of_site_functions_have_the_bits_of_the_smearing,
+                a_history_measures_each_step_of_links_in_any_precision,
+                the_flow_refuses_what_it_cannot_smooth,
             ]
             gauge: [
                 observables_follow_their_definitions_with_the_same_bits,

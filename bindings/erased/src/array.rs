@@ -145,7 +145,7 @@ impl Array {
     /// # Safety
     /// As for `view`, nor may anything else read the memory. Both hold only for the sites, as the
     /// back ends go through raw pointers and touch nothing between them.
-    pub(crate) unsafe fn view_mut<'a, S: Site, B: Borrower>(
+    pub unsafe fn view_mut<'a, S: Site, B: Borrower>(
         &self,
         backend: &'a B,
     ) -> Result<ViewMut<'a, S, B>, Failure> {

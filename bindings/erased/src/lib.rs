@@ -91,8 +91,8 @@ impl Device {
     pub unsafe fn start(&self, operation: Operation<'_>, flat: Flat) -> Result<Started, Failure> {
         use Entry::{Complex32, Complex64, F32, F64};
         let entries = operation.entries()?;
-        // SAFETY: the caller's promise.
         let start = || {
+            // SAFETY: the caller's promise.
             either!(Device: self, |backend| unsafe {
                 match entries {
                     [F32, F32] => operation.run::<f32, f32, _>(backend, flat),

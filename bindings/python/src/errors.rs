@@ -41,6 +41,9 @@ pub(crate) fn raised(failure: impl Into<Failure>) -> PyErr {
             | Error::Axes { .. }
             | Error::Fingerprint { .. }
             | Error::TooFewSamples { .. }
+            | Error::Flow { .. }
+            | Error::Scales { .. }
+            | Error::LoopSize { .. }
             | Error::File { cause: FileError::Unwritable { .. }, .. }
             | Error::SerialisedSum { .. },
         ) => PyValueError::new_err(message),

@@ -1,10 +1,10 @@
 //! Reads and writes files, for `_files.py`.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use latsum::io::{self, FileError, ReadOptions, Reader};
-use latsum::{Complex, Cpu, Error, Geometry, Lanes, Links, Precision, Real, Result};
-use latsum_erased::{Array, Borrower, Device, Entry, Failure};
+use latsum::io::{FileError, Format, ReadOptions, Reader, Writer};
+use latsum::{Complex, Cpu, Error, Geometry, Lanes, Precision, Real, Result};
+use latsum_erased::{Device, Entry};
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
 
@@ -15,7 +15,7 @@ use crate::links::{Named, by_device, links_in};
 use crate::package::ask;
 use crate::worker;
 
-/// `_Source` in `_files.py`.
+/// `Source` in `_files.py`.
 pub(crate) struct Source {
     path: PathBuf,
     verify: bool,
@@ -118,13 +118,6 @@ pub(crate) fn read(py: Python<'_>, source: Source) -> PyResult<(Bound<'_, PyAny>
     Ok((ask(py, "view", (address, shape, py.None(), dtype_of(&reader), loan))?, reader.warnings()))
 }
 
-/// What a file has besides its numbers.
-enum Extras<'a> {
-    Nersc(Vec<(&'a str, &'a str)>),
-    Ildg(&'a str),
-    Npy(Vec<usize>),
-}
-
 /// Only a `.npy` file can do without `axes`.
 #[pyfunction]
 pub(crate) fn write(
@@ -136,48 +129,28 @@ pub(crate) fn write(
     logical_name: &str,
 ) -> PyResult<()> {
     let mut call = Call::new(Tensor::of(array, Use::Saved)?)?;
-    let entries = entries.iter().map(|(key, value)| (&key[..], &value[..])).collect();
-    let (array, extras) = match (format, axes) {
-        ("nersc", Some(axes)) => (links_in(&call, axes)?, Extras::Nersc(entries)),
-        ("ildg", Some(axes)) => (links_in(&call, axes)?, Extras::Ildg(logical_name)),
-        (_, Some(axes)) => {
-            Named::new(&call, axes).map(|named| (named.array, Extras::Npy(named.shape)))?
-        }
-        (_, None) => {
-            let fields = Fields::all(&mut call, 0)?;
-            let (_, mut arrays) =
-                fields.laid_out(&mut call, Order::OfC, &fields.roles(Role::Free))?;
-            (arrays.remove(0), Extras::Npy(fields.lattice().into()))
-        }
+    let formats = [Format::Nersc, Format::Ildg, Format::Scidac];
+    let format = formats.into_iter().find(|own| own.to_string() == format).unwrap_or(Format::Npy);
+    let (array, shape) = if let Some(axes) = axes {
+        let named =
+            if matches!(format, Format::Nersc | Format::Ildg) { links_in } else { Named::new };
+        named(&call.tensors[0], axes).map(|named| (named.array, named.shape))?
+    } else {
+        let fields = Fields::all(&mut call, 0)?;
+        let (_, mut arrays) = fields.laid_out(&mut call, Order::OfC, &fields.roles(Role::Free))?;
+        (arrays.remove(0), fields.lattice().into())
     };
+    let entries: Vec<_> = entries.iter().map(|(key, value)| (&key[..], &value[..])).collect();
+    let writer = Writer::new(format).with_entries(&entries).with_logical_name(logical_name);
+    let writer = writer.with_array(shape, array.entry.is_complex());
     let work = |device: &Device| {
         // SAFETY: as in `Call::run`.
-        by_device!(device, array.entry.is_double(), |backend, T| unsafe {
-            save::<T, _>(&path, &array, backend, extras)
-        })
+        Ok(by_device!(device, array.entry.is_double(), |backend, T| unsafe {
+            match array.entry.is_complex() {
+                true => writer.write(&path, &array.view::<Vec<Complex<T>>, _>(backend)?),
+                false => writer.write(&path, &array.view::<Vec<T>, _>(backend)?),
+            }
+        })?)
     };
     call.in_order(work).map_err(|failure| call.raised(failure))
-}
-
-/// # Safety
-/// The array must be the back end's, and must not be written meanwhile.
-unsafe fn save<T: Real, B: Borrower>(
-    path: &Path,
-    array: &Array,
-    backend: &B,
-    extras: Extras<'_>,
-) -> Result<(), Failure> {
-    // SAFETY: the caller's promise.
-    Ok(unsafe {
-        match extras {
-            Extras::Nersc(entries) => {
-                io::write_nersc(path, &array.view::<Links<T>, B>(backend)?, &entries)
-            }
-            Extras::Ildg(name) => io::write_ildg(path, &array.view::<Links<T>, B>(backend)?, name),
-            Extras::Npy(shape) if array.entry.is_complex() => {
-                io::write_array(path, &array.view::<Vec<Complex<T>>, B>(backend)?, shape)
-            }
-            Extras::Npy(shape) => io::write_array(path, &array.view::<Vec<T>, B>(backend)?, shape),
-        }
-    }?)
 }

@@ -11,12 +11,14 @@ mod comparisons;
 mod devices;
 mod errors;
 mod files;
+mod gauge;
 mod links;
 mod logbook;
 mod package;
 mod products;
 mod reductions;
 mod results;
+mod statistics;
 mod sums;
 mod updates;
 mod worker;
@@ -30,11 +32,12 @@ mod _native {
         comparisons::{add_fingerprints, difference, fingerprint},
         errors::LatsumError,
         files::{header, read, write},
-        links::{measure_array, measure_file},
+        gauge::{measure_array, measure_by_time, measure_file, smooth, wilson_loops},
         logbook::{Paused, compare, finish, note, record, replay, step},
         package::{connect, in_default_mode},
         products::block_products,
-        reductions::{average, by_slice, extremum, whole},
+        reductions::{by_slice, extremum, whole},
+        statistics::{average, average_of_function, flow_scales},
         sums::{add, from_doubles, negate, to_doubles},
         updates::{randomise, update},
     };

@@ -1,57 +1,34 @@
-//! Measures gauge links, in a file or in an array.
+//! Finds gauge links in a file or in an array, and runs a job on them that Ctrl-C can stop.
 
-use latsum::io::{Axes, Checksum, Reader, doubt_of_group};
-use latsum::{Backend, Lattice, Links, Precision, Real, Result, View, logbook, qcd};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
+
+use latsum::io::{Axes, Checksum, Reader, check_colours, doubt_of_group};
+use latsum::qcd::Gauge;
+use latsum::{Complex, Lattice, Precision, Real, logbook};
 use latsum_erased::{Array, Borrower, Device, Failure};
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
 
-use crate::arrays::{Directions, Memory, PerAxis, Role, Tensor, Use, tuple};
+use crate::arrays::{Directions, Memory, PerAxis, Role, Tensor, tuple};
 use crate::call::Call;
 use crate::errors::raised;
 use crate::files::Source;
 use crate::{devices, worker};
 
-/// The keys are those of `latsum measure --json`.
-#[derive(IntoPyObject)]
-pub(crate) struct Measurement {
-    format: String,
-    dims: Vec<usize>,
-    checksum: String,
-    plaquette: f64,
-    plaquette_spatial: f64,
-    plaquette_temporal: f64,
-    link_trace: f64,
-    polyakov_loop: (f64, f64),
-    topological_charge: f64,
-    energy_density: f64,
+/// Work on links of any back end.
+pub(crate) trait Job: Send {
+    type Output: Send;
+
+    /// Long work calls `go_on` between its steps.
+    fn run<B: Borrower>(self, u: &Gauge<'_, B>, go_on: &GoOn<'_>) -> Result<Self::Output, Failure>;
 }
 
-impl Measurement {
-    fn of<T: Real, B: Backend>(
-        u: &View<'_, Links<T>, B>,
-        format: String,
-        checksum: Checksum,
-    ) -> Result<Self> {
-        let (plaquette, polyakov, clover) =
-            (qcd::plaquette(u)?, qcd::polyakov_loop(u)?, qcd::clover(u)?);
-        Ok(Self {
-            format,
-            dims: u.geometry().extents().into(),
-            checksum: checksum.to_string(),
-            plaquette: plaquette.all,
-            plaquette_spatial: plaquette.spatial,
-            plaquette_temporal: plaquette.temporal,
-            link_trace: qcd::link_trace(u)?,
-            polyakov_loop: (polyakov.re, polyakov.im),
-            topological_charge: clover.topological_charge,
-            energy_density: clover.energy_density,
-        })
-    }
-}
+pub(crate) type GoOn<'a> = dyn Fn() -> Result<(), Failure> + 'a;
 
-/// With the warnings.
-type Measured = (Measurement, Vec<String>);
+fn interrupted() -> Failure {
+    Failure::Argument("the call was interrupted".into())
+}
 
 /// Evaluates `$body` with the device's back end, and with `$T` as the type of the reals.
 macro_rules! by_device {
@@ -70,63 +47,60 @@ macro_rules! by_device {
 }
 pub(crate) use by_device;
 
-#[pyfunction]
-pub(crate) fn measure_file(
+/// Also gives the reader, and what it has found of the checksum.
+pub(crate) fn on_file<J: Job<Output: 'static> + 'static>(
     py: Python<'_>,
-    source: Source,
-    gpu: Option<usize>,
-) -> PyResult<Measured> {
-    fn measure<T: Real, B: Backend>(reader: &Reader, backend: &B) -> Result<Measured> {
-        let (u, checksum) = reader.read_links::<T, B>(backend)?;
-        Ok((Measurement::of(&u.view(), reader.format().to_string(), checksum)?, reader.warnings()))
-    }
-
-    let device = devices::open(py, gpu)?;
+    (source, gpu): (Source, Option<usize>),
+    job: J,
+) -> PyResult<(J::Output, Reader, Checksum)> {
+    let (device, is_abandoned) = (devices::open(py, gpu)?, Arc::new(AtomicBool::new(false)));
+    let flag = is_abandoned.clone();
     let work = move || {
+        let go_on = || if flag.load(Ordering::Relaxed) { Err(interrupted()) } else { Ok(()) };
         let reader = source.open()?;
-        let is_double = reader.precision() == Precision::F64;
-        Ok(by_device!(&device, is_double, |backend, T| measure::<T, _>(&reader, backend)))
+        let outcome = by_device!(&device, reader.precision() == Precision::F64, |backend, T| {
+            let read = reader.read_links::<Vec<T>, _>(backend).map_err(Failure::from);
+            read.and_then(|(u, checksum)| Ok((job.run(&Gauge::of(&u)?, &go_on)?, checksum)))
+        });
+        Ok(outcome.map(|(output, checksum)| (output, reader, checksum)))
     };
-    worker::run(py, work)?.map_err(|error| devices::failed(gpu, error))
+    let outcome =
+        worker::run(py, work).inspect_err(|_| is_abandoned.store(true, Ordering::Relaxed))?;
+    outcome.map_err(|failure| devices::failed(gpu, failure))
 }
 
-/// It runs where the array is, unless that is the host and there is a `gpu`.
-#[pyfunction]
-pub(crate) fn measure_array(
-    array: &Bound<'_, PyAny>,
-    axes: &str,
-    gpu: Option<usize>,
-) -> PyResult<Measured> {
+/// It runs where the call's first array is, unless that is the host and there is a `gpu`. Also gives the warning, if there is one.
+pub(crate) fn on_array<J: Job>(
+    call: &Call<'_>,
+    (axes, gpu): (&str, Option<usize>),
+    job: J,
+) -> PyResult<(J::Output, Option<String>)> {
     /// # Safety
     /// The array must be the back end's, and must not be written meanwhile.
-    unsafe fn measure<T: Real, B: Borrower>(
-        array: &Array,
-        backend: &B,
+    unsafe fn run<T: Real, J: Job>(
+        (array, backend): (&Array, &impl Borrower),
         other: &Device,
-    ) -> Result<Measured, Failure> {
-        fn all<T: Real, B: Backend>(u: &View<'_, Links<T>, B>) -> Result<Measured> {
-            let doubts = doubt_of_group(u)?.map(|doubt| format!("the array {doubt}"));
-            Ok((
-                Measurement::of(u, "array".into(), Checksum::Absent)?,
-                doubts.into_iter().collect(),
-            ))
+        (job, go_on): (J, &GoOn<'_>),
+    ) -> Result<(J::Output, Option<String>), Failure> {
+        fn checked<J: Job>(
+            u: &Gauge<'_, impl Borrower>,
+            job: J,
+            go_on: &GoOn<'_>,
+        ) -> Result<(J::Output, Option<String>), Failure> {
+            let doubt = doubt_of_group(u)?.map(|doubt| format!("the array {doubt}"));
+            Ok((job.run(u, go_on)?, doubt))
         }
 
         // SAFETY: the caller's promise.
-        let u = unsafe { array.view::<Links<T>, B>(backend) }?;
-        Ok(match other {
-            Device::Cuda(gpu) => {
-                let pause = logbook::pause();
-                let copy = u.to_field()?.to(gpu)?;
-                drop(pause);
-                all(&copy.view())
-            }
-            Device::Cpu(_) => all(&u),
-        }?)
+        let u = unsafe { array.view::<Vec<Complex<T>>, _>(backend) }?;
+        let Device::Cuda(gpu) = other else { return checked(&Gauge::of(&u)?, job, go_on) };
+        let pause = logbook::pause();
+        let copy = u.to_field()?.to(gpu)?;
+        drop(pause);
+        checked(&Gauge::of(&copy)?, job, go_on)
     }
 
-    let call = Call::new(Tensor::of(array, Use::Saved)?)?;
-    let (tensor, links) = (&call.tensors[0], links_in(&call, axes)?);
+    let (tensor, links) = (&call.tensors[0], links_in(&call.tensors[0], axes)?.array);
     if let Some(asked) = gpu.filter(|&asked| tensor.gpu.is_some_and(|own| own != asked)) {
         return Err(PyValueError::new_err(format!(
             "the array is on {}, and not on GPU {asked}",
@@ -134,29 +108,42 @@ pub(crate) fn measure_array(
         )));
     }
     let other = devices::open(call.py, gpu.filter(|_| tensor.gpu.is_none()))?;
-    let _visit = devices::visit(&other)?;
+    let (_visit, signal) = (devices::visit(&other)?, OnceLock::new());
     let work = |device: &Device| {
+        let go_on = || {
+            Python::attach(|py| py.check_signals()).map_err(|error| {
+                _ = signal.set(error);
+                interrupted()
+            })
+        };
         // SAFETY: as in `Call::run`.
         by_device!(device, links.entry.is_double(), |backend, T| unsafe {
-            measure::<T, _>(&links, backend, &other)
+            run::<T, J>((&links, backend), &other, (job, &go_on))
         })
     };
-    call.in_order(work).map_err(|failure| devices::failed(gpu.or(tensor.gpu), failure))
+    let outcome = call.in_order(work);
+    outcome.map_err(|failure| {
+        signal.into_inner().unwrap_or_else(|| devices::failed(gpu.or(tensor.gpu), failure))
+    })
 }
 
-/// The field in a call's first array, which must be of SU(3) links.
-pub(crate) fn links_in(call: &Call<'_>, axes: &str) -> PyResult<Array> {
-    let (tensor, named) = (&call.tensors[0], Named::new(call, axes)?);
+/// Refuses an array that does not hold links.
+pub(crate) fn links_in(tensor: &Tensor<'_>, axes: &str) -> PyResult<Named> {
+    let named = Named::new(tensor, axes)?;
     if !tensor.entry.is_complex() {
         return Err(PyTypeError::new_err(format!("links are complex, and not {}", tensor.dtype())));
     }
-    if named.has_directions && named.shape[4..] == [4, 3, 3] && tensor.len() > 0 {
-        return Ok(named.array);
+    match named.shape[4..] {
+        [4, rows, columns] if rows == columns && named.has_directions && tensor.len() > 0 => {
+            check_colours(rows)
+                .map(|_| named)
+                .map_err(|error| PyValueError::new_err(error.to_string()))
+        }
+        _ => Err(PyValueError::new_err(format!(
+            "links need some sites, an axis of directions and then two axes of N, but the axes {axes:?} have the shape {}",
+            tuple(&tensor.shape)
+        ))),
     }
-    Err(PyValueError::new_err(format!(
-        "links need some sites, an axis of directions and then two axes of 3, but the axes {axes:?} have the shape {}",
-        tuple(&tensor.shape)
-    )))
 }
 
 /// An array whose axes have names, in latsum's own order.
@@ -167,8 +154,8 @@ pub(crate) struct Named {
 }
 
 impl Named {
-    pub(crate) fn new(call: &Call<'_>, axes: &str) -> PyResult<Self> {
-        let (tensor, parsed) = (&call.tensors[0], axes.parse::<Axes>().map_err(raised)?);
+    pub(crate) fn new(tensor: &Tensor<'_>, axes: &str) -> PyResult<Self> {
+        let parsed = axes.parse::<Axes>().map_err(raised)?;
         let found = parsed.find_in(&tensor.shape).map_err(|problem| {
             let shape = tuple(&tensor.shape);
             PyValueError::new_err(format!(

@@ -1,7 +1,6 @@
 //! The reductions whose results come to the host: over the whole lattice, and over its slices.
 
 use latsum::internal::Flat;
-use latsum::qcd;
 use latsum_erased::{Array, Operation, Sought};
 use pyo3::exceptions::{PyTypeError, PyValueError};
 use pyo3::prelude::*;
@@ -9,7 +8,6 @@ use pyo3::types::PyTuple;
 
 use crate::arrays::{Order, PerAxis, Role, product, tuple, unravel};
 use crate::call::{Call, Fields};
-use crate::errors::raised;
 use crate::logbook::Logged;
 use crate::results::Kind;
 
@@ -118,11 +116,4 @@ pub(crate) fn extremum<'py>(
     })?;
     let indices = unravel(directions.position(found.coordinates.into_iter()), fields.lattice());
     logged.end((found.value, indices).into_pyobject(call.py)?.into_any())
-}
-
-/// The members of `qcd::Average`.
-#[pyfunction]
-pub(crate) fn average(py: Python<'_>, chains: Vec<Vec<f64>>) -> PyResult<[f64; 4]> {
-    let found = py.detach(|| qcd::average_of_replicas(&chains)).map_err(raised)?;
-    Ok([found.mean, found.error, found.autocorrelation_time, found.autocorrelation_time_error])
 }

@@ -207,3 +207,15 @@ def test_arrays_of_jax_are_not_set_nor_read_once_deleted(copy: Copy) -> None:
     array.delete()
     with pytest.raises(TypeError, match="deleted"):
         latsum.sum(array)
+
+
+@ALL
+def test_a_flow_stays_in_its_library_with_the_bits_of_numpy(copy: Copy) -> None:
+    u, axes = random_links(), "t,z,y,x,xyzt"
+    given = copy(u)
+    flowed = latsum.wilson_flow(given, 0.2, step=0.1, axes=axes)
+    assert type(flowed) is type(given)
+    assert_same(back(flowed), latsum.wilson_flow(u, 0.2, step=0.1, axes=axes))
+    assert_same(
+        latsum.wilson_loops(given, 2, 2, axes=axes), latsum.wilson_loops(u, 2, 2, axes=axes)
+    )

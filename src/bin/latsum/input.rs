@@ -62,11 +62,20 @@ enum Half {
 }
 
 #[derive(Clone, Copy, ValueEnum)]
-enum Bits {
+pub(crate) enum Bits {
     #[value(name = "32", aliases = ["f32", "single"])]
     Single,
     #[value(name = "64", aliases = ["f64", "double"])]
     Double,
+}
+
+impl Bits {
+    pub(crate) fn precision(self) -> Precision {
+        match self {
+            Self::Single => Precision::F32,
+            Self::Double => Precision::F64,
+        }
+    }
 }
 
 /// Wrong lanes are one wrong flag, not a fault of each file.
@@ -102,17 +111,10 @@ impl Input {
         if let Some(field) = self.field {
             options = options.with_field(field);
         }
-        if let Some(precision) = self.precision() {
+        if let Some(precision) = self.precision.map(Bits::precision) {
             options = options.with_precision(precision);
         }
         options
-    }
-
-    fn precision(&self) -> Option<Precision> {
-        self.precision.map(|bits| match bits {
-            Bits::Single => Precision::F32,
-            Bits::Double => Precision::F64,
-        })
     }
 }
 
@@ -173,6 +175,7 @@ pub(crate) fn with_advice(error: Error) -> anyhow::Error {
         FileError::SiteAxes { shape, .. } if !shape.is_empty() => {
             "choose them with --site-axes, or name the others with --axes"
         }
+        FileError::Exists { .. } => "--force replaces it",
         FileError::FieldChoice { .. } => "choose one with --field",
         FileError::Checksum { .. }
         | FileError::Disagreement { .. }

@@ -1,6 +1,7 @@
 //! The `latsum` command.
 
 mod bench;
+mod convert;
 mod demo;
 mod diff;
 mod files;
@@ -34,8 +35,10 @@ struct Arguments {
 enum Command {
     /// Sum the field in a file; with no file, show a built-in field
     Sum(sum::Arguments),
-    /// Measure the plaquette and other observables of gauge configurations
+    /// Measure the plaquette, the topology, the scale and more of gauge configurations
     Measure(measure::Arguments),
+    /// Save a field in another format or precision
+    Convert(convert::Arguments),
     /// Print 128 bits for each file that depend on its numbers alone, and not on its format
     Fingerprint(fingerprint::Arguments),
     /// Find where two fields or two logs differ; exit with 0 if they do not, 1 if they do, and 2 on trouble
@@ -79,6 +82,7 @@ fn run(ranks: &Ranks) -> Result<bool> {
     let outcome = match flags::parse::<Arguments>(ranks)?.command {
         Command::Sum(arguments) => sum::run(&arguments, ranks, out),
         Command::Measure(arguments) => measure::run(&arguments, ranks, out),
+        Command::Convert(arguments) => convert::run(&arguments, ranks),
         Command::Fingerprint(arguments) => fingerprint::run(&arguments, ranks, out),
         Command::Diff(arguments) => {
             diff::run(&arguments, ranks, out).map(|are_equal| is_success = are_equal)

@@ -4,7 +4,9 @@ use std::ops::{Add, BitAnd, BitOr, BitXor, Div, Mul, Neg, Not, Sub};
 
 use bytemuck::{Pod, Zeroable, bytes_of, cast, cast_slice, cast_slice_mut, pod_read_unaligned};
 use latsum_lattice::primitives::{Double, IntegerOperation, Sealed, Word};
-use latsum_lattice::{Mask, Number, Precision, Real, derive_number_operators, elementary};
+use latsum_lattice::{
+    FixedSite, Mask, Number, Precision, Real, derive_number_operators, elementary,
+};
 
 use super::{Isa, Lanewise, MAX_DOUBLES, MAX_WIDTH, instructions};
 use crate::base::inlined;
@@ -311,5 +313,18 @@ impl<L: Lanewise> Number for Floats<L> {
         ln(self) -> Self = self.in_double(inlined!(|x| [elementary::ln(x)]))[0];
         sin_cos(self) -> (Self, Self) = self.in_double(inlined!(|x| elementary::sin_cos(x).into())).into();
         enter<R>(body: impl FnOnce() -> R) -> R = L::Tier::enter(body);
+    }
+
+    #[inline(always)]
+    fn repeated<S: FixedSite<Scalar = Self>>(
+        mut left: Self,
+        mut state: S,
+        mut step: impl FnMut(Self, S) -> S,
+    ) -> S {
+        while !left.greater_than(0.0).select(1.0, 0.0).bits().is_zero() {
+            state = left.greater_than(0.0).select_site(step(left, state), state);
+            left -= 1.0;
+        }
+        state
     }
 }

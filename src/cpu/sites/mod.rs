@@ -88,7 +88,7 @@ pub(crate) fn run(
         signature,
         simd: cpu.simd,
         arguments: &work.arguments.words,
-        kept: work.kept,
+        kept: work.kept.max(work.in_rooms),
         batches: work.batches,
         batches_per_segment,
         batches_per_round: batches_of(if has_short_rounds {

@@ -16,7 +16,7 @@ use crate::base::exact::Partials;
 use crate::base::{Reused, inlined};
 use crate::cpu::Simd;
 use crate::cpu::columns::{COLUMNS, ColumnSums, DOUBLE_ROWS, Summand, Tile};
-use crate::cpu::simd::{Arithmetic, Floats, Isa, Lanewise, MAX_DOUBLES, MAX_WIDTH};
+use crate::cpu::simd::{Arithmetic, Floats, Isa, Lanewise, MAX_WIDTH};
 
 #[derive(Clone, Copy, Default)]
 #[repr(align(64))]
@@ -84,7 +84,7 @@ struct Buffers {
     /// The present row of each staged field.
     copies: Vec<Cell<Line>>,
     /// What the function has set aside.
-    kept: Vec<Cell<[u64; MAX_DOUBLES]>>,
+    kept: Vec<Cell<Line>>,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -100,9 +100,9 @@ struct Scattered {
 
 impl Drop for Step<'_> {
     fn drop(&mut self) {
-        let Buffers { terms, gathered, copies, .. } = &mut *self.buffers;
-        if size_of_val(&terms[..]) + size_of_val(&copies[..]) + size_of_val(&gathered.get_mut()[..])
-            > MOST_KEPT_BYTES
+        let Buffers { terms, gathered, copies, kept, .. } = &mut *self.buffers;
+        let lines = (copies.len() + kept.len()) * size_of::<Line>();
+        if size_of_val(&terms[..]) + lines + size_of_val(&gathered.get_mut()[..]) > MOST_KEPT_BYTES
         {
             *self.buffers = Buffers::default();
         }
@@ -115,7 +115,7 @@ impl<'a> Step<'a> {
             job.batches.min(job.batches_per_round) * (job.signature.sums + job.signature.maxima);
         let mut buffers = Reused::take(&BUFFERS);
         let Buffers { terms, lane_points, scattered, copies, kept, .. } = &mut *buffers;
-        kept.resize(job.kept, Cell::default());
+        kept.resize(kept.len().max(job.kept), Cell::default());
         terms.resize(terms.len().max(results).max(job.signature.streams), Cell::default());
         let lines = job.fields.staged_bytes.div_ceil(size_of::<Line>());
         copies.resize(copies.len().max(lines), Cell::default());
@@ -156,8 +156,12 @@ impl<'a> Step<'a> {
     }
 
     #[inline(always)]
-    pub(super) fn kept(&self) -> &[Cell<[u64; MAX_DOUBLES]>] {
-        &self.buffers.kept
+    pub(super) fn kept<I: Isa>(&self) -> &[Cell<Floats<I>>] {
+        const { assert!(size_of::<Floats<I>>() <= size_of::<Line>()) };
+        // SAFETY: a line is as large and as aligned as any vector, and any bits make either.
+        unsafe {
+            std::slice::from_raw_parts(self.buffers.kept.as_ptr().cast(), self.buffers.kept.len())
+        }
     }
 
     #[inline(always)]

@@ -1,5 +1,6 @@
 //! The context of a site function on SIMD lanes.
 
+use std::cell::Cell;
 use std::marker::PhantomData;
 use std::ops::Range;
 
@@ -15,7 +16,7 @@ use crate::cpu::columns::COLUMNS;
 use crate::cpu::simd::{
     CACHE_LINE, Floats, Isa, Lanewise, MAX_WIDTH, Words, instructions, prefetch, prefetch_far,
 };
-use crate::work::{Context, LocalContext, WordContext};
+use crate::work::{Context, LocalContext, Room, Steps, WordContext, moved};
 
 /// As many sites as fill a vector of `L`.
 #[derive(Clone, Copy)]
@@ -62,27 +63,26 @@ impl Place {
 
     /// Prefetches a load's share of the next outer site, in the order of memory. Bursts would stall.
     #[inline(always)]
-    fn share_of_next<T, S: FixedSite, L: Lanewise>(
+    fn share_of_next<T, L: Lanewise>(
         self,
         [slot, ahead]: [usize; 2],
-        first: usize,
+        [first, len]: [usize; 2],
         fetch: impl Fn(*const u8),
     ) {
         let lane = slot & (self.lanes - 1);
-        let next =
-            ahead.wrapping_mul(self.reals).wrapping_add(first * self.lanes + lane * S::REALS);
+        let next = ahead.wrapping_mul(self.reals).wrapping_add(first * self.lanes + lane * len);
         let share = self.first.cast::<T>().wrapping_sub(lane).wrapping_add(next);
-        for line in 0..(S::REALS * L::WIDTH * size_of::<T>()).div_ceil(CACHE_LINE) {
+        for line in 0..(len * L::WIDTH * size_of::<T>()).div_ceil(CACHE_LINE) {
             fetch(share.cast::<u8>().wrapping_add(line * CACHE_LINE));
         }
     }
 
-    /// The components of an `S` from `first` on, which the field is sure to have.
+    /// Some components, which the field is sure to have.
     #[inline(always)]
-    fn components<T: Real, S: FixedSite>(self, first: usize) -> Range<usize> {
-        assert!(self.precision == T::PRECISION && S::REALS <= self.reals);
-        assert!(first <= self.reals - S::REALS);
-        first..first + S::REALS
+    fn components<T: Real>(self, [first, len]: [usize; 2]) -> Range<usize> {
+        assert!(self.precision == T::PRECISION && len <= self.reals);
+        assert!(first <= self.reals - len);
+        first..first + len
     }
 }
 
@@ -97,6 +97,70 @@ impl<'a, L: Lanewise> SiteVector<'a, L> {
         let terms = self.step.terms()[result].as_ptr().cast::<[f64; SITES_PER_STEP]>();
         // SAFETY: that is the type within, and nothing else refers into the cell.
         term.store(&mut unsafe { &mut *terms }[self.sites.first..]);
+    }
+
+    /// A site nearby, of which the `run` of components is about to be read. That is its first, and its length.
+    #[inline(always)]
+    fn neighbour<T>(self, number: usize, shift: &Shift, run: [usize; 2]) -> Place {
+        let fields = &self.step.job.fields;
+        let offset = self.step.locate_neighbour(number, self.sites, shift);
+        let place = Place::new(number, &fields.all[number], offset);
+        if let Some(offset) = offset.filter(|_| fields.are_large) {
+            // The next outer site will most likely ask for the next one here.
+            place.share_of_next::<T, L>([offset, place.lanes], run, prefetch);
+        }
+        place
+    }
+
+    /// Where the vector of a run's first component can be read, and how far apart the others are.
+    #[inline(always)]
+    fn source<T: Real>(self, place: Place, run: [usize; 2]) -> (*mut T, usize) {
+        let components = place.components::<T>(run);
+        if let Some(ahead) = place.ahead {
+            let fetch = inlined_value!(|line: *const u8| prefetch_far(line.addr()));
+            place.share_of_next::<T, L>([self.sites.slot, ahead], run, fetch);
+        }
+        if place.first.is_null() {
+            std::hint::cold_path();
+            let (field, live) = (place.field, self.sites.live);
+            // SAFETY: the type and the components were just checked.
+            return (unsafe { self.step.transfer::<T, false>(field, live, components) }, MAX_WIDTH);
+        }
+        (place.first.cast::<T>().wrapping_add(run[0] * place.lanes), place.lanes)
+    }
+
+    /// The same for `write`, which may write each vector of the run there.
+    #[inline(always)]
+    fn store_with<T: Real>(self, place: Place, run: [usize; 2], write: impl FnOnce(*mut T, usize)) {
+        assert!(place.is_written);
+        let components = place.components::<T>(run);
+        let (to, stride) = if place.first.is_null() {
+            std::hint::cold_path();
+            (self.step.room(run[1]).cast::<T>(), MAX_WIDTH)
+        } else {
+            (place.first.cast::<T>().wrapping_add(run[0] * place.lanes), place.lanes)
+        };
+        write(to, stride);
+        if place.first.is_null() {
+            std::hint::cold_path();
+            // SAFETY: the type, the components and the right to write were just checked.
+            unsafe { self.step.transfer::<T, true>(place.field, self.sites.live, components) };
+        }
+    }
+
+    #[inline(always)]
+    fn fill<T: Real>(self, number: usize, shift: &Shift, first: usize, room: &[Cell<Floats<L>>]) {
+        let run = [first, room.len()];
+        // A staged field has no neighbours.
+        let is_staged = self.step.job.fields.all[number].copy.is_some();
+        let place =
+            if is_staged { self.place(number) } else { self.neighbour::<T>(number, shift, run) };
+        let (mut from, stride) = self.source::<T>(place, run);
+        for real in room {
+            // SAFETY: as in `load`.
+            real.set(unsafe { Floats::read(from) });
+            from = from.wrapping_add(stride);
+        }
     }
 }
 
@@ -134,19 +198,7 @@ impl<L: Lanewise> LocalContext<Floats<L>> for SiteVector<'_, L> {
 
     #[inline(always)]
     fn load<T: Real, S: FixedSite<Scalar = Floats<L>>>(self, place: Place, first: usize) -> S {
-        let components = place.components::<T, S>(first);
-        if let Some(ahead) = place.ahead {
-            let fetch = inlined_value!(|line: *const u8| prefetch_far(line.addr()));
-            place.share_of_next::<T, S, L>([self.sites.slot, ahead], first, fetch);
-        }
-        let (mut from, stride) = if place.first.is_null() {
-            std::hint::cold_path();
-            let (field, live) = (place.field, self.sites.live);
-            // SAFETY: the type and the components were just checked.
-            (unsafe { self.step.transfer::<T, false>(field, live, components) }, MAX_WIDTH)
-        } else {
-            (place.first.cast::<T>().wrapping_add(first * place.lanes), place.lanes)
-        };
+        let (mut from, stride) = self.source::<T>(place, [first, S::REALS]);
         latsum_lattice::site::build(
             Floats::constant(0.0),
             inlined!(|| {
@@ -165,27 +217,20 @@ impl<L: Lanewise> LocalContext<Floats<L>> for SiteVector<'_, L> {
         first: usize,
         value: &S,
     ) {
-        assert!(place.is_written);
-        let components = place.components::<T, S>(first);
-        let (mut to, stride) = if place.first.is_null() {
-            std::hint::cold_path();
-            (self.step.room(S::REALS).cast::<T>(), MAX_WIDTH)
-        } else {
-            (place.first.cast::<T>().wrapping_add(first * place.lanes), place.lanes)
-        };
-        latsum_lattice::site::each_real(
-            value,
-            inlined!(|component: Floats<L>| {
-                // SAFETY: as in `load`, and no other thread visits these sites.
-                unsafe { component.write(to) };
-                to = to.wrapping_add(stride);
+        self.store_with(
+            place,
+            [first, S::REALS],
+            inlined!(|mut to: *mut T, stride| {
+                latsum_lattice::site::each_real(
+                    value,
+                    inlined!(|component: Floats<L>| {
+                        // SAFETY: as in `load`, and no other thread visits these sites.
+                        unsafe { component.write(to) };
+                        to = to.wrapping_add(stride);
+                    }),
+                );
             }),
         );
-        if place.first.is_null() {
-            std::hint::cold_path();
-            // SAFETY: the type, the components and the right to write were just checked.
-            unsafe { self.step.transfer::<T, true>(place.field, self.sites.live, components) };
-        }
     }
 
     #[inline(always)]
@@ -233,23 +278,51 @@ impl<L: Lanewise> Context<Floats<L>> for SiteVector<'_, L> {
         shift: &Shift,
         first: usize,
     ) -> S {
-        let fields = &self.step.job.fields;
-        let offset = self.step.locate_neighbour(number, self.sites, shift);
-        let place = Place::new(number, &fields.all[number], offset);
-        if let Some(offset) = offset.filter(|_| fields.are_large) {
-            // The next outer site will most likely ask for the next one here.
-            place.share_of_next::<T, S, L>([offset, place.lanes], first, prefetch);
-        }
-        self.load::<T, S>(place, first)
+        self.load::<T, S>(self.neighbour::<T>(number, shift, [first, S::REALS]), first)
     }
 }
 
-impl<I: Isa> WordContext<Floats<I>> for SiteVector<'_, I> {
+impl<I: Isa> Room<Floats<I>, usize> for &[Cell<Floats<I>>] {
+    instructions! {
+        get(self, position: usize) -> Floats<I> = self[position].get();
+        set(self, position: usize, x: Floats<I>) = self[position].set(x);
+        of_len(self, len: usize) -> Self = &self[..len];
+    }
+}
+
+impl<'a, I: Isa> WordContext<Floats<I>> for SiteVector<'a, I> {
+    type Room = &'a [Cell<Floats<I>>];
+
     instructions! {
         word(self, index: usize) -> Words<I> = Words::splat(index as u64);
         site_index(self) -> Words<I> = Words::load(&global_indices(self.step, self.sites));
-        keep(self, position: usize, x: Floats<I>) = self.step.kept()[position].set(x.to_word().to_array());
-        kept(self, position: usize) -> Floats<I> = Floats::from_word(Words::load(&self.step.kept()[position].get()));
+        fixed_reals(self, field: usize) -> usize = self.reals(field);
+        kept(self) -> Self::Room = self.step.kept();
+        room(self, number: usize, len: usize) -> Self::Room = &self.step.kept()[number * len..][..len];
+        moved(self, shift: Steps<usize>, direction: usize, steps: isize) -> Steps<usize> = moved(shift, direction, steps);
+    }
+
+    #[inline(always)]
+    fn load_room(self, field: usize, shift: &Steps<usize>, first: usize, room: Self::Room) {
+        match self.step.job.fields.all[field].precision {
+            Precision::F32 => self.fill::<f32>(field, bytemuck::cast_ref(shift), first, room),
+            _ => self.fill::<f64>(field, bytemuck::cast_ref(shift), first, room),
+        }
+    }
+
+    #[inline(always)]
+    fn store_room(self, field: usize, first: usize, room: Self::Room) {
+        self.store_with(
+            self.place(field),
+            [first, room.len()],
+            inlined!(|mut to: *mut f64, stride| {
+                for real in room {
+                    // SAFETY: as in `store`.
+                    unsafe { real.get().write(to) };
+                    to = to.wrapping_add(stride);
+                }
+            }),
+        );
     }
 
     #[inline(always)]
@@ -269,7 +342,7 @@ impl<I: Isa> WordContext<Floats<I>> for SiteVector<'_, I> {
 
     #[inline(always)]
     fn load_integer<T: Real>(self, place: Place) -> Floats<I> {
-        let components = place.components::<T, f64>(0);
+        let components = place.components::<T>([0, 1]);
         let mut from = place.first.cast::<T>();
         if from.is_null() {
             // SAFETY: the type and the component were just checked.

@@ -12,7 +12,7 @@ use latsum_lattice::{Algebra, FixedSite, Number, Real};
 use super::units;
 use crate::base::{inlined, inlined_value};
 use crate::call::{Needs, Operation};
-use crate::work::WordContext;
+use crate::work::{Room, WordContext};
 
 /// `y += Σ a x`, with the coefficients among the arguments, and each step rounded as `y` is.
 pub(in crate::field) const AXPY: u8 = 0;
@@ -186,7 +186,7 @@ fn keep<N: Double, C: WordContext<N>, S: FixedSite<Scalar = N>>(
     each_real(
         numbers,
         inlined!(|real| {
-            site.keep(first + count.into(), real);
+            site.kept().set(first + count.into(), real);
             count += 1;
         }),
     );
@@ -199,7 +199,7 @@ fn kept<N: Double, C: WordContext<N>, S: FixedSite<Scalar = N>>(site: C, first: 
         N::constant(0.0),
         inlined!(|| {
             count += 1;
-            site.kept(first + (count - 1).into())
+            site.kept().get(first + (count - 1).into())
         }),
     )
 }

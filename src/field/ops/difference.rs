@@ -9,13 +9,12 @@ use latsum_lattice::elementary::from_integer;
 use latsum_lattice::primitives::Word;
 use latsum_lattice::{Double, Mask, Precision, Real, ShapeError};
 
-use super::copy;
 use crate::backend::Backend;
 use crate::base::fingerprint::counted_bits;
 use crate::base::{inlined, with_default_float_mode};
 use crate::call::{Operation, SiteCall, Stored};
 use crate::error::Result;
-use crate::field::{Field, Lattice, RealOf, View};
+use crate::field::{Field, Lattice, View};
 use crate::logbook;
 use crate::work::{Candidate, Totals, WordContext};
 
@@ -41,7 +40,7 @@ pub struct Difference {
 type Reals<'a, T, B> = View<'a, Vec<T>, B>;
 
 pub(crate) fn between<X: Lattice, Y: Lattice>(x: &X, y: &Y) -> Result<Option<Difference>> {
-    on_any_backends::<RealOf<X>, RealOf<Y>, _, _>(&View::of(x.parts()), &View::of(y.parts()))
+    on_any_backends(&View::of_reals(x), &View::of_reals(y))
 }
 
 fn on_any_backends<X: Real, Y: Real, B: Backend, Other: Backend>(
@@ -60,7 +59,7 @@ fn on_any_backends<X: Real, Y: Real, B: Backend, Other: Backend>(
     {
         return compare::<X, Y, B>(x, &View::of((backend, packing, memory)));
     }
-    let copy: Field<Vec<Y>, _> = copy::to_new(y, y.shape().with_site_len(y.reals_per_site()))?;
+    let copy: Field<Vec<Y>, _> = y.to_field()?;
     compare(x, &copy.to(x.backend())?.view())
 }
 

@@ -1,17 +1,20 @@
 //! The shape of a field in a LIME file, which several records state between them.
 
 use std::fmt::Debug;
+use std::fs::File;
 
 use latsum_lattice::{FixedSite, Geometry, Parity, Precision, ShapeError, Spinor};
 
 use super::bad_header;
+use super::notes::Own;
 use super::records::Record;
 use crate::io::checksum::Rule;
 use crate::io::contents::Contents;
 use crate::io::entries::{Entries, parse_count};
-use crate::io::gauge::{DIRECTIONS, LINK_REALS, SITE_REALS};
+use crate::io::gauge::{COLOURS, DIRECTIONS, check_colours, link_reals, starts_with_unit_row};
 use crate::io::payload::{ByteOrder, Payload};
 use crate::io::{FileError, Format, ReadOptions};
+use crate::qcd::colours_of;
 
 #[derive(Default)]
 pub(super) struct Description {
@@ -24,7 +27,11 @@ pub(super) struct Description {
     is_from_grid: bool,
     is_real: bool,
     has_spinors: bool,
-    has_other_colours: bool,
+    /// Those of ILDG's record, or else of SciDAC's.
+    colours: Option<usize>,
+    /// Only latsum states these two.
+    parity: Option<Parity>,
+    x_direction: Option<usize>,
 }
 
 /// A way to read the data that accounts for all its bytes.
@@ -37,11 +44,20 @@ struct Fit {
 }
 
 impl Description {
+    pub(super) fn new(own: &Own) -> Self {
+        Self { parity: own.parity, x_direction: own.x_direction, ..Self::default() }
+    }
+
     /// ILDG's record, or ETMC's for fermions.
     pub(super) fn take_format(&mut self, format: &Entries, is_ildg: bool) -> Result<(), FileError> {
         if is_ildg {
-            format.optional("field", "su3gauge", |field| (field == "SU3GAUGE").then_some(()))?;
-            format.optional("rows", "3", |rows| (rows == "3").then_some(()))?;
+            let group = |field: &str| parse_count(field.strip_prefix("SU")?.strip_suffix("GAUGE")?);
+            self.colours = format
+                .optional("field", "one of su2gauge to su6gauge", group)?
+                .map(check_colours)
+                .transpose()?;
+            let rows = self.colours.unwrap_or(3).to_string();
+            format.optional("rows", &rows, |stated| (stated == rows).then_some(()))?;
         }
         self.has_ildg_format = is_ildg;
         self.has_spinors =
@@ -78,7 +94,9 @@ impl Description {
         let mut types = record.values("datatype");
         self.is_real = types.any(|name| name.to_ascii_lowercase().contains("real"));
         // No group has 0 colours, so that counts as not stated.
-        self.has_other_colours = record.values("colors").any(|n| !["0", "3"].contains(&n));
+        self.colours = self
+            .colours
+            .or(record.values("colors").find_map(parse_count).filter(|_| !self.has_ildg_format));
         let precision = record.optional("precision", "F or D", parse_precision)?;
         agree("precisions", &mut self.precision, precision)
     }
@@ -87,7 +105,7 @@ impl Description {
     /// the rule of any checksum.
     pub(super) fn contents(
         self,
-        data: &Record,
+        (file, data): (&File, &Record),
         is_ildg: bool,
         options: &ReadOptions,
     ) -> Result<(Contents, Rule), FileError> {
@@ -102,12 +120,12 @@ impl Description {
         let says_links = self.has_ildg_format || (is_ildg && self.objects.is_none());
         let mut doubts = Vec::new();
         // The options correct a header that cannot be right.
-        let fit = self.fit(data, says_links, extents, precision).or_else(|misfit| {
+        let fit = self.fit((file, data), says_links, extents, precision).or_else(|misfit| {
             let (extents, precision) = (
                 options.extents.as_ref().unwrap_or(extents),
                 options.precision.unwrap_or(precision),
             );
-            let fit = self.fit(data, says_links, extents, precision).map_err(|_| misfit)?;
+            let fit = self.fit((file, data), says_links, extents, precision).map_err(|_| misfit)?;
             doubts.push(format!(
                 "has a header that does not fit its data, and is read as {} in {precision}",
                 fit.lattice
@@ -118,23 +136,35 @@ impl Description {
         let Fit { lattice, precision, objects: (object, count), has_one_parity } = fit;
         let (reals, object_reals) =
             (object * count / precision.bytes(), object / precision.bytes());
-        let has_links = reals == SITE_REALS && object_reals % LINK_REALS == 0;
-        let is_gauge = has_links
-            && (says_links || !(self.is_real || self.has_other_colours))
-            && lattice.extents().len() == DIRECTIONS
-            && !has_one_parity;
-        let format = if is_ildg && is_gauge { Format::Ildg } else { Format::Scidac };
-        let payload = Payload { start: data.start, precision, order: ByteOrder::Big };
-        let mut contents = Contents { doubts, ..Contents::gauge(format, lattice, payload) };
+        let is_spacetime =
+            lattice.extents().len() == DIRECTIONS && lattice.x_direction() == 0 && !has_one_parity;
+        let colours = colours_of(reals).filter(|&colours| {
+            let is_meant = says_links || (!self.is_real && self.colours.unwrap_or(3) == colours);
+            is_spacetime
+                && is_meant
+                && COLOURS.contains(&colours)
+                && object_reals % link_reals(colours) == 0
+        });
+        let format = if is_ildg && colours.is_some() { Format::Ildg } else { Format::Scidac };
+        let mut contents = Contents {
+            doubts,
+            ..Contents::gauge(format, lattice, colours.unwrap_or(0), payload(data, precision))
+        };
         let mut rule = Rule::Scidac;
         if has_one_parity {
-            let whole = &contents.geometry;
-            let row = whole.extents()[..=whole.x_direction()].iter().product::<usize>() / 2;
-            rule = Rule::ScidacOfOneParity { row };
+            rule = Rule::of_one_parity(&contents.geometry);
+            if let Some((own, given)) =
+                self.parity.zip(options.parity).filter(|(own, given)| own != given)
+            {
+                return Err(bad_header(format!(
+                    "its sites have the parity {own:?}, and not {given:?}"
+                )));
+            }
+            let parity = self.parity.or(options.parity);
             contents.geometry =
-                half(&contents.geometry, options).map_err(|error| bad_header(error.to_string()))?;
+                half(&contents.geometry, parity).map_err(|error| bad_header(error.to_string()))?;
         }
-        if is_gauge {
+        if colours.is_some() {
             return Ok((contents, rule));
         }
         let is_complex = object_reals % 2 == 0 && !self.is_real;
@@ -143,21 +173,35 @@ impl Description {
 
     fn fit(
         &self,
-        data: &Record,
+        (file, data): (&File, &Record),
         says_links: bool,
         extents: &[usize],
         precision: Precision,
     ) -> Result<Fit, FileError> {
+        let has_s = self
+            .x_direction
+            .map_or(self.is_from_grid && extents.len() == DIRECTIONS + 1, |x| x > 0);
         let lattice = match extents {
-            [s, spacetime @ ..] if self.is_from_grid && spacetime.len() == DIRECTIONS => {
+            [s, spacetime @ ..] if has_s => {
                 Geometry::new(spacetime).and_then(|sites| sites.with_fifth_dimension(*s))
             }
             _ => Geometry::new(extents),
         };
         let lattice = lattice.map_err(|error| bad_header(error.to_string()))?;
         let (real, volume) = (precision.bytes(), lattice.volume());
+        // Wrong extents may fit another group by chance, but then its first row has another length.
+        let by_length = (data.len as usize / real).checked_div(volume).and_then(colours_of).filter(
+            |&colours| {
+                says_links
+                    && self.colours.is_none()
+                    && colours > 1
+                    && starts_with_unit_row(file, payload(data, precision), colours)
+            },
+        );
+        let colours =
+            if says_links { check_colours(self.colours.or(by_length).unwrap_or(3))? } else { 0 };
         let objects @ (object, count) = match self.objects {
-            _ if says_links => (LINK_REALS * real, DIRECTIONS),
+            _ if says_links => (link_reals(colours) * real, DIRECTIONS),
             _ if self.has_spinors => (Spinor::<f64>::REALS * real, 1),
             Some(objects) => objects,
             None => ((data.len as usize).checked_div(volume).unwrap_or(0), 1),
@@ -170,8 +214,11 @@ impl Description {
         if fits && (!says_links || extents.len() == DIRECTIONS) {
             return Ok(Fit { lattice, precision, objects, has_one_parity });
         }
-        let site =
-            if says_links { "four SU(3) links".into() } else { format!("{site_bytes} bytes") };
+        let site = if says_links {
+            format!("four SU({colours}) links")
+        } else {
+            format!("{site_bytes} bytes")
+        };
         let advice = if self.extents.is_some() {
             "; if its writer was at fault, give the true dims"
         } else {
@@ -184,9 +231,13 @@ impl Description {
     }
 }
 
+fn payload(data: &Record, precision: Precision) -> Payload {
+    Payload { start: data.start, precision, order: ByteOrder::Big }
+}
+
 /// The sites of one parity. Grid does not record which, and without that they have no coordinate x.
-fn half(lattice: &Geometry, options: &ReadOptions) -> Result<Geometry, ShapeError> {
-    if let Some(parity) = options.parity {
+fn half(lattice: &Geometry, parity: Option<Parity>) -> Result<Geometry, ShapeError> {
+    if let Some(parity) = parity {
         return lattice.checkerboard(parity);
     }
     Geometry::new(lattice.checkerboard(Parity::Even)?.stored_extents().collect::<Vec<_>>())

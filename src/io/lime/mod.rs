@@ -9,9 +9,11 @@ mod xml;
 use std::fs::File;
 
 use self::description::Description;
+pub(super) use self::notes::LOGICAL_NAME;
+use self::notes::Own;
 pub(super) use self::records::MAGIC;
 use self::records::Record;
-pub use self::write::write_ildg;
+pub(super) use self::write::{write_ildg, write_scidac};
 use super::checksum::{Rule, Stated};
 use super::contents::Contents;
 use super::entries::Entries;
@@ -19,6 +21,8 @@ use super::{FileError, Format, ReadOptions};
 
 const ILDG_DATA: &str = "ildg-binary-data";
 const ILDG_FORMAT: &str = "ildg-format";
+const ILDG_NAME: &str = "ildg-data-lfn";
+const USER_RECORD: &str = "scidac-record-xml";
 const SCIDAC_DATA: &str = "scidac-binary-data";
 const SCIDAC_FILE: &str = "scidac-private-file-xml";
 const SCIDAC_RECORD: &str = "scidac-private-record-xml";
@@ -75,7 +79,8 @@ impl Surroundings<'_> {
     }
 
     fn contents(&self, options: &ReadOptions) -> Result<Contents, FileError> {
-        let mut description = Description::default();
+        let own = Own::of_xml(&self.note(self.before.iter().rev(), USER_RECORD));
+        let mut description = Description::new(&own);
         let is_ildg = self.data.kind == ILDG_DATA;
         if let Some(format) = self.latest(if is_ildg { &[ILDG_FORMAT] } else { &ETMC_FORMATS })? {
             description.take_format(&format, is_ildg)?;
@@ -85,11 +90,14 @@ impl Surroundings<'_> {
         self.latest(&[SCIDAC_FILE])?.map(|file| description.take_file(&file)).transpose()?;
         self.own(SCIDAC_RECORD)?.map(|record| description.take_record(&record)).transpose()?;
 
-        let (contents, rule) = description.contents(self.data, is_ildg, options)?;
+        let (contents, rule) = description.contents((self.file, self.data), is_ildg, options)?;
         let checksum = options.to_verify(self.checksum(rule))?;
-        let info =
-            up_to_data(self.before.iter().rev(), "xlf-info").map(|info| info.text(self.file));
-        let entries = notes::entries(&info.and_then(Result::ok).unwrap_or_default(), &grid);
+        let name = self.note(self.before.iter().rev(), ILDG_NAME);
+        let name = if name.is_empty() { self.note(self.after.iter(), ILDG_NAME) } else { name };
+        // The blanks in latsum's record for Grid are no entries.
+        let grid = if own.x_direction.is_some() { Entries::default() } else { grid };
+        let entries =
+            notes::entries(&own, &name, &self.note(self.before.iter().rev(), "xlf-info"), &grid);
         let plaquette = match entries.number("plaquette") {
             // Beside a propagator, the plaquette is that of another file.
             _ if contents.format != Format::Ildg => None,
@@ -98,6 +106,11 @@ impl Surroundings<'_> {
             stated => options.to_verify(stated)?,
         };
         Ok(Contents { checksum, plaquette, entries, ..contents })
+    }
+
+    /// The text of a record that a field can do without.
+    fn note<'r>(&self, records: impl Iterator<Item = &'r Record>, kind: &str) -> String {
+        up_to_data(records, kind).and_then(|record| record.text(self.file).ok()).unwrap_or_default()
     }
 
     fn checksum(&self, rule: Rule) -> Result<Option<Stated>, FileError> {

@@ -5,13 +5,13 @@ mod write;
 use std::fs::File;
 use std::io::{BufRead, BufReader, Read, Seek};
 
-use latsum_lattice::{Geometry, Precision, Real};
+use latsum_lattice::{Geometry, Precision};
 
-pub use self::write::write_nersc;
+pub(super) use self::write::write;
 use super::checksum::{Rule, Stated};
 use super::contents::{Arrangement, Contents};
 use super::entries::Entries;
-use super::gauge::{DIRECTIONS, ROW_REALS};
+use super::gauge::{DIRECTIONS, check_colours, site_reals, starts_with_unit_row};
 use super::payload::{ByteOrder, Payload};
 use super::{FileError, Format, ReadOptions};
 
@@ -25,7 +25,9 @@ pub(super) fn begins(start: &[u8]) -> bool {
 pub(super) fn open(file: &File, options: &ReadOptions) -> Result<Contents, FileError> {
     let bytes = header_bytes(file)?;
     let header = Entries::of_lines("NERSC", "", &String::from_utf8_lossy(&bytes));
-    let rows = header.required("DATATYPE", "4D_SU3_GAUGE or 4D_SU3_GAUGE_3x3", parse_datatype)?;
+    let datatypes = "4D_SU2_GAUGE, 4D_SU3_GAUGE, or such as 4D_SU3_GAUGE_3x3";
+    let (colours, rows) = header.required("DATATYPE", datatypes, parse_datatype)?;
+    check_colours(colours)?;
     let extents = (1..=DIRECTIONS).map(|direction| header.count(&format!("DIMENSION_{direction}")));
     let geometry = Geometry::new(extents.collect::<Result<Vec<_>, _>>()?)
         .map_err(|error| header.fault(error.to_string()))?;
@@ -35,7 +37,7 @@ pub(super) fn open(file: &File, options: &ReadOptions) -> Result<Contents, FileE
 
     let start = bytes.len() as u64;
     let payload = |order| Payload { start, precision, order };
-    let has_unit_row = |&order: &ByteOrder| starts_with_unit_row(file, payload(order));
+    let has_unit_row = |&order: &ByteOrder| starts_with_unit_row(file, payload(order), colours);
     let order =
         order.or_else(|| [ByteOrder::Big, ByteOrder::Little].into_iter().find(has_unit_row));
     let checksum = options.to_verify(header.word("CHECKSUM"))?;
@@ -47,30 +49,18 @@ pub(super) fn open(file: &File, options: &ReadOptions) -> Result<Contents, FileE
     let rule = if order.is_some() { Rule::Nersc } else { Rule::NerscInEitherOrder };
 
     let payload = payload(order.unwrap_or(ByteOrder::Big));
-    let reals = geometry.volume() as u128 * (DIRECTIONS * rows * ROW_REALS) as u128;
+    let reals = geometry.volume() as u128 * (site_reals(colours) / colours * rows) as u128;
     let filling =
         if checksum.is_some() { Payload::filling_but_for_blanks } else { Payload::filling };
     let payload = filling(payload, file, reals)?;
     Ok(Contents {
-        arrangement: if rows == 2 { Arrangement::TwoRows } else { Arrangement::Sites },
+        arrangement: if rows < colours { Arrangement::WithoutLastRows } else { Arrangement::Sites },
         checksum: checksum.map(|sum| Stated { rule, words: [sum, 0] }),
         plaquette: options.to_verify(header.number("PLAQUETTE"))?,
         link_trace: options.to_verify(header.number("LINK_TRACE"))?,
         entries: header,
-        ..Contents::gauge(Format::Nersc, geometry, payload)
+        ..Contents::gauge(Format::Nersc, geometry, colours, payload)
     })
-}
-
-fn starts_with_unit_row(file: &File, payload: Payload) -> bool {
-    fn norm2<T: Real>(file: &File, payload: Payload) -> f64 {
-        let mut sum = 0.0;
-        let add = |row: &[T]| sum = row.iter().map(|&real| real.into() * real.into()).sum();
-        // A file that is too short is refused for that.
-        _ = payload.for_each_piece(file, 0..ROW_REALS, 1, add);
-        sum
-    }
-    let norm2 = if payload.precision == Precision::F32 { norm2::<f32> } else { norm2::<f64> };
-    (norm2(file, payload) - 1.0).abs() < 1e-4
 }
 
 /// All that comes before the data.
@@ -89,11 +79,12 @@ fn header_bytes(mut file: &File) -> Result<Vec<u8>, FileError> {
     }
 }
 
-fn parse_datatype(value: &str) -> Option<usize> {
-    match value {
-        "4D_SU3_GAUGE" => Some(2),
-        "4D_SU3_GAUGE_3X3" => Some(3),
-        _ => None,
+/// The colours, and the rows that are stored.
+fn parse_datatype(value: &str) -> Option<(usize, usize)> {
+    let (group, matrix) = value.strip_prefix("4D_SU")?.split_once("_GAUGE")?;
+    match group.parse().ok()? {
+        colours @ (2 | 3) if matrix.is_empty() => Some((colours, colours - 1)),
+        colours => (matrix == format!("_{colours}X{colours}")).then_some((colours, colours)),
     }
 }
 

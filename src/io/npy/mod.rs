@@ -10,7 +10,7 @@ use latsum_lattice::Precision;
 use ndarray_npy::npy::header::Header;
 
 use self::shape::{Array, Reading};
-pub use self::write::{write_array, write_npy};
+pub(super) use self::write::write;
 use super::contents::Contents;
 use super::error::quoted;
 use super::payload::{ByteOrder, Payload};
@@ -50,14 +50,14 @@ pub(super) fn open(mut file: &File, options: &ReadOptions) -> Result<Contents, F
     let payload = payload.filling(file, if shape.contains(&0) { 0 } else { span as u128 })?;
 
     let array = Array { shape: &shape, parts, is_fortran: layout.is_fortran() };
-    let Reading { geometry, site_shape, arrangement, has_links } = array.reading(options)?;
+    let Reading { geometry, site_shape, arrangement, colours } = array.reading(options)?;
     Ok(Contents {
         reals: site_shape.iter().product::<usize>() * parts,
         site_shape,
         is_complex,
-        is_gauge: has_links,
+        colours,
         arrangement,
-        ..Contents::gauge(Format::Npy, geometry, payload)
+        ..Contents::gauge(Format::Npy, geometry, 0, payload)
     })
 }
 

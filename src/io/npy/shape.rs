@@ -5,7 +5,7 @@ use latsum_lattice::strides::{Digit, Strides};
 
 use crate::io::axes::{Axes, Axis};
 use crate::io::contents::Arrangement;
-use crate::io::gauge::{DIRECTIONS, LINKS_SHAPE};
+use crate::io::gauge::{COLOURS, DIRECTIONS, colours_in};
 use crate::io::scatter::FileAxis;
 use crate::io::{FileError, ReadOptions};
 
@@ -24,7 +24,7 @@ pub(super) struct Reading {
     pub(super) geometry: Geometry,
     pub(super) site_shape: Vec<usize>,
     pub(super) arrangement: Arrangement,
-    pub(super) has_links: bool,
+    pub(super) colours: Option<usize>,
 }
 
 impl Array<'_> {
@@ -57,12 +57,13 @@ impl Array<'_> {
             )));
         }
         // Names that leave out the directions do not say in which order those come.
-        let has_links = self.parts == 2
-            && site_shape == LINKS_SHAPE
-            && geometry.extents().len() == DIRECTIONS
-            && geometry.volume() > 0
-            && (options.axes.is_none() || named.len() > DIRECTIONS);
-        Ok(Reading { geometry, site_shape, arrangement: self.arrangement(&named), has_links })
+        let colours = colours_in(&site_shape).filter(|colours| {
+            let is_meant =
+                if options.axes.is_some() { named.len() > DIRECTIONS } else { *colours == 3 };
+            let is_spacetime = geometry.extents().len() == DIRECTIONS && geometry.volume() > 0;
+            self.parts == 2 && is_spacetime && is_meant && COLOURS.contains(colours)
+        });
+        Ok(Reading { geometry, site_shape, arrangement: self.arrangement(&named), colours })
     }
 
     fn named(&self, axes: &Axes, site_axes: Option<usize>) -> Result<Vec<Axis>, FileError> {
@@ -82,9 +83,9 @@ impl Array<'_> {
     fn in_own_order(&self, site_axes: Option<usize>) -> Vec<Axis> {
         // Seven axes are too many for a lattice, so this takes no other reading away.
         let has_links = self.parts == 2
-            && self.shape.get(DIRECTIONS..) == Some(&LINKS_SHAPE)
+            && self.shape.get(DIRECTIONS..).and_then(colours_in).is_some()
             && !self.shape.contains(&0);
-        let site_axes = site_axes.unwrap_or(if has_links { LINKS_SHAPE.len() } else { 0 });
+        let site_axes = site_axes.unwrap_or(if has_links { 3 } else { 0 });
         (0..self.shape.len().saturating_sub(site_axes)).rev().map(Axis::Along).collect()
     }
 

@@ -13,14 +13,34 @@ An array's last `site_axes` axes are the object on a site, and the others are th
 from . import basis, logbook
 from ._comparisons import Difference, Fingerprint, difference, fingerprint
 from ._exact import ExactSum
-from ._files import Header, Measurement, header, measure, read, write
+from ._files import Header, header, read, write
+from ._gauge import (
+    FlowPoint,
+    FlowSummary,
+    Measurement,
+    TimeSlices,
+    flow_summary,
+    measure,
+    measure_by_time,
+    stout_smear,
+    wilson_flow,
+    wilson_loops,
+)
 from ._native import VERSION as _VERSION
 from ._native import LatsumError
 from ._products import block_inner_product, gram_matrix, slice_block_inner_product
 from ._random import gaussian, uniform
 from ._reductions import indexed_sum, inner_product, inner_product_norm2, norm2, sum, vdot, vnorm2
 from ._slices import slice_inner_product, slice_momentum_sums, slice_norm2, slice_sum
-from ._statistics import Average, Extremum, average, max_site_norm2, maximum, minimum
+from ._statistics import (
+    Average,
+    Extremum,
+    average,
+    average_of_function,
+    max_site_norm2,
+    maximum,
+    minimum,
+)
 from ._updates import (
     assign,
     assign_axpby_norm2,
@@ -41,12 +61,16 @@ __all__ = [
     "ExactSum",
     "Extremum",
     "Fingerprint",
+    "FlowPoint",
+    "FlowSummary",
     "Header",
     "LatsumError",
     "Measurement",
+    "TimeSlices",
     "assign",
     "assign_axpby_norm2",
     "average",
+    "average_of_function",
     "axpby",
     "axpby_norm2",
     "axpy",
@@ -57,6 +81,7 @@ __all__ = [
     "cg_update",
     "difference",
     "fingerprint",
+    "flow_summary",
     "gaussian",
     "gram_matrix",
     "header",
@@ -67,6 +92,7 @@ __all__ = [
     "max_site_norm2",
     "maximum",
     "measure",
+    "measure_by_time",
     "minimum",
     "norm2",
     "read",
@@ -76,9 +102,12 @@ __all__ = [
     "slice_momentum_sums",
     "slice_norm2",
     "slice_sum",
+    "stout_smear",
     "sum",
     "uniform",
     "vdot",
     "vnorm2",
+    "wilson_flow",
+    "wilson_loops",
     "write",
 ]

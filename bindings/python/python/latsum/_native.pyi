@@ -4,7 +4,7 @@ from typing import Any, TypeAlias, TypeVar, final
 
 from numpy.typing import NDArray
 
-from ._files import _Source
+from ._files import Source
 
 __all__ = [
     "VERSION",
@@ -13,6 +13,7 @@ __all__ = [
     "add",
     "add_fingerprints",
     "average",
+    "average_of_function",
     "block_products",
     "by_axes",
     "by_blocks",
@@ -25,10 +26,12 @@ __all__ = [
     "extremum",
     "fingerprint",
     "finish",
+    "flow_scales",
     "from_doubles",
     "header",
     "in_default_mode",
     "measure_array",
+    "measure_by_time",
     "measure_file",
     "negate",
     "note",
@@ -37,16 +40,20 @@ __all__ = [
     "read",
     "record",
     "replay",
+    "smooth",
     "step",
     "to_doubles",
     "transfer",
     "update",
     "whole",
+    "wilson_loops",
     "write",
 ]
 
 _T = TypeVar("_T")
 _Momenta: TypeAlias = list[list[int]]
+
+_Links: TypeAlias = tuple[Any, str, int | None]
 
 VERSION: str
 
@@ -107,8 +114,8 @@ def add(left: bytes, right: bytes) -> bytes: ...
 def negate(row: bytes) -> bytes: ...
 def from_doubles(doubles: bytes) -> bytes: ...
 def to_doubles(row: bytes) -> bytes: ...
-def header(source: _Source) -> dict[str, Any]: ...
-def read(source: _Source) -> tuple[NDArray[Any], list[str]]: ...
+def header(source: Source) -> dict[str, Any]: ...
+def read(source: Source) -> tuple[NDArray[Any], list[str]]: ...
 def write(
     path: str,
     array: Any,
@@ -117,8 +124,23 @@ def write(
     entries: list[tuple[str, str]],
     logical_name: str,
 ) -> None: ...
-def measure_file(source: _Source, gpu: int | None) -> tuple[dict[str, Any], list[str]]: ...
-def measure_array(array: Any, axes: str, gpu: int | None) -> tuple[dict[str, Any], list[str]]: ...
+def measure_file(
+    source: Source, gpu: int | None, flow: tuple[float, float] | None, is_traceless: bool
+) -> tuple[dict[str, Any], str, str, list[str]]: ...
+def measure_array(
+    links: _Links, flow: tuple[float, float] | None, is_traceless: bool
+) -> tuple[dict[str, Any], str | None]: ...
+def measure_by_time(links: _Links, is_traceless: bool) -> tuple[list[list[float]], str | None]: ...
+def wilson_loops(
+    links: _Links, distance: int, time: int
+) -> tuple[list[list[float]], str | None]: ...
+def smooth(links: _Links, out: Any, step: float, time: float | None, count: int) -> str | None: ...
+def average_of_function(
+    function: Callable[[list[float]], float], chains: list[list[list[float]]]
+) -> list[float]: ...
+def flow_scales(
+    times: Sequence[float], chains: list[list[list[float]]], reference: float
+) -> list[list[float] | None]: ...
 def fingerprint(array: Any, whole: list[tuple[int, int]] | None, site_axes: int) -> str: ...
 def add_fingerprints(texts: list[str]) -> str: ...
 def difference(

@@ -1,9 +1,10 @@
 """Extrema with their places, and means with their errors."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from . import _native
 from ._libraries import Array
@@ -59,13 +60,26 @@ def average(series: ArrayLike, *replicas: ArrayLike) -> Average:
     >>> average([1.0, 3.0])[:2]
     (2.0, 1.0)
     """
-    return Average(*_native.average([_chain(each) for each in (series, *replicas)]))
+    return Average(*_native.average([_chain(each, 1) for each in (series, *replicas)]))
 
 
-def _chain(given: ArrayLike) -> Any:
+def average_of_function(
+    function: Callable[[NDArray[np.float64]], float], series: ArrayLike, *replicas: ArrayLike
+) -> Average:
+    """A smooth function of the means of several observables, with its error. A series has a row for each sample.
+
+    >>> average_of_function(lambda means: means[1] / means[0], [[1.0, 2.0], [3.0, 6.0]]).mean
+    2.0
+    """
+    chains = [_chain(each, 2) for each in (series, *replicas)]
+    return Average(*_native.average_of_function(lambda means: function(np.array(means)), chains))
+
+
+def _chain(given: ArrayLike, axes: int) -> Any:
     samples = as_doubles(given)
     if samples.dtype != np.float64:
         raise TypeError("a series is real, and not complex")
-    if samples.ndim != 1:
-        raise ValueError(f"a series has one axis, and not the shape {samples.shape}")
+    if samples.ndim != axes:
+        count = "one axis" if axes == 1 else "two axes"
+        raise ValueError(f"a series has {count}, and not the shape {samples.shape}")
     return samples.tolist()

@@ -7,7 +7,7 @@ use std::cmp::{Ordering, Reverse};
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use super::origin::Ensemble;
-use super::row::{OBSERVABLES, Row};
+use super::row::{Row, observables};
 
 pub(super) type Chain<'a> = Vec<&'a Row>;
 
@@ -62,6 +62,23 @@ impl<'a> Sorted<'a> {
     pub(super) fn files(&self) -> usize {
         self.replicas.iter().map(Vec::len).sum()
     }
+
+    /// Something of each file, chain by chain.
+    pub(super) fn series<T>(&self, value: impl Fn(&Row) -> T) -> Vec<Vec<T>> {
+        self.replicas.iter().map(|chain| chain.iter().map(|row| value(row)).collect()).collect()
+    }
+}
+
+/// The number of each file's trajectory, if the headers or the names tell it.
+pub(super) fn trajectories(chain: &[&Row]) -> Option<Vec<u128>> {
+    let counters = [Some(Counter::Trajectory), Counter::place_in_paths(chain).map(Counter::InPath)];
+    let numbers =
+        |counter: Counter| chain.iter().map(|row| counter.read(row)).collect::<Option<Vec<_>>>();
+    counters
+        .into_iter()
+        .flatten()
+        .filter_map(numbers)
+        .find(|numbers| numbers.is_sorted_by(|a, b| a < b))
 }
 
 /// Files that have the same number and differ are from different runs, which their paths tell apart.
@@ -71,7 +88,8 @@ fn chains_of<'a>(mut files: Chain<'a>) -> Vec<Chain<'a>> {
     // A rejected trajectory repeats the links, but under a number of its own.
     let mut seen = HashSet::new();
     files.retain(|row| {
-        seen.insert((number(row), OBSERVABLES.map(|column| (column.value)(row).to_bits())))
+        let values = observables(false).iter().map(|column| (column.value)(row).to_bits());
+        seen.insert((number(row), values.collect::<Vec<_>>()))
     });
 
     if counter.is_none_or(|counter| counter.distinct_values(&files) == files.len()) {

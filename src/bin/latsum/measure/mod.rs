@@ -2,6 +2,7 @@
 
 mod chains;
 mod csv_rows;
+mod flow;
 mod origin;
 mod plot;
 mod row;
@@ -17,6 +18,7 @@ use clap::builder::{PathBufValueParser, TypedValueParser};
 use latsum::io::Reader;
 use latsum::{Backend, Ranks};
 
+use self::flow::{Scales, Smoothing};
 use self::row::Row;
 use self::summary::Summary;
 use crate::files::Files;
@@ -26,7 +28,7 @@ use crate::output::{printable, say, write_json_line};
 
 #[derive(Args)]
 pub(crate) struct Arguments {
-    /// Gauge configurations in any order: NERSC, ILDG, SciDAC, MILC, openQCD or .npy
+    /// Gauge configurations in any order: NERSC, ILDG, SciDAC, MILC, openQCD, HiRep or .npy
     #[arg(id = "file", value_name = "FILE", required = true)]
     files: Vec<PathBuf>,
 
@@ -35,6 +37,9 @@ pub(crate) struct Arguments {
 
     #[command(flatten)]
     input: Input,
+
+    #[command(flatten)]
+    smoothing: Smoothing,
 
     /// Print a JSON object on a line for each file
     #[arg(long, conflicts_with = "csv")]
@@ -52,7 +57,7 @@ pub(crate) struct Arguments {
     #[arg(long, value_name = "N", default_value_t = 0)]
     skip: usize,
 
-    /// Also draw the history in this file
+    /// Also draw the histories, and what the flow shows, in this file
     #[arg(long, value_name = "OUT.svg", value_parser = svg_path())]
     plot: Option<PathBuf>,
 }
@@ -75,13 +80,15 @@ pub(crate) fn run(arguments: &Arguments, world: &Ranks, out: &mut impl Write) ->
 }
 
 fn measure_all(arguments: &Arguments, backend: &impl Backend, out: &mut impl Write) -> Result<()> {
-    let Arguments { input, plot, .. } = arguments;
-    let mut files = Files::new(&arguments.files, backend.ranks(), 1)?;
+    let Arguments { input, plot, smoothing, .. } = arguments;
+    let (schedule, trace) = (smoothing.schedule()?, smoothing.trace());
+    let ticks = 1 + schedule.map_or(0, |schedule| schedule.steps().len());
+    let mut files = Files::new(&arguments.files, backend.ranks(), ticks as u64)?;
     // A closed pipe must neither hide a failure nor cost the plot.
     let (mut rows, mut printed) = (Vec::new(), Ok(()));
     files.for_each(
         |path| Reader::open_with(path, &input.options()).map_err(with_advice),
-        |path, reader, _| Row::measure(path, reader, backend),
+        |path, reader, bar| Row::measure(path, reader, backend, (schedule, trace), bar),
         |row| {
             if printed.is_ok() {
                 printed = print(arguments, &row, rows.is_empty(), out);
@@ -91,8 +98,10 @@ fn measure_all(arguments: &Arguments, backend: &impl Backend, out: &mut impl Wri
         },
     )?;
     if !rows.is_empty() {
-        let summaries: Vec<_> =
-            chains::sort(&rows, arguments.skip).into_iter().map(Summary::of).collect();
+        let summaries: Vec<_> = chains::sort(&rows, arguments.skip)
+            .into_iter()
+            .map(|sorted| Summary::of(sorted, smoothing))
+            .collect::<Result<_>>()?;
         printed = printed.and_then(|()| print_last(arguments, &rows, &summaries, out));
         plot.iter().try_for_each(|path| plot::write(path, &summaries))?;
     }
@@ -120,16 +129,17 @@ fn print_last(
     let &Arguments { json, csv, summary: is_summary, .. } = arguments;
     match rows {
         _ if !is_summary && (json || csv) => return Ok(()),
-        [row] if !is_summary => return table::write_one(out, row),
+        [row] if !is_summary => table::write_one(out, row, &summaries[0])?,
         _ if json => summaries.iter().try_for_each(|summary| write_json_line(out, summary))?,
         _ if csv => csv_rows::write_summaries(out, summaries)?,
         _ => table::write(out, if is_summary { &[] } else { rows }, summaries)?,
     }
     out.flush()?;
     for summary in summaries {
-        summary
-            .doubts()
-            .for_each(|doubt| say("note", printable(format_args!("{}: {doubt}", summary.name()))));
+        let doubts = summary.doubts().filter(|_| is_summary || rows.len() > 1).map(String::from);
+        for doubt in doubts.chain(summary.scales.as_ref().and_then(Scales::doubt)) {
+            say("note", printable(format_args!("{}: {doubt}", summary.name())));
+        }
     }
     Ok(())
 }

@@ -8,7 +8,7 @@ use std::path::Path;
 
 use latsum::io::{Reader, path_text};
 
-/// What sets an ensemble apart besides its lattice: a name in the output, on which programs rely,
+/// What sets an ensemble apart besides its lattice and group: a name in the output, on which programs rely,
 /// and the keys of headers that may have it.
 pub(super) const PARAMETERS: [(&str, &[&str]); 8] = [
     ("beta", &["BETA", "gauge.beta11"]),
@@ -32,6 +32,7 @@ pub(super) enum Parameter {
 #[derive(Clone, PartialEq, PartialOrd)]
 pub(super) struct Ensemble {
     pub(super) dims: Vec<usize>,
+    pub(super) colours: usize,
     pub(super) parameters: [Option<Parameter>; PARAMETERS.len()],
 }
 
@@ -63,7 +64,11 @@ impl Origin {
         let folder = fs::canonicalize(Path::new(".").join(path).with_file_name("."))?;
         let whole = path_text(&folder.join(path.file_name().unwrap_or_default()));
         Ok(Self {
-            ensemble: Ensemble { dims: reader.extents().into(), parameters },
+            ensemble: Ensemble {
+                dims: reader.extents().into(),
+                colours: reader.colours().unwrap_or(0),
+                parameters,
+            },
             seed: reader.entry("HMC_SEED").map(String::from),
             trajectory,
             is_warm_up: trajectory.zip(count("HMC_WARMUP")).is_some_and(|(own, last)| own <= last),

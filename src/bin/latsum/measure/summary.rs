@@ -1,12 +1,14 @@
 //! The means and errors of an ensemble.
 
-use latsum::qcd::average_of_replicas;
+use anyhow::Result;
+use latsum::qcd::{Average, average_of_replicas};
 use serde::ser::SerializeMap;
 use serde::{Serialize, Serializer};
 
 use super::chains::Sorted;
+use super::flow::{Scales, Smoothing};
 use super::origin::{PARAMETERS, Parameter};
-use super::row::{OBSERVABLES, Observable};
+use super::row::{Observable, Row, observables};
 use crate::output::JsonReal;
 
 /// In a shorter chain, counted in autocorrelation times, errors are likely to be too small.
@@ -14,11 +16,12 @@ const LONG_CHAIN: f64 = 40.0;
 
 pub(super) struct Summary<'a> {
     pub(super) sorted: Sorted<'a>,
-    pub(super) estimates: [Estimate; OBSERVABLES.len()],
+    pub(super) estimates: Vec<(&'static Observable, Estimate)>,
+    pub(super) scales: Option<Scales>,
 }
 
 /// Programs rely on these keys. What too few files cannot tell is NaN.
-#[derive(Serialize)]
+#[derive(Clone, Copy, Serialize)]
 pub(super) struct Estimate {
     mean: JsonReal,
     error: JsonReal,
@@ -28,15 +31,16 @@ pub(super) struct Estimate {
 impl Estimate {
     pub(super) const NAMES: [&str; 3] = ["mean", "error", "tau_int"];
 
-    fn of(observable: &Observable, sorted: &Sorted<'_>) -> Self {
-        let values = |chain: &Vec<_>| chain.iter().copied().map(observable.value).collect();
-        let chains: Vec<Vec<_>> = sorted.replicas.iter().map(values).collect();
-        let [mean, error, tau_int] = match average_of_replicas(&chains) {
-            Ok(average) => [average.mean, average.error, average.autocorrelation_time],
-            Err(_) => [chains.first().map_or(f64::NAN, |only| only[0]), f64::NAN, f64::NAN],
-        }
-        .map(JsonReal);
-        Self { mean, error, tau_int }
+    pub(super) fn of(sorted: &Sorted<'_>, value: impl Fn(&Row) -> f64) -> Self {
+        let chains = sorted.series(value);
+        average_of_replicas(&chains).map_or_else(
+            |_| Self::of_mean(chains.first().map_or(f64::NAN, |only| only[0])),
+            Self::from,
+        )
+    }
+
+    pub(super) fn of_mean(mean: f64) -> Self {
+        Self { mean: JsonReal(mean), error: JsonReal(f64::NAN), tau_int: JsonReal(f64::NAN) }
     }
 
     /// In the order of [`NAMES`](Self::NAMES).
@@ -45,12 +49,28 @@ impl Estimate {
     }
 }
 
+impl From<Average> for Estimate {
+    fn from(average: Average) -> Self {
+        let [mean, error, tau_int] =
+            [average.mean, average.error, average.autocorrelation_time].map(JsonReal);
+        Self { mean, error, tau_int }
+    }
+}
+
 impl<'a> Summary<'a> {
-    pub(super) fn of(sorted: Sorted<'a>) -> Self {
-        Self {
-            estimates: OBSERVABLES.each_ref().map(|column| Estimate::of(column, &sorted)),
-            sorted,
-        }
+    pub(super) fn of(sorted: Sorted<'a>, smoothing: &Smoothing) -> Result<Self> {
+        let scales = Scales::of(&sorted, smoothing)?;
+        let estimates = observables(scales.is_some())
+            .iter()
+            .map(|column| (column, Estimate::of(&sorted, column.value)));
+        Ok(Self { estimates: estimates.collect(), scales, sorted })
+    }
+
+    pub(super) fn estimate(&self, observable: &Observable) -> Option<Estimate> {
+        self.estimates
+            .iter()
+            .find(|(own, _)| own.name == observable.name)
+            .map(|&(_, estimate)| estimate)
     }
 
     pub(super) fn dims(&self) -> String {
@@ -65,7 +85,10 @@ impl<'a> Summary<'a> {
 
     /// What sets the ensemble apart.
     pub(super) fn name(&self) -> String {
-        self.parameters().fold(self.dims(), |name, (key, value)| format!("{name}, {key} {value}"))
+        let colours = self.sorted.ensemble.colours;
+        let group = if colours == 3 { String::new() } else { format!(", SU({colours})") };
+        self.parameters()
+            .fold(self.dims() + &group, |name, (key, value)| format!("{name}, {key} {value}"))
     }
 
     /// The name, and which files count.
@@ -86,7 +109,8 @@ impl<'a> Summary<'a> {
     /// Reasons not to trust it.
     pub(super) fn doubts(&self) -> impl Iterator<Item = &'static str> {
         let files = self.sorted.files();
-        let is_slow = |estimate: &Estimate| LONG_CHAIN * estimate.tau_int.0 > files as f64;
+        let is_slow =
+            |(_, estimate): &(_, Estimate)| LONG_CHAIN * estimate.tau_int.0 > files as f64;
         [
             (files < 2, "an error needs two files"),
             (
@@ -110,14 +134,23 @@ impl Serialize for Summary<'_> {
         object.serialize_entry("files", &self.sorted.files())?;
         object.serialize_entry("replicas", &self.sorted.replicas.len())?;
         object.serialize_entry("dims", &self.sorted.ensemble.dims)?;
+        object.serialize_entry("colours", &self.sorted.ensemble.colours)?;
         for (name, value) in self.parameters() {
             match value {
                 Parameter::Number(number) => object.serialize_entry(name, number)?,
                 Parameter::Text(text) => object.serialize_entry(name, text)?,
             }
         }
-        for (observable, estimate) in OBSERVABLES.iter().zip(&self.estimates) {
+        for (observable, estimate) in &self.estimates {
             object.serialize_entry(observable.name, estimate)?;
+        }
+        if let Some(Scales { time, reference, found }) = &self.scales {
+            object.serialize_entry("flow_time", time)?;
+            object.serialize_entry("flow_reference", reference)?;
+            Scales::NAMES
+                .iter()
+                .zip(found)
+                .try_for_each(|(name, scale)| object.serialize_entry(name, scale))?;
         }
         object.end()
     }

@@ -3,6 +3,7 @@
 mod index;
 mod place;
 pub(in crate::gpu) mod range;
+mod room;
 mod tape;
 mod values;
 
@@ -15,12 +16,13 @@ use latsum_lattice::{FixedSite, Number, Precision, Real};
 use self::index::Index;
 use self::place::{Place, STAGED};
 pub(crate) use self::range::RangeRecorder;
+use self::room::RecordedRoom;
 pub(super) use self::tape::Code;
 pub(crate) use self::values::Recorded;
 use self::values::{Assignable, Integer, in_cuda};
 use super::sites::SiteVariant;
 use crate::base::with_default_float_mode;
-use crate::work::{Context, LocalContext, WordContext};
+use crate::work::{Context, LocalContext, Room, Steps, WordContext};
 
 /// A loop is unrolled until it has about this many loads in flight.
 const LOADS_PER_LOOP: usize = 48;
@@ -34,7 +36,7 @@ pub(super) fn record(variant: &SiteVariant, function: &dyn Fn(Recorder<'_>)) -> 
     let staged =
         || (0..variant.fields.len()).filter(|&field| variant.fields[field].packet.is_some());
     tape::fresh(|| {
-        staged().for_each(|field| Place::new(variant, field, &[0; _]).stage());
+        staged().for_each(|field| Place::own(variant, field).stage());
         // The function may work out its constants as it is recorded.
         with_default_float_mode(|| function(Recorder(variant)));
         for field in staged().filter(|&field| variant.fields[field].is_written) {
@@ -64,11 +66,12 @@ impl<A: Real> LocalContext<Recorded<A>> for Recorder<'_> {
     }
 
     fn place(self, field: usize) -> Place {
-        Place::new(self.0, field, &[0; _])
+        Place::own(self.0, field)
     }
 
     fn load<T: Real, S: FixedSite<Scalar = Recorded<A>>>(self, place: Place, first: Index) -> S {
-        let (load, mut next) = (place.load_function(), place.components::<T, S>(first));
+        let (load, mut next) =
+            (place.load_function(), place.components(T::PRECISION, first, S::REALS));
         tape::count(|counts| counts.loads += S::REALS);
         if place.field.loads_pairs && S::REALS == 2 {
             let (both, mut parts) =
@@ -87,14 +90,8 @@ impl<A: Real> LocalContext<Recorded<A>> for Recorder<'_> {
         first: Index,
         value: &S,
     ) {
-        assert!(place.field.is_written);
-        let mut next = place.components::<T, S>(first);
-        each_real(value, |real| {
-            let pointer = next();
-            for twin in 0..place.field.copies {
-                tape::write(format_args!("({pointer})[{twin}] = {real};"));
-            }
-        });
+        let mut store = place.storing(T::PRECISION, first, S::REALS);
+        each_real(value, |real| store(&real));
     }
 
     fn contribute(self, sum: usize, term: Recorded<A>) {
@@ -152,14 +149,20 @@ impl<A: Real> Context<Recorded<A>> for Recorder<'_> {
         shift: &Shift,
         first: usize,
     ) -> S {
-        self.load::<T, S>(Place::new(self.0, field, shift), first.into())
+        let shift = shift.map(|steps| steps.cast_unsigned().into());
+        self.load::<T, S>(Place::new(self.0, field, &shift), first.into())
     }
 }
 
 fn write_loop(index: Index, end: Index, len: Option<usize>, body: &Code) {
-    // Registers cannot be indexed.
-    let all = len.filter(|_| body.counts.staged > 0);
-    tape::write(format_args!("#pragma unroll {}", all.unwrap_or(copies(len, body.counts.loads))));
+    let copies = match len {
+        // Each turn is much work, and copies of it would be slow to compile.
+        _ if body.counts.rooms > 0 => 1,
+        // Registers cannot be indexed.
+        Some(all) if body.counts.staged > 0 => all,
+        _ => copies(len, body.counts.loads),
+    };
+    tape::write(format_args!("#pragma unroll {copies}"));
     tape::write(format_args!("for (; {index} < {end}; ++{index}) {{\n{body}}}"));
 }
 
@@ -171,25 +174,59 @@ fn copies(len: Option<usize>, loads: usize) -> usize {
 }
 
 impl WordContext<Recorded<f64>> for Recorder<'_> {
+    type Room = RecordedRoom;
+
     in_cuda! {
         word(self, index: Index) -> Integer = "{index}";
         site_index(self) -> Integer = "site.index()";
-        kept(self, position: Index) -> Recorded<f64> = "site.kept({position})";
     }
 
-    fn keep(self, position: Index, x: Recorded<f64>) {
-        tape::write(format_args!("site.kept({position}) = {x};"));
+    fn fixed_reals(self, field: usize) -> usize {
+        self.0.fields[field].reals.expect("the field's type fixes its size")
+    }
+
+    fn kept(self) -> RecordedRoom {
+        RecordedRoom::KEPT
+    }
+
+    fn room(self, _: usize, len: usize) -> RecordedRoom {
+        RecordedRoom::declare(len)
+    }
+
+    fn moved(self, shift: Steps<Index>, direction: Index, steps: isize) -> Steps<Index> {
+        std::array::from_fn(|k| match (shift[k], direction.constant()) {
+            (total, _)
+                if k >= self.0.dimensions || direction.constant().is_some_and(|own| own != k) =>
+            {
+                total
+            }
+            (Index::Constant(total), Some(_)) => total.wrapping_add_signed(steps).into(),
+            (total, _) => Index::of(format_args!("{total} + ({direction} == {k} ? {steps} : 0)")),
+        })
+    }
+
+    fn load_room(self, field: usize, shift: &Steps<Index>, first: Index, room: RecordedRoom) {
+        let place = Place::new(self.0, field, shift);
+        let (load, mut next) =
+            (place.load_function(), place.components(place.field.precision, first, room.len()));
+        (0..room.len())
+            .for_each(|k| room.set(k.into(), Recorded::of(format_args!("{load}({})", next()))));
+    }
+
+    fn store_room(self, field: usize, first: Index, room: RecordedRoom) {
+        let mut store = Place::own(self.0, field).storing(Precision::F64, first, room.len());
+        (0..room.len()).for_each(|k| store(&room.get(k.into())));
     }
 
     fn place_in(self, list: usize, member: Index) -> Place {
-        Place::new(self.0, list, &[0; _]).of_member(member)
+        Place::own(self.0, list).of_member(member)
     }
 
     fn load_integer<T: Real>(self, place: Place) -> Recorded<f64> {
         let integer = if T::PRECISION == Precision::F32 { "int" } else { "i64" };
         Recorded::of(format_args!(
             "*(const {integer}*)({})",
-            place.components::<T, f64>(0.into())()
+            place.components(T::PRECISION, 0.into(), 1)()
         ))
     }
 

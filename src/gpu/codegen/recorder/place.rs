@@ -2,14 +2,14 @@
 
 use std::fmt;
 
-use latsum_lattice::addressing::Shift;
-use latsum_lattice::{FixedSite, Real};
+use latsum_lattice::Precision;
 
 use super::index::Index;
 use super::tape::{self, Variable};
 use super::values::Integer;
 use crate::gpu::codegen::real_type;
 use crate::gpu::codegen::sites::{FieldVariant, SiteVariant};
+use crate::work::Steps;
 
 /// With a field's number, this names its `Staged` site. See `kernels/sites/staged.cuh`.
 pub(super) const STAGED: &str = "staged_";
@@ -24,12 +24,15 @@ pub struct Place {
 }
 
 impl Place {
-    pub(super) fn new(variant: &SiteVariant, number: usize, shift: &Shift) -> Self {
-        let (mut field, is_shifted) = (variant.fields[number], *shift != Shift::default());
+    pub(super) fn own(variant: &SiteVariant, number: usize) -> Self {
+        Self::new(variant, number, &[0.into(); _])
+    }
+
+    pub(super) fn new(variant: &SiteVariant, number: usize, shift: &Steps<Index>) -> Self {
+        let (mut field, is_shifted) =
+            (variant.fields[number], shift.iter().any(|steps| steps.constant() != Some(0)));
         field.halo = field.halo.filter(|_| is_shifted);
-        // The least integer has no literal in C++.
-        let steps =
-            shift.map(|steps| format!("(i64){steps:#x}ull"))[..variant.dimensions].join(", ");
+        let steps = shift.map(|steps| format!("(i64){steps}"))[..variant.dimensions].join(", ");
         let slot = match (field.halo, field.layout) {
             _ if field.is_coarse => Integer::of(format_args!("site.bin()")),
             (Some(halo), layout) => {
@@ -97,14 +100,35 @@ impl Place {
         if self.field.is_written || self.field.packet.is_some() { "load" } else { "__ldg" }
     }
 
-    /// Names the address of each component of an `S` in turn, from `first` on.
-    pub(super) fn components<T: Real, S: FixedSite>(self, first: Index) -> impl FnMut() -> String {
-        assert_eq!(self.field.precision, T::PRECISION);
+    /// Names the address of each of `len` components in turn, from `first` on.
+    pub(super) fn components(
+        self,
+        precision: Precision,
+        first: Index,
+        len: usize,
+    ) -> impl FnMut() -> String {
+        assert_eq!(self.field.precision, precision);
         if let (Some(first), Some(reals)) = (first.constant(), self.field.reals) {
-            assert!(first + S::REALS <= reals);
+            assert!(first + len <= reals);
         }
         let (address, mut components) = (self.addresses(first), 0..);
         move || address(components.next().expect("the range has no end"))
+    }
+
+    /// Stores each of them in turn.
+    pub(super) fn storing(
+        self,
+        precision: Precision,
+        first: Index,
+        len: usize,
+    ) -> impl FnMut(&dyn fmt::Display) {
+        assert!(self.field.is_written);
+        let mut next = self.components(precision, first, len);
+        move |real| {
+            let pointer = next();
+            (0..self.field.copies)
+                .for_each(|twin| tape::write(format_args!("({pointer})[{twin}] = {real};")));
+        }
     }
 
     fn addresses(self, first: Index) -> Box<dyn Fn(usize) -> String> {

@@ -20,8 +20,9 @@ struct Tape {
 #[derive(Clone, Copy, Default)]
 pub(in crate::gpu) struct Counts {
     pub(super) loads: usize,
-    /// Loads and stores of a site that is held in registers.
+    /// Loads and stores of a site or a room that is held in registers.
     pub(super) staged: usize,
+    pub(super) rooms: usize,
     /// Those whose length is known only at run time, in the body of a `range_fn!`.
     pub(in crate::gpu) loops: usize,
 }
@@ -56,10 +57,11 @@ pub(super) fn nested(body: impl FnOnce()) -> Code {
     let (start, before) = TAPE.with_borrow(|tape| (tape.text.len(), tape.counts));
     body();
     TAPE.with_borrow_mut(|tape| {
-        let Counts { loads, staged, loops } = tape.counts;
+        let Counts { loads, staged, rooms, loops } = tape.counts;
         let counts = Counts {
             loads: loads - before.loads,
             staged: staged - before.staged,
+            rooms: rooms - before.rooms,
             loops: loops - before.loops,
         };
         Code { text: tape.text.split_off(start), counts }
@@ -74,11 +76,15 @@ pub(super) fn write(line: fmt::Arguments<'_>) {
     TAPE.with_borrow_mut(|tape| writeln!(tape.text, "{line}")).expect("a String takes any text");
 }
 
-pub(super) fn declare(c_type: &str, value: fmt::Arguments<'_>) -> Variable {
-    let variable = TAPE.with_borrow_mut(|tape| {
+pub(super) fn new_variable() -> Variable {
+    TAPE.with_borrow_mut(|tape| {
         tape.variables += 1;
         Variable(tape.variables)
-    });
+    })
+}
+
+pub(super) fn declare(c_type: &str, value: fmt::Arguments<'_>) -> Variable {
+    let variable = new_variable();
     write(format_args!("[[maybe_unused]] {c_type} {variable} = {value};"));
     variable
 }

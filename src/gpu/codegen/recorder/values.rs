@@ -185,6 +185,17 @@ impl<T: Real> Number for Recorded<T> {
         equals(self, other: impl Into<Self>) -> Condition<T> = "{self} == {}", other.into();
     }
 
+    fn repeated<S: FixedSite<Scalar = Self>>(
+        times: Self,
+        start: S,
+        mut step: impl FnMut(Self, S) -> S,
+    ) -> S {
+        let (left, state) = (times.converted(), Assignable::new(start));
+        let body = tape::nested(|| state.assign(step(left, state.0)));
+        tape::write(format_args!("#pragma unroll 1\nfor (; {left} > 0; {left} -= 1) {{\n{body}}}"));
+        state.0
+    }
+
     fn exp(self) -> Self {
         elementary::exp(self.converted::<f64>()).converted()
     }
