@@ -146,8 +146,15 @@ impl WordContext<f64> for SiteProbe<'_> {
     fn moved(self, shift: Steps<usize>, direction: usize, steps: isize) -> Steps<usize> {
         moved(shift, direction, steps)
     }
-    fn load_room(self, field: usize, shift: &Steps<usize>, first: usize, Blank(len): Blank) {
+    fn load_room(
+        self,
+        field: usize,
+        shift: &Steps<usize>,
+        first: usize,
+        Blank(len): Blank,
+    ) -> Blank {
         self.note_read(field, bytemuck::cast_ref(shift), first..first + len);
+        Blank(len)
     }
     fn store_room(self, field: usize, first: usize, Blank(len): Blank) {
         self.accesses.inspect(|accesses| accesses.store(field, first..first + len));

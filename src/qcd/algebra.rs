@@ -80,6 +80,16 @@ pub(super) trait Square<N: Number>:
     /// As [`Number::repeated`].
     fn repeated(self, times: N, step: impl Fn(N, Self) -> Self) -> Self;
 
+    #[inline(always)]
+    fn times_dagger(self, other: Self) -> Self {
+        self * other.dagger()
+    }
+
+    #[inline(always)]
+    fn dagger_times(self, other: Self) -> Self {
+        self.dagger() * other
+    }
+
     /// For an anti-Hermitian matrix.
     #[inline(always)]
     fn without_trace(self) -> Self {
@@ -151,9 +161,9 @@ pub(super) fn staple_pair<N: Number, U: Around<N>>(
     nu: U::Direction,
 ) -> [U::Link; 2] {
     let above = u.link(nu) * u.moved(nu, 1).link(mu);
-    let upper = u.moved(mu, 1).link(nu) * above.dagger();
+    let upper = u.moved(mu, 1).link(nu).times_dagger(above);
     let u = u.moved(nu, -1);
-    [upper, (u.link(mu) * u.moved(mu, 1).link(nu)).dagger() * u.link(nu)]
+    [upper, (u.link(mu) * u.moved(mu, 1).link(nu)).dagger_times(u.link(nu))]
 }
 
 #[derive(Clone, Copy)]

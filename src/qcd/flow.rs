@@ -190,7 +190,7 @@ impl Operation for Stage {
                     1.into()..DIRECTIONS.into(),
                     inlined!(|k| {
                         let [upper, lower] = staple_pair(u, mu, (mu + k) % DIRECTIONS.into());
-                        staples.assign(staples + upper + lower);
+                        staples.add_both(upper, lower);
                     }),
                 );
                 let link = u.link(mu);

@@ -60,7 +60,7 @@ struct Unitarity;
 impl LinkSize for Unitarity {
     #[inline(always)]
     fn squared<N: Double, C: WordContext<N>>(link: Matrix<'_, N, C>) -> N {
-        let excess = (link * link.dagger()).plus_diagonal(real(-1.0));
+        let excess = link.times_dagger(link).plus_diagonal(real(-1.0));
         excess.fold_entries(
             N::constant(0.0),
             inlined!(|largest: N, entry| largest.max(entry.norm2())),
@@ -76,7 +76,7 @@ impl LinkSize for Determinant {
     fn squared<N: Double, C: WordContext<N>>(link: Matrix<'_, N, C>) -> N {
         let (colours, sign) =
             (link.colours() as f64, if link.colours() % 2 == 1 { 1.0 } else { -1.0 });
-        let last = link.scaled(N::constant(1.0)).repeated(
+        let last = link.copy().repeated(
             N::constant(colours - 1.0),
             inlined!(|left, m| link * m.plus_diagonal(m.tr() / (left - colours))),
         );

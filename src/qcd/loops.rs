@@ -80,7 +80,8 @@ impl Operation for Widening {
     fn apply<N: Double, C: WordContext<N>>(site: C) {
         let (matrices, direction) = (Matrices::new(site), site.argument(0.into()));
         let (u, ahead) = (matrices.field(0), matrices.field(SIDES).moved(direction, 1));
-        let (line, far_link) = (u.link(direction), u.moved(direction, 1).link(TIME.into()));
+        let (line, far_link) =
+            (u.link(direction).copy(), u.moved(direction, 1).link(TIME.into()).copy());
         matrices.repeat(
             0.into()..site.argument(1.into()),
             inlined!(|_| {
@@ -103,9 +104,8 @@ impl Operation for Lengthening {
     fn apply<N: Double, C: WordContext<N>>(site: C) {
         let matrices = Matrices::new(site);
         let (sides, later) = (matrices.field(SIDES), matrices.field(PATHS).moved(TIME.into(), 1));
-        let path = matrices.field(0).link(TIME.into())
-            * later.link(0.into())
-            * sides.link(1.into()).dagger();
+        let path = (matrices.field(0).link(TIME.into()) * later.link(0.into()))
+            .times_dagger(sides.link(1.into()));
         path.store(NEW, 0.into());
         site.contribute(0, sides.link(0.into()).dot_re(path));
     }

@@ -204,6 +204,45 @@ impl<N: Double, C: WordContext<N>> Matrix<'_, N, C> {
         )
     }
 
+    /// One that can be changed, as one of a field cannot.
+    #[inline(always)]
+    pub(super) fn copy(self) -> Self {
+        let new = self.all.unset();
+        new.assign(self);
+        new
+    }
+
+    /// `self + a + b`, in place.
+    #[inline(never)]
+    pub(super) fn add_both(self, a: Self, b: Self) {
+        let own = self;
+        by_size!(
+            colours,
+            [own, a, b] = self.all,
+            _ = own.fill(colours, inlined!(|k| own.entry(k) + a.entry(k) + b.entry(k)))
+        );
+    }
+
+    /// Fills in the product of two matrices, whose entries are given by row and column.
+    #[inline(always)]
+    fn fill_product(
+        self,
+        colours: usize,
+        left: impl Fn(C::Index, C::Index) -> Complex<N>,
+        right: impl Fn(C::Index, C::Index) -> Complex<N>,
+    ) -> Self {
+        self.fill_grid(
+            colours,
+            inlined!(|row, column| {
+                let mut chain = Complex::zero();
+                for k in 0..colours {
+                    chain = left(row, k.into()).mul_add(right(k.into(), column), chain);
+                }
+                chain
+            }),
+        )
+    }
+
     /// Changes the matrix, and so all copies of its handle.
     #[inline(never)]
     pub(super) fn assign(self, other: Self) {
@@ -240,14 +279,16 @@ impl<'a, N: Double, C: WordContext<N>> Around<N> for Near<'a, N, C> {
 impl<'a, N: Double, C: WordContext<N>> Near<'a, N, C> {
     #[inline(never)]
     fn load(&self, place: C::Index) -> Matrix<'a, N, C> {
-        let (all, matrix) = (self.all, self.all.unset());
-        N::enter(inlined!(|| all.site.load_room(
-            self.field,
-            &self.shift,
-            place * all.reals(),
-            matrix.room
-        )));
-        matrix
+        let (all, Matrix { room, .. }) = (self.all, self.all.unset());
+        Matrix {
+            all,
+            room: N::enter(inlined!(|| all.site.load_room(
+                self.field,
+                &self.shift,
+                place * all.reals(),
+                room
+            ))),
+        }
     }
 }
 
@@ -277,18 +318,14 @@ impl<N: Double, C: WordContext<N>> Sub for Matrix<'_, N, C> {
 impl<N: Double, C: WordContext<N>> Mul for Matrix<'_, N, C> {
     type Output = Self;
     filling! {
-        mul(self as a, [b]) = |product, colours| product.fill_grid(colours, inlined!(|row, column| {
-            let mut chain = Complex::zero();
-            for k in 0..colours {
-                chain = a.entry(row * colours + k.into()).mul_add(b.entry(column + (k * colours).into()), chain);
-            }
-            chain
-        }));
+        mul(self as a, [b]) = |new, n| new.fill_product(n, inlined!(|i, k| a.entry(i * n + k)), inlined!(|k, j| b.entry(k * n + j)));
     }
 }
 
 impl<N: Double, C: WordContext<N>> Square<N> for Matrix<'_, N, C> {
     filling! {
+        times_dagger(self as a, [b]) = |new, n| new.fill_product(n, inlined!(|i, k| a.entry(i * n + k)), inlined!(|k, j| b.entry(j * n + k).conj()));
+        dagger_times(self as a, [b]) = |new, n| new.fill_product(n, inlined!(|i, k| a.entry(k * n + i).conj()), inlined!(|k, j| b.entry(k * n + j)));
         dagger(self as a) = |new, colours| new.fill_grid(colours, inlined!(|row, column| a.entry(column * colours + row).conj()));
         scaled(self as a, factor: N) = |new, colours| new.fill(colours, inlined!(|k| a.entry(k) * factor));
         times(self as a, factor: Complex<N>) = |new, colours| new.fill(colours, inlined!(|k| a.entry(k) * factor));

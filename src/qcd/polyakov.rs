@@ -121,7 +121,7 @@ impl Operation for Extension {
     #[inline(always)]
     fn apply<N: Double, C: WordContext<N>>(site: C) {
         let matrices = Matrices::new(site);
-        let line = matrices.field(LINES).link(0.into());
+        let line = matrices.field(LINES).link(0.into()).copy();
         matrices.repeat(
             0.into()..site.argument(0.into()),
             inlined!(|_| line.assign(line.plus_diagonal(real(1.0)))),

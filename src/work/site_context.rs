@@ -174,14 +174,15 @@ pub(crate) trait WordContext<N: Double>: Context<N> {
         steps: isize,
     ) -> Steps<Self::Index>;
 
-    /// Fills a room with the reals from `first` on of a site nearby, in a field of either precision.
+    /// The reals from `first` on of a site nearby, in a field of either precision. They are put in the room,
+    /// or else lent where they lie, and then cannot be set.
     fn load_room(
         self,
         field: usize,
         shift: &Steps<Self::Index>,
         first: Self::Index,
         room: Self::Room,
-    );
+    ) -> Self::Room;
 
     /// Writes a room to this site, in a field of f64.
     fn store_room(self, field: usize, first: Self::Index, room: Self::Room);

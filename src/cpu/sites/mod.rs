@@ -6,6 +6,7 @@ mod bins;
 mod fields;
 mod in_place;
 mod interior;
+mod room;
 mod step;
 mod transpose;
 mod traversal;

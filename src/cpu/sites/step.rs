@@ -1,7 +1,7 @@
 //! One thread's state: the sites of its step, their terms, and the way to sites that do not lie
 //! side by side.
 
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::ops::Range;
 
 use latsum_lattice::addressing::{Point, Shift};
@@ -10,7 +10,7 @@ use latsum_lattice::{FixedSite, Real};
 use super::fields::RawField;
 use super::in_place::InPlace;
 use super::transpose::offset_of;
-use super::traversal::SITES_PER_STEP;
+use super::traversal::{SITES_PER_STEP, Traversal};
 use super::{SiteLoop, SiteVector};
 use crate::base::exact::Partials;
 use crate::base::{Reused, inlined};
@@ -57,6 +57,8 @@ pub(crate) struct Step<'a> {
     /// The same for the first lane of the last outer site that looked for a neighbour.
     outer_slot: Cell<usize>,
     outer_point: Cell<Point>,
+    /// How far the index of each lane is from that of lane 0, in a regular layout.
+    lane_indices: OnceCell<[usize; MAX_WIDTH]>,
     buffers: Reused<Buffers>,
     columns: RefCell<ColumnSums>,
     /// How many terms each stream has in its tile.
@@ -130,6 +132,7 @@ impl<'a> Step<'a> {
             known_point: Cell::new((usize::MAX, Point::default())),
             outer_slot: Cell::new(usize::MAX),
             outer_point: Cell::default(),
+            lane_indices: OnceCell::new(),
             buffers,
             columns: columns.into(),
             accumulated: Default::default(),
@@ -394,6 +397,23 @@ impl<'a> Step<'a> {
         let mut values = [T::default(); MAX_WIDTH];
         self.for_each_point(sites, |lane, point| values[lane] = function(point));
         values
+    }
+
+    /// The index of each lane on the whole lattice.
+    #[inline(always)]
+    pub(super) fn global_indices(&self, sites: Sites) -> [usize; MAX_WIDTH] {
+        let Traversal { sites: addressing, part, .. } = &self.job.traversal;
+        if !(sites.are_whole && addressing.is_regular()) {
+            return self.of_points(sites, |point| part.global_index(point));
+        }
+        let index = |slot| part.global_index(&addressing.point(slot));
+        let distance = |lane| index(lane % addressing.lanes).wrapping_sub(index(0));
+        let (mut indices, first) =
+            (*self.lane_indices.get_or_init(|| std::array::from_fn(distance)), index(sites.slot));
+        for own in &mut indices {
+            *own = own.wrapping_add(first);
+        }
+        indices
     }
 
     /// [`locate`](Self::locate), by the short way where there is one.

@@ -1,6 +1,5 @@
 //! The context of a site function on SIMD lanes.
 
-use std::cell::Cell;
 use std::marker::PhantomData;
 use std::ops::Range;
 
@@ -9,6 +8,7 @@ use latsum_lattice::primitives::{Double, Word};
 use latsum_lattice::{FixedSite, Geometry, Number, Precision, Real};
 
 use super::fields::RawField;
+use super::room::Vectors;
 use super::step::{Sites, Step};
 use super::traversal::SITES_PER_STEP;
 use crate::base::{inlined, inlined_value};
@@ -147,21 +147,6 @@ impl<'a, L: Lanewise> SiteVector<'a, L> {
             unsafe { self.step.transfer::<T, true>(place.field, self.sites.live, components) };
         }
     }
-
-    #[inline(always)]
-    fn fill<T: Real>(self, number: usize, shift: &Shift, first: usize, room: &[Cell<Floats<L>>]) {
-        let run = [first, room.len()];
-        // A staged field has no neighbours.
-        let is_staged = self.step.job.fields.all[number].copy.is_some();
-        let place =
-            if is_staged { self.place(number) } else { self.neighbour::<T>(number, shift, run) };
-        let (mut from, stride) = self.source::<T>(place, run);
-        for real in room {
-            // SAFETY: as in `load`.
-            real.set(unsafe { Floats::read(from) });
-            from = from.wrapping_add(stride);
-        }
-    }
 }
 
 impl<L: Lanewise> LocalContext<Floats<L>> for SiteVector<'_, L> {
@@ -282,28 +267,53 @@ impl<L: Lanewise> Context<Floats<L>> for SiteVector<'_, L> {
     }
 }
 
-impl<I: Isa> Room<Floats<I>, usize> for &[Cell<Floats<I>>] {
-    instructions! {
-        get(self, position: usize) -> Floats<I> = self[position].get();
-        set(self, position: usize, x: Floats<I>) = self[position].set(x);
-        of_len(self, len: usize) -> Self = &self[..len];
+impl<'a, I: Isa> SiteVector<'a, I> {
+    #[inline(always)]
+    fn fill<T: Real>(
+        self,
+        number: usize,
+        shift: &Shift,
+        first: usize,
+        room: Vectors<'a, I>,
+    ) -> Vectors<'a, I> {
+        let run = [first, room.len()];
+        // A staged field has no neighbours.
+        let is_staged = self.step.job.fields.all[number].copy.is_some();
+        let place =
+            if is_staged { self.place(number) } else { self.neighbour::<T>(number, shift, run) };
+        let (from, stride) = self.source::<T>(place, run);
+        if T::PRECISION == Precision::F64 && !place.first.is_null() && !place.is_written {
+            // SAFETY: as in `load`. Nothing writes the field, nor its copy while these sites are visited.
+            return unsafe { room.lent(from.cast(), stride) };
+        }
+        for k in 0..room.len() {
+            // SAFETY: as in `load`.
+            room.set(k, unsafe { Floats::read(from.add(k * stride)) });
+        }
+        room
     }
 }
 
 impl<'a, I: Isa> WordContext<Floats<I>> for SiteVector<'a, I> {
-    type Room = &'a [Cell<Floats<I>>];
+    type Room = Vectors<'a, I>;
 
     instructions! {
         word(self, index: usize) -> Words<I> = Words::splat(index as u64);
-        site_index(self) -> Words<I> = Words::load(&global_indices(self.step, self.sites));
+        site_index(self) -> Words<I> = Words::load(&self.step.global_indices(self.sites));
         fixed_reals(self, field: usize) -> usize = self.reals(field);
-        kept(self) -> Self::Room = self.step.kept();
-        room(self, number: usize, len: usize) -> Self::Room = &self.step.kept()[number * len..][..len];
+        kept(self) -> Self::Room = Vectors::of(self.step.kept());
+        room(self, number: usize, len: usize) -> Self::Room = Vectors::of(&self.step.kept()[number * len..][..len]);
         moved(self, shift: Steps<usize>, direction: usize, steps: isize) -> Steps<usize> = moved(shift, direction, steps);
     }
 
     #[inline(always)]
-    fn load_room(self, field: usize, shift: &Steps<usize>, first: usize, room: Self::Room) {
+    fn load_room(
+        self,
+        field: usize,
+        shift: &Steps<usize>,
+        first: usize,
+        room: Self::Room,
+    ) -> Self::Room {
         match self.step.job.fields.all[field].precision {
             Precision::F32 => self.fill::<f32>(field, bytemuck::cast_ref(shift), first, room),
             _ => self.fill::<f64>(field, bytemuck::cast_ref(shift), first, room),
@@ -316,9 +326,9 @@ impl<'a, I: Isa> WordContext<Floats<I>> for SiteVector<'a, I> {
             self.place(field),
             [first, room.len()],
             inlined!(|mut to: *mut f64, stride| {
-                for real in room {
+                for k in 0..room.len() {
                     // SAFETY: as in `store`.
-                    unsafe { real.get().write(to) };
+                    unsafe { room.get(k).write(to) };
                     to = to.wrapping_add(stride);
                 }
             }),
@@ -371,8 +381,4 @@ fn coordinates(step: &Step<'_>, sites: Sites, direction: usize) -> [f64; MAX_WID
 fn parities(step: &Step<'_>, sites: Sites) -> [f64; MAX_WIDTH] {
     let (x, part) = (step.job.traversal.sites.x_direction, &step.job.traversal.part);
     step.of_points(sites, |point| (part.global(point)[x..].iter().sum::<usize>() % 2) as f64)
-}
-
-fn global_indices(step: &Step<'_>, sites: Sites) -> [usize; MAX_WIDTH] {
-    step.of_points(sites, |point| step.job.traversal.part.global_index(point))
 }

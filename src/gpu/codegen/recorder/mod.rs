@@ -205,12 +205,19 @@ impl WordContext<Recorded<f64>> for Recorder<'_> {
         })
     }
 
-    fn load_room(self, field: usize, shift: &Steps<Index>, first: Index, room: RecordedRoom) {
+    fn load_room(
+        self,
+        field: usize,
+        shift: &Steps<Index>,
+        first: Index,
+        room: RecordedRoom,
+    ) -> RecordedRoom {
         let place = Place::new(self.0, field, shift);
         let (load, mut next) =
             (place.load_function(), place.components(place.field.precision, first, room.len()));
         (0..room.len())
             .for_each(|k| room.set(k.into(), Recorded::of(format_args!("{load}({})", next()))));
+        room
     }
 
     fn store_room(self, field: usize, first: Index, room: RecordedRoom) {
