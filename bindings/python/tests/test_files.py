@@ -52,7 +52,7 @@ def test_a_configuration_is_read_verified_and_measured(tmp_path: Path) -> None:
         assert np.array_equal(latsum.read(path), links)
     with pytest.warns(UserWarning, match="no checksum"):
         found = latsum.measure(path)
-    assert found.keys() == latsum.Measurement.__annotations__.keys()
+    assert found.keys() == latsum.Measurement.__required_keys__
     assert (found["dims"], found["checksum"]) == ([4, 4, 4, 2], "absent")
     assert (found["plaquette"], found["polyakov_loop"]) == (8 / 9, 1)
 

@@ -10,7 +10,7 @@ use latsum::Ranks;
 const OWN_FLAGS: [&str; 3] = ["backend", "threads", "lanes"];
 
 /// A path may differ from node to node. What it leads to is compared when that is read or written.
-const PATHS: [&str; 4] = ["file", "plot", "resume", "save"];
+const PATHS: [&str; 5] = ["file", "plot", "resume", "save", "to"];
 
 pub(crate) fn parse<Flags: Parser>(ranks: &Ranks) -> Result<Flags> {
     let given = ranks.agree(Flags::command().try_get_matches().map_err(anyhow::Error::from))?;
