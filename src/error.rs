@@ -58,12 +58,12 @@ pub enum Error {
     #[non_exhaustive]
     UnsupportedSimd { simd: Simd },
 
-    /// The driver, NVRTC or the device is missing.
+    /// The driver, its compiler or the device is missing.
     #[error("no usable GPU: {reason}")]
     #[non_exhaustive]
     NoGpu { reason: String },
 
-    /// The driver or NVRTC failed in the middle of the work.
+    /// The driver or its compiler failed in the middle of the work.
     #[error("the GPU failed to {action}: {reason}")]
     #[non_exhaustive]
     Gpu { action: &'static str, reason: String },

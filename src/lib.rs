@@ -42,6 +42,8 @@ mod error;
 mod field;
 #[allow(unsafe_code)]
 mod gpu;
+#[allow(unsafe_code)]
+mod gpus;
 #[doc = include_str!("../docs/guide.md")]
 pub mod guide {
     #[doc = include_str!("../docs/bins.md")]
@@ -80,6 +82,7 @@ pub use field::{
     slice_block_inner_product,
 };
 pub use gpu::Cuda;
+pub use gpus::Hip;
 pub use ranks::{RankError, Ranks};
 pub use site_function::{
     Argument, Coordinates, Key, Neighbours, Output, Position, SiteFn, Stencil,

@@ -4,13 +4,22 @@
 
 #![cfg(target_os = "linux")]
 
+#[path = "support/alone.rs"]
+#[expect(dead_code, reason = "nothing forks here")]
+mod alone;
 mod emulator;
+#[path = "emulator/in_process.rs"]
+mod in_process;
 
 use std::ffi::{CStr, CString, c_char, c_void};
+use std::path::PathBuf;
 use std::{env, fs, ptr};
 
+use latsum::Hip;
 use libloading::Library;
 use rayon::prelude::*;
+
+use self::alone::alone;
 
 type Program = *mut c_void;
 type Text = *const c_char;
@@ -66,11 +75,13 @@ impl Compiler {
 
 fn kernels(warp_size: usize) -> Vec<String> {
     let paths = fs::read_dir(&*emulator::FOLDER).unwrap().map(|entry| entry.unwrap().path());
-    let sources: Vec<_> = (paths.filter(|path| path.extension().is_some_and(|kind| kind == "cu")))
-        .map(|path| fs::read_to_string(path).unwrap())
-        .filter(|source| source.contains(&format!("#define WARP_SIZE {warp_size}\n")))
-        .collect();
+    let mut sources: Vec<_> = (paths
+        .filter(|path| path.extension().is_some_and(|kind| kind == "cu")))
+    .map(|path| fs::read_to_string(path).unwrap())
+    .filter(|source| source.contains(&format!("#define WARP_SIZE {warp_size}\n")))
+    .collect();
     assert!(sources.len() >= 20, "only {} kernels: run the emulated suite first", sources.len());
+    sources.sort();
     sources
 }
 
@@ -108,16 +119,59 @@ fn kernels_compile_for_hopper_without_warnings_or_arrays_on_the_stack() {
     });
 }
 
+/// The architectures that the emulator's devices claim, and their wavefronts.
+const AMD_GPUS: [(&str, usize); 3] = [("gfx1100", 32), ("gfx90a", 64), ("gfx942", 64)];
+
+/// Each kernel is compiled for one of the architectures, which take turns.
 #[test]
 #[ignore = "needs hiprtc"]
-fn kernels_compile_for_gfx90a_without_warnings() {
+fn kernels_compile_for_amd_without_warnings() {
     let hiprtc = Compiler::load("LATSUM_HIPRTC", "hiprtc");
-    let options = [c"--offload-arch=gfx90a", c"-ffp-contract=off", c"-std=c++17", c"-O1"];
-    // Most of a call goes to hiprtc's own header, so each takes many kernels.
-    for sources in kernels(64).chunks(32) {
-        let program: String = sources.iter().enumerate().map(enclosed).collect();
-        assert_eq!(hiprtc.compile(&program, &options), "");
+    for (turn, (architecture, wavefront)) in AMD_GPUS.into_iter().enumerate() {
+        let target = CString::new(format!("--offload-arch={architecture}")).unwrap();
+        let options = [&target, c"-ffp-contract=off", c"-std=c++17", c"-O1"];
+        // Most of a call goes to hiprtc's own header, so each takes many kernels.
+        for sources in kernels(wavefront).chunks(32).skip(turn).step_by(AMD_GPUS.len()) {
+            let program: String = sources.iter().enumerate().map(enclosed).collect();
+            assert_eq!(hiprtc.compile(&program, &options), "");
+        }
     }
+}
+
+/// The emulator cannot run what comes of it, but tells what that is for.
+#[test]
+#[ignore = "needs hiprtc"]
+fn latsum_itself_has_hiprtc_compile_for_each_device() {
+    alone(|| {
+        let hiprtc = env::var_os("LATSUM_HIPRTC").unwrap();
+        in_process::load(&emulator::FOLDER);
+        // SAFETY: no other thread is running.
+        unsafe { env::set_var("LATSUM_HIPRTC", hiprtc) };
+        for (ordinal, (architecture, wavefront)) in AMD_GPUS.into_iter().enumerate() {
+            let error = Hip::new(ordinal).unwrap_err().to_string();
+            assert!(
+                error.contains(&format!("cannot run amdgcn-amd-amdhsa--{architecture}")),
+                "{error}"
+            );
+            assert!(error.contains(&format!("with wavefronts of {wavefront}")), "{error}");
+        }
+    });
+}
+
+/// Whatever the machine has, the variable hides it.
+#[test]
+#[ignore = "needs libamdhip64 beside hiprtc"]
+fn the_real_runtime_of_amd_loads_and_finds_no_device() {
+    alone(|| {
+        let runtime =
+            PathBuf::from(env::var_os("LATSUM_HIPRTC").unwrap()).with_file_name("libamdhip64.so");
+        // SAFETY: no other thread is running, and whoever runs the test names the vendor's library.
+        let _loaded = unsafe {
+            env::set_var("HIP_VISIBLE_DEVICES", "-1");
+            Library::new(runtime).unwrap()
+        };
+        assert!(Hip::new(0).unwrap_err().to_string().ends_with("AMD's runtime finds no device"));
+    });
 }
 
 /// A kernel's source, with none of its names left for the next.

@@ -23,6 +23,7 @@ enum Choice {
     Auto,
     Cpu,
     Cuda,
+    Hip,
 }
 
 pub(crate) enum Opened {
@@ -36,7 +37,8 @@ impl Hardware {
         Ok(match self.backend {
             Choice::Auto if let Ok(gpu) = ranks.gpu() => Opened::Gpu(gpu),
             Choice::Auto | Choice::Cpu => Opened::Cpu(ranks.cpu()?),
-            Choice::Cuda => Opened::Gpu(ranks.gpu()?),
+            Choice::Cuda => Opened::Gpu(ranks.cuda()?),
+            Choice::Hip => Opened::Gpu(ranks.hip()?),
         })
     }
 }

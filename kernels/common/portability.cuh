@@ -35,8 +35,6 @@ DEVICE void store_both(volatile u64* to, u64 first, u64 second) {
     asm volatile("st.volatile.v2.u64 [%0], {%1, %2};" ::"l"(to), "l"(first), "l"(second) : "memory");
 }
 
-DEVICE double add_up(double a, double b) { return __dadd_ru(a, b); }
-DEVICE double add_down(double a, double b) { return __dadd_rd(a, b); }
 DEVICE double shuffle_down(double x, u32 by) { return __shfl_down_sync(0xffffffffu, x, by); }
 
 // The thread's run of `width` lanes, a power of two up to the warp size.
@@ -52,6 +50,23 @@ DEVICE void synchronize_lanes(u32 width) { __syncwarp(lanes_of_run(width)); }
 
 DEVICE void store_both(volatile u64* to, u64 first, u64 second) { to[0] = first, to[1] = second; }
 
+DEVICE double shuffle_down(double x, u32 by) { return __shfl_down(x, by); }
+DEVICE double shuffle_xor(double x, u32 bit, u32 width) { return __shfl_xor(x, bit, width); }
+DEVICE void synchronize_lanes(u32 width) {
+    __threadfence();
+    shuffle_xor(0, 1, width);
+}
+
+#endif
+
+// The tests define NO_DIRECTED_ROUNDING to try AMD's arithmetic on an NVIDIA GPU.
+#if defined(__CUDA_ARCH__) && !defined(NO_DIRECTED_ROUNDING)
+
+DEVICE double add_up(double a, double b) { return __dadd_ru(a, b); }
+DEVICE double add_down(double a, double b) { return __dadd_rd(a, b); }
+
+#else
+
 // Without directed rounding, a sum that was inexact steps to its neighbour.
 DEVICE double add_up(double a, double b) {
     double error;
@@ -60,11 +75,5 @@ DEVICE double add_up(double a, double b) {
     return error <= 0 ? sum : error;
 }
 DEVICE double add_down(double a, double b) { return -add_up(-a, -b); }
-DEVICE double shuffle_down(double x, u32 by) { return __shfl_down(x, by); }
-DEVICE double shuffle_xor(double x, u32 bit, u32 width) { return __shfl_xor(x, bit, width); }
-DEVICE void synchronize_lanes(u32 width) {
-    __threadfence();
-    shuffle_xor(0, 1, width);
-}
 
 #endif

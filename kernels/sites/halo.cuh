@@ -7,6 +7,7 @@ struct Reach {
     u64 gap;
     u64 stride;
     u64 own_stride;
+    u64 interior[2];
 };
 
 struct Halo {
@@ -14,6 +15,15 @@ struct Halo {
     u64 first_slot;
     u64 last_ghost;
     void* ghosts;
+
+    DEVICE bool is_interior(const Point& point) const {
+        bool is_within = true;
+#pragma unroll
+        for (u32 d = 0; d < DIMENSIONS; ++d) {
+            is_within &= point.coordinates[d] >= (Index)reaches[d].interior[0] && point.coordinates[d] < (Index)reaches[d].interior[1];
+        }
+        return is_within;
+    }
 
     DEVICE Index slot(const Addressing& field, const Point& point, const i64 (&shift)[DIMENSIONS]) const {
         Index slot = 0, index = 0, own_before = 0;

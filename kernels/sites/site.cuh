@@ -68,6 +68,8 @@ struct Arguments {
     Part part;
 #if HALOS
     Halo halos[HALOS];
+    // See `Zone`.
+    u64 zone;
 #endif
 #if HAS_HALVES
     Halves halves[FIELDS];
@@ -80,6 +82,15 @@ struct Arguments {
 #endif
 
     DEVICE Point point(Index slot) const { return layouts[0].point(slot, slot >> outer_shift, parity); }
+
+#if HALOS
+    DEVICE bool is_in_zone(const Point& point) const {
+        bool is_interior = true;
+#pragma unroll
+        for (int k = 0; k < HALOS; ++k) is_interior &= halos[k].is_interior(point);
+        return zone != (is_interior ? 2 : 1);
+    }
+#endif
 };
 
 // What the recorded code sees of its site. What it does not use is never computed.

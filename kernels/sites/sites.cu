@@ -57,6 +57,9 @@ DEVICE void for_each_site(const Arguments& arguments, const Role& role, Sum* str
         // Two slices share each stored coordinate of a halved direction: x, after any s.
         if (arguments.axis.is_halved && slice != (arguments.direction ? point.coordinates[1] : point.coordinates[0])) continue;
 #endif
+#if HALOS
+        if (!arguments.is_in_zone(point)) continue;
+#endif
         Site site = {arguments, batch, slot, point, {}, {}, streams};
         site_function(site);
         take(site);

@@ -8,7 +8,7 @@ use crate::cpu::{Cpu, Simd, Step, Visit, ranges, sites, sum};
 use crate::error::Result;
 use crate::gpu::{RangeRecorder, Recorder};
 use crate::ranks::Ranks;
-use crate::work::{Operand, Pending, ProductShape, RangeWork, SiteWork, Table, Totals};
+use crate::work::{Depot, Operand, Pending, ProductShape, RangeWork, SiteWork, Table, Totals};
 
 impl Ranks {
     /// A CPU back end with these ranks. If there are several, it has a thread for each of its
@@ -29,7 +29,7 @@ impl Backend for Cpu {
     }
 
     fn with_ranks(mut self, ranks: &Ranks) -> Self {
-        self.ranks = ranks.clone();
+        (self.ranks, self.depot) = (ranks.clone(), Depot::for_ranks(ranks.size()));
         self
     }
 

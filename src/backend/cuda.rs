@@ -6,20 +6,16 @@ use super::{Backend, Engine, Mender, ProductPlan, SiteFunction, Whose};
 use crate::cpu::{Step, Visit};
 use crate::error::Result;
 use crate::gpu::launch::{doubts, products, ranges, sites, sum};
-use crate::gpu::{Cuda, RangeRecorder, Recorder, SUMS_PER_BLOCK};
+use crate::gpu::{Cuda, RangeRecorder, Recorder, Runtime, SUMS_PER_BLOCK};
 use crate::ranks::Ranks;
-use crate::work::{Operand, Pending, ProductShape, RangeWork, SiteWork, Table, Totals};
-
-impl Ranks {
-    /// A GPU back end with these ranks. The ranks of a node take its GPUs in turn.
-    pub fn gpu(&self) -> Result<Cuda> {
-        Ok(Cuda::new(self.node_rank() % Cuda::device_count()?.max(1))?.with_ranks(self))
-    }
-}
+use crate::work::{Depot, Operand, Pending, ProductShape, RangeWork, SiteWork, Table, Totals};
 
 impl Backend for Cuda {
     fn name(&self) -> &'static str {
-        "cuda"
+        match self.runtime() {
+            Runtime::Cuda => "cuda",
+            Runtime::Hip => "hip",
+        }
     }
 
     fn synchronize(&self) -> Result<()> {
@@ -27,7 +23,7 @@ impl Backend for Cuda {
     }
 
     fn with_ranks(mut self, ranks: &Ranks) -> Self {
-        self.ranks = ranks.clone();
+        (self.ranks, self.depot) = (ranks.clone(), Depot::for_ranks(ranks.size()));
         self
     }
 
@@ -40,6 +36,8 @@ impl Engine for Cuda {
     type RangeBody<'a> = Box<ranges::Body<'a>>;
 
     const MAX_SLICED_NODES: usize = SUMS_PER_BLOCK;
+
+    const KNOWS_ZONES: bool = true;
 
     const MENDER: Option<Mender<Self>> = Some(doubts::mend);
 

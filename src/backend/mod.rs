@@ -23,7 +23,7 @@ use crate::work::{
 /// A back end is a cheap handle, and can be shared between threads. Only latsum implements this.
 #[expect(private_bounds, reason = "this seals the trait and hides the skeletons")]
 pub trait Backend: Engine + Clone + fmt::Debug + Send + Sync + 'static {
-    /// `"cpu"` or `"cuda"`.
+    /// `"cpu"`, `"cuda"` or `"hip"`.
     fn name(&self) -> &'static str;
 
     /// Waits for all the work that is queued. Only a timer needs this, as work keeps its order.
@@ -46,6 +46,9 @@ pub(crate) trait Engine: Memory {
     /// The most virtual nodes along the axis that [`sum`](Self::sum) can slice. Where `re` and `im`
     /// lie side by side, it is half that.
     const MAX_SLICED_NODES: usize;
+
+    /// Whether it can visit one zone of the sites, and does so while the host waits for messages.
+    const KNOWS_ZONES: bool = false;
 
     /// Its way to mend the rounded sums of a table with no wait, if its calls can return before they are done.
     const MENDER: Option<Mender<Self>> = None;

@@ -8,6 +8,7 @@ pub(crate) mod fingerprint;
 #[allow(unsafe_code)]
 mod float_mode;
 pub(crate) mod host_memory;
+mod message;
 pub(crate) mod parallel;
 pub(crate) mod replacement;
 mod reused;
@@ -22,6 +23,7 @@ pub(crate) use self::element::Kind;
 pub use self::exact::ExactSum;
 pub use self::fingerprint::Fingerprint;
 pub use self::float_mode::with_default_float_mode;
+pub(crate) use self::message::Message;
 pub(crate) use self::reused::{Reused, Spare};
 pub(crate) use self::stack::Stack;
 pub use self::threads::Threads;

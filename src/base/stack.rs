@@ -31,13 +31,13 @@ impl Stack {
     }
 
     /// For plain code that handles an `S`.
-    pub(crate) fn for_object<S>() -> Self {
+    pub(crate) const fn for_object<S>() -> Self {
         Self(size_of::<S>().saturating_mul(COPIES))
     }
 
     /// Whether any thread has enough.
     #[inline]
-    pub(crate) fn is_small(self) -> bool {
+    pub(crate) const fn is_small(self) -> bool {
         self.0 <= SMALL
     }
 

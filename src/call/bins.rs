@@ -184,10 +184,13 @@ impl<B: Backend> Bins<B> {
             }
             let sums: Vec<_> =
                 self.redo(&offsets, run)?.exact.iter().map(ExactSum::to_f64).collect();
-            let selection =
-                Selection { offsets, components: 1, lanes: 1, precision: Precision::F64 };
+            let selection = Selection::new(backend, &offsets, [1, 1], Precision::F64)?;
             if let Binned::Rounded(rounded) = &mut self.outcome {
-                backend.scatter(rounded, &selection, bytemuck::cast_slice(&sums))?;
+                backend.scatter(
+                    rounded,
+                    &selection,
+                    (&*backend.buffer_of(bytemuck::cast_slice(&sums))?, 0),
+                )?;
             }
         }
     }

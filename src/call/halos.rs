@@ -1,133 +1,177 @@
-//! Fetches the sites of other ranks that a site function reads, through host memory.
+//! Fetches the sites of other ranks that a site function reads.
+
+use std::sync::{Arc, Mutex};
 
 use latsum_lattice::ShapeError;
 use latsum_lattice::halo::{Halo, Piece, Read, Trade};
 
-use crate::base::host_memory::{self, Scratch};
+use crate::base::{Message, host_memory, unpoisoned};
 use crate::error::Result;
 use crate::ranks::Ranks;
-use crate::work::{Ghosts, Memory, Operand, Selection};
+use crate::work::{Depot, Ghosts, Memory, Operand, Route, Selection, SiteWork};
 
-struct Message {
-    field: usize,
-    rank: usize,
-    selection: Selection,
+/// A flow or a multigrid solver has a few dozen.
+const MOST_KEPT_ROUTES: usize = 64;
+
+/// The messages of one call.
+pub(super) struct Shipment<'a, B: Memory> {
+    depot: &'a Mutex<Depot<B>>,
+    /// Each with the number of its field.
+    routes: Vec<(usize, Arc<Route<B>>)>,
+    /// What is sent and what is received, each message after the other.
+    parcels: [Option<B::Parcel>; 2],
 }
 
-impl Message {
-    /// `first_slot` is where the memory starts that the piece is in. A piece may have no reals.
-    fn new<B: Memory>(
-        (field, operand): (usize, &Operand<'_, B>),
-        Piece { rank, mut slots, components }: Piece,
-        first_slot: usize,
-    ) -> Option<Self> {
-        let (lanes, precision) = (operand.layout.lanes(), operand.precision);
-        for slot in &mut slots {
-            *slot =
-                operand.layout.offset(*slot - first_slot, operand.reals) + components.start * lanes;
-        }
-        let selection =
-            Selection { offsets: slots, components: components.len(), lanes, precision };
-        (selection.bytes() > 0).then_some(Self { field, rank, selection })
-    }
-
-    /// The next must be aligned for any real.
-    fn room(&self) -> usize {
-        self.selection.bytes().next_multiple_of(size_of::<f64>())
-    }
-}
-
-/// Messages, with their bytes one after the other.
-pub(crate) struct Messages(Vec<Message>, Scratch);
-
-impl Messages {
-    fn new(messages: Vec<Message>) -> Result<Self> {
-        Scratch::new(messages.iter().map(Message::room).sum()).map(|bytes| Self(messages, bytes))
-    }
-
-    fn messages(&mut self) -> impl Iterator<Item = (&Message, &mut [u8])> {
-        let mut rest = &mut self.1[..];
-        self.0.iter().map(move |message| {
-            let room = rest.split_off_mut(..message.room()).expect("each has its room");
-            (message, &mut room[..message.selection.bytes()])
-        })
-    }
-
-    /// Puts what has arrived in the ghosts.
-    pub(crate) fn unpack<B: Memory>(
-        mut self,
-        backend: &B,
-        fields: &mut [Operand<'_, B>],
-    ) -> Result<()> {
-        self.messages().try_for_each(|(message, bytes)| {
-            let ghosts = fields[message.field].ghosts.as_mut().expect("it asked for the message");
-            backend.scatter(&mut ghosts.buffer, &message.selection, bytes)
-        })
-    }
-}
+const SENT: usize = 0;
+const RECEIVED: usize = 1;
 
 /// Gives ghosts to the fields that need some, and gives what has arrived for those. It is collective
-/// if any read may leave the box.
+/// if any read may leave the box, and then calls `meanwhile` while the messages travel.
 ///
-/// `reads` has those of each field, and `fifth_dimension` is that of the visited sites.
-pub(crate) fn exchange_halos<B: Memory>(
-    backend: &B,
-    ranks: &Ranks,
-    fields: &mut [Operand<'_, B>],
+/// `reads` has those of each field.
+pub(super) fn exchange_halos<'a, B: Memory>(
+    (backend, ranks): (&'a B, &Ranks),
+    work: &mut SiteWork<'_, B>,
     reads: &[Vec<Read>],
-    fifth_dimension: Option<usize>,
-) -> Result<Option<Messages>> {
+    meanwhile: &mut dyn FnMut(&mut SiteWork<'_, B>),
+) -> Result<Option<Shipment<'a, B>>> {
     let halo = |(field, reads): (&Operand<'_, B>, &Vec<Read>)| Halo::new(field.layout, reads);
-    let halos: Vec<_> = fields.iter().zip(reads).map(halo).collect();
+    let halos: Vec<_> = work.fields.iter().zip(reads).map(halo).collect();
     if halos.iter().all(Option::is_none) {
         return Ok(None);
     }
-    let packed = pack(backend, fields, halos, reads, fifth_dimension);
-    let shapes = fields.iter().map(|field| {
+    let shapes = work.fields.iter().map(|field| {
         (field.layout.part().lattice(), field.layout.part().grid(), field.precision.bytes())
     });
     let purpose = ("halos", shapes.collect::<Vec<_>>(), reads);
-    let ([mut sent, mut received], collective) =
-        ranks.begin_collective(purpose, packed, &mut [])?;
-    collective.exchange(
-        sent.messages().map(|(message, bytes)| (ranks.holder(message.rank), &*bytes)).collect(),
-        received.messages().map(|(message, bytes)| (ranks.holder(message.rank), bytes)).collect(),
-    );
-    Ok(Some(received))
+    let mut shipment = None;
+    let messages = Shipment::pack(backend, work, halos, reads)
+        .and_then(|packed| shipment.insert(packed).hand_over(backend, ranks));
+    let ([sent, received], collective) = ranks.begin_collective(purpose, messages, &mut [])?;
+    collective.exchange(&sent, &received, &mut || meanwhile(work));
+    Ok(shipment)
 }
 
-/// What is to be sent, and room for what will arrive.
-fn pack<B: Memory>(
-    backend: &B,
-    fields: &mut [Operand<'_, B>],
-    halos: Vec<Option<Halo>>,
-    reads: &[Vec<Read>],
-    fifth_dimension: Option<usize>,
-) -> Result<[Messages; 2]> {
-    let (mut sent, mut received) = (Vec::new(), Vec::new());
-    for (k, (field, halo)) in fields.iter_mut().zip(halos).enumerate() {
-        let Some(mut halo) = halo else { continue };
-        field.layout.part().check_not_given("a stencil")?;
-        if !field.placement.is_packed() {
-            return Err(ShapeError::halo_order(field.placement.order).into());
+impl<'a, B: Memory> Shipment<'a, B> {
+    fn pack(
+        backend: &'a B,
+        work: &mut SiteWork<'_, B>,
+        halos: Vec<Option<Halo>>,
+        reads: &[Vec<Read>],
+    ) -> Result<Self> {
+        let (sites, mut routes) = (work.layout.geometry(), Vec::new());
+        let depot = || &**backend.depot().as_ref().expect("only ranks cut a lattice");
+        for (k, (field, halo)) in work.fields.iter_mut().zip(halos).enumerate() {
+            let Some(mut halo) = halo else { continue };
+            field.layout.part().check_not_given("a stencil")?;
+            if !field.placement.is_packed() {
+                return Err(ShapeError::halo_order(field.placement.order).into());
+            }
+            routes.push((k, route(backend, depot(), field, &halo, &reads[k])?));
+            let buffer = backend.scratch(halo.slots.len() * field.site_bytes())?;
+            if sites.x_direction() > field.layout.geometry().x_direction() {
+                halo = halo.with_fifth_dimension(sites.extents()[0]);
+            }
+            field.ghosts = Some(Box::new(Ghosts { halo, buffer }));
         }
-        let trade = Trade::new(field.layout, &halo, &reads[k], host_memory::reserve)?;
-        let message = |piece, first_slot| Message::new((k, field), piece, first_slot);
-        sent.extend(trade.sent.into_iter().filter_map(|piece| message(piece, 0)));
-        received.extend(
-            trade.received.into_iter().filter_map(|piece| message(piece, halo.slots.start)),
-        );
+        let parcels = std::mem::take(&mut unpoisoned(depot().lock()).parcels);
+        let mut shipment = Self { depot: depot(), routes, parcels };
+        let Self { routes, parcels, .. } = &mut shipment;
+        for (way, parcel) in parcels.iter_mut().enumerate() {
+            let bytes = messages(routes, way).map(|(.., selection, _)| room(selection)).sum();
+            parcel.take_if(|parcel| B::bytes(parcel) < bytes);
+            if parcel.is_none() {
+                *parcel = Some(backend.parcel(bytes)?);
+            }
+        }
+        let parcel = parcels[SENT].as_deref_mut().expect("it has both parcels");
+        for (field, _, selection, start) in messages(routes, SENT) {
+            backend.gather(work.fields[field].access.memory(), selection, (parcel, start))?;
+        }
+        Ok(shipment)
+    }
 
-        let buffer = backend.scratch(halo.slots.len() * field.site_bytes())?;
-        if let Some(extent) = fifth_dimension.filter(|_| field.layout.geometry().x_direction() == 0)
-        {
-            halo = halo.with_fifth_dimension(extent);
+    fn hand_over(&mut self, backend: &B, ranks: &Ranks) -> Result<[Vec<Message<'_>>; 2]> {
+        let mut all = [Vec::new(), Vec::new()];
+        for (way, parcel) in self.parcels.iter_mut().flatten().enumerate() {
+            let mut rest = backend.hand_over(parcel)?;
+            for (_, rank, selection, _) in messages(&self.routes, way) {
+                all[way].push(rest.split_off(ranks.holder(rank), room(selection)));
+            }
         }
-        field.ghosts = Some(Box::new(Ghosts { halo, buffer }));
+        Ok(all)
     }
-    let mut sent = Messages::new(sent)?;
-    for (Message { field, selection, .. }, bytes) in sent.messages() {
-        backend.gather(fields[*field].access.memory(), selection, bytes)?;
+
+    /// Puts what has arrived in the ghosts.
+    pub(super) fn unpack(self, backend: &B, fields: &mut [Operand<'_, B>]) -> Result<()> {
+        let parcel = self.parcels[RECEIVED].as_deref().expect("it has both parcels");
+        messages(&self.routes, RECEIVED).try_for_each(|(field, _, selection, start)| {
+            let ghosts = fields[field].ghosts.as_mut().expect("it asked for the message");
+            backend.scatter(&mut ghosts.buffer, selection, (parcel, start))
+        })
     }
-    Ok([sent, Messages::new(received)?])
+}
+
+impl<B: Memory> Drop for Shipment<'_, B> {
+    fn drop(&mut self) {
+        std::mem::swap(&mut unpoisoned(self.depot.lock()).parcels, &mut self.parcels);
+    }
+}
+
+/// Those that go one way: for each its field, the other box, its sites, and where it starts in the parcel.
+fn messages<B: Memory>(
+    routes: &[(usize, Arc<Route<B>>)],
+    way: usize,
+) -> impl Iterator<Item = (usize, usize, &Selection<B>, usize)> {
+    let all = routes.iter().flat_map(move |(field, route)| {
+        [&route.sent, &route.received][way].iter().map(move |message| (*field, message))
+    });
+    all.scan(0, |end, (field, (rank, selection))| {
+        Some((field, *rank, selection, std::mem::replace(end, *end + room(selection))))
+    })
+}
+
+/// The next message must be aligned for any real.
+fn room<B: Memory>(selection: &Selection<B>) -> usize {
+    selection.bytes().next_multiple_of(size_of::<f64>())
+}
+
+fn route<B: Memory>(
+    backend: &B,
+    depot: &Mutex<Depot<B>>,
+    &Operand { layout, precision, reals, .. }: &Operand<'_, B>,
+    halo: &Halo,
+    reads: &[Read],
+) -> Result<Arc<Route<B>>> {
+    let (key, routes) =
+        ((layout.clone(), precision, reals, reads.to_vec()), &mut unpoisoned(depot.lock()).routes);
+    if let Some(known) = routes.iter().position(|route| route.key == key) {
+        routes[..=known].rotate_right(1);
+        return Ok(routes[0].clone());
+    }
+    // `first_slot` is where the memory starts that the pieces are in.
+    let selections = |pieces: Vec<Piece>, first_slot| {
+        let pieces =
+            pieces.into_iter().filter(|piece| piece.slots.len() * piece.components.len() > 0);
+        let select = |Piece { rank, mut slots, components }| {
+            for slot in &mut slots {
+                *slot =
+                    layout.offset(*slot - first_slot, reals) + components.start * layout.lanes();
+            }
+            Ok((
+                rank,
+                Selection::new(backend, &slots, [components.len(), layout.lanes()], precision)?,
+            ))
+        };
+        pieces.map(select).collect::<Result<_>>()
+    };
+    let Trade { sent, received } = Trade::new(layout, halo, reads, host_memory::reserve)?;
+    let route = Route {
+        key,
+        sent: selections(sent, 0)?,
+        received: selections(received, halo.slots.start)?,
+    };
+    routes.truncate(MOST_KEPT_ROUTES - 1);
+    routes.insert(0, route.into());
+    Ok(routes[0].clone())
 }

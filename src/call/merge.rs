@@ -1,8 +1,8 @@
 //! Merges the totals of all ranks.
 //!
 //! Sums travel unrounded, as words below 2³³ in i64, so that 2³⁰ ranks cannot overflow them. A few
-//! sums travel whole in the roll call. For more, the roll call counts who occupies which word, and a
-//! second all-reduce has only those words.
+//! sums travel in the roll call, if they keep to the words around 1. For more, the roll call counts who
+//! occupies which word, and a second all-reduce has only those words.
 
 use std::hash::Hash;
 use std::ops::Range;
@@ -15,6 +15,19 @@ use crate::work::{Candidate, Totals};
 
 /// This bounds the memory that is allocated during a collective.
 const SUMS_PER_ROUND: usize = 1 << 12;
+
+/// Those of `inner_product_norm2`.
+const MOST_FEW: usize = 3;
+
+/// The word that has the bit of 1.
+const ONE: usize = 1074 / 32;
+
+/// The words of each of a few sums that the roll call has room for. Most lie below 1, as do most bits of a sum.
+fn words_around_one(sums: usize) -> Range<usize> {
+    let len = (PAYLOAD - 1) / sums.max(1);
+    let end = ONE + 1 + len / 4;
+    end - len..end
+}
 
 /// One rank's results, and where the first of each kind belongs among those of the call.
 pub(super) struct Share {
@@ -42,10 +55,9 @@ impl Share {
         }
     }
 
-    fn mark_occupied(&self, marks: &mut [i64]) {
-        for sum in self.sums.iter() {
-            (sum.first..).zip(sum.words).for_each(|(k, &word)| marks[k] |= i64::from(word != 0));
-        }
+    fn occupied(&self) -> impl Iterator<Item = usize> {
+        let words = self.sums.iter().flat_map(|sum| (sum.first..).zip(sum.words));
+        words.filter(|&(_, &word)| word != 0).map(|(k, _)| k)
     }
 }
 
@@ -55,20 +67,32 @@ pub(super) fn totals(
     purpose: impl Hash,
     outcome: Result<(Share, Totals)>,
 ) -> Result<Totals> {
-    let (mut words, is_few) = ([0; PAYLOAD], |totals: &Totals| totals.sums() <= PAYLOAD / WORDS);
+    let mut payload = [0; PAYLOAD];
+    let [misfits, words @ ..] = &mut payload;
     match &outcome {
-        Ok((share, all)) if is_few(all) => share.write(0..all.sums(), &(0..WORDS), &mut words),
-        Ok((share, _)) => share.mark_occupied(&mut words),
+        Ok((share, all)) if all.sums() <= MOST_FEW => {
+            let kept = words_around_one(all.sums());
+            share.write(0..all.sums(), &kept, words);
+            *misfits = share.occupied().any(|k| !kept.contains(&k)).into();
+        }
+        // Each word has two counts.
+        Ok((share, _)) => share.occupied().for_each(|k| words[k / 2] |= 1 << (k % 2 * 32)),
         Err(_) => {}
     }
     let ((share, mut all), collective) =
-        ranks.begin_collective(("merge", purpose), outcome, &mut words)?;
-    if is_few(&all) {
-        for (sum, words) in words.chunks_exact(WORDS).take(all.sums()).enumerate() {
-            all.set(sum, Window::of(words));
-        }
+        ranks.begin_collective(("merge", purpose), outcome, &mut payload)?;
+    let [misfits, words @ ..] = payload;
+    if all.sums() > MOST_FEW {
+        let counts: [i64; WORDS] =
+            std::array::from_fn(|k| words[k / 2] >> (k % 2 * 32) & 0xffff_ffff);
+        add_occupied(&collective, &share, Window::of(&counts).occupied(), &mut all);
+    } else if misfits > 0 {
+        add_occupied(&collective, &share, 0..WORDS, &mut all);
     } else {
-        add_occupied(&collective, &share, Window::of(&words).occupied(), &mut all);
+        let kept = words_around_one(all.sums());
+        for (sum, words) in words.chunks_exact(kept.len()).take(all.sums()).enumerate() {
+            all.set(sum, Window { first: kept.start, words });
+        }
     }
     all.maxima[share.first_maximum..][..share.maxima.len()].copy_from_slice(&share.maxima);
     all.maxima.chunks_mut(SUMS_PER_ROUND).for_each(|leaders| compete(&collective, leaders));

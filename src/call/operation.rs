@@ -7,7 +7,7 @@ use latsum_lattice::{Double, FixedSite, Number};
 use super::Needs;
 use crate::backend::SiteFunction;
 use crate::base::inlined;
-use crate::cpu::Step;
+use crate::cpu::{Step, on_tier};
 use crate::gpu::{Recorded, Recorder};
 use crate::work::{LocalContext, SiteSignature, WordContext};
 
@@ -35,14 +35,9 @@ pub(crate) trait Operation: Sized + 'static {
         let (sums, streams, maxima) = (Self::SUMS, Self::STREAMS, Self::MAXIMA);
         let signature = SiteSignature { identity: TypeId::of::<Self>(), sums, streams, maxima };
         let on_cpu = |step: &Step<'_>| {
-            if Self::try_in_place(step) {
-                return;
+            if !Self::try_in_place(step) {
+                on_tier!(step.tier::<f64>(), I => step.visit::<I>(inlined!(|site| Self::apply(site))));
             }
-            step.visit::<f64>(
-                inlined!(|site| Self::apply(site)),
-                inlined!(|site| Self::apply(site)),
-                inlined!(|site| Self::apply(site)),
-            );
         };
         let record = |site: Recorder<'_>| Self::apply::<Recorded<f64>, _>(site);
         SiteFunction { signature, on_cpu, record }
@@ -81,11 +76,12 @@ impl<O: LocalOperation> Operation for O {
 
     #[inline(always)]
     fn try_in_place(step: &Step<'_>) -> bool {
-        Self::IS_LOCAL
-            && step.try_in_place::<O::Unit>(
-                inlined!(|site| O::apply(site)),
-                inlined!(|site| O::apply(site)),
-                inlined!(|site| O::apply(site)),
-            )
+        if Self::IS_LOCAL
+            && let Some(plan) = step.in_place()
+        {
+            on_tier!(plan.simd, I => step.visit_in_place::<I, O::Unit>(plan, inlined!(|site| O::apply(site))));
+            return true;
+        }
+        false
     }
 }

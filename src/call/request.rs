@@ -52,6 +52,16 @@ impl<'a> Request<'a> {
         Totals::new(rounding, slices.saturating_mul(self.sums), slices.saturating_mul(self.maxima))
     }
 
+    /// Whether the box's results, if it has any, are wanted unrounded, and so can be taken in parts.
+    pub(super) fn takes_parts(&self) -> bool {
+        self.sums + self.maxima == 0 || self.ranks.participants(self.is_local).size() > 1
+    }
+
+    /// The unrounded results of the box's slices, with no sites.
+    pub(super) fn of_box(&self) -> Result<Totals> {
+        self.totals(None, self.axis.map_or(1, |axis| self.part.range(axis).len()))
+    }
+
     /// `start` fills the totals of the box, whose slices count from its origin.
     pub(crate) fn fulfil<B: Memory>(
         &self,
@@ -79,7 +89,7 @@ impl<'a> Request<'a> {
             let totals = self.totals(self.rounding, own.len()).and_then(start)?.wait()?;
             return totals.among(slices, own.start, per_slice).map(Pending::from);
         }
-        let outcome = self.totals(None, own.len()).and_then(start).and_then(Pending::wait);
+        let outcome = self.of_box().and_then(start).and_then(Pending::wait);
         let outcome = outcome.and_then(|totals| {
             let share = merge::Share::new(totals, own.start * self.sums, own.start * self.maxima)?;
             Ok((share, self.zeros()?))

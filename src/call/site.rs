@@ -23,7 +23,7 @@ use crate::gpu::Recorder;
 use crate::logbook::{self, Detail, Entry};
 use crate::ranks::{Ranks, SINGLE};
 use crate::work::{
-    Arguments, Operand, Pending, PerField, SiteSignature, SiteWork, Stray, Table, Totals,
+    Arguments, Operand, Pending, PerField, SiteSignature, SiteWork, Stray, Table, Totals, Zone,
 };
 
 /// Where a function runs that has no field.
@@ -74,6 +74,7 @@ impl<'a, B: Backend> SiteCall<'a, B> {
             arguments: Arguments::default(),
             batches: 1,
             axis: None,
+            zone: Zone::All,
             blocks: None,
             kept: 0,
             in_rooms: 0,
@@ -388,23 +389,36 @@ impl<'a, B: Backend> SiteCall<'a, B> {
         if is_empty && self.bins.is_none() {
             return request.zeros().map(Pending::from);
         }
-        let fifth_dimension = (sites.x_direction() > 0).then(|| sites.extents()[0]);
         let mut work = self.work;
         let needs = if self.bins.is_some() { Needs::Places } else { self.needs };
         let line = needs.simplify(backend, &mut work, signature.streams > 0);
         let reads = if is_empty { &[][..] } else { &self.reads };
+        let (overlaps, mut interior) =
+            (B::KNOWS_ZONES && self.bins.is_none() && request.takes_parts(), None);
         let mut arrivals =
-            exchange_halos(backend, request.ranks, &mut work.fields, reads, fifth_dimension)?;
+            exchange_halos((backend, request.ranks), &mut work, reads, &mut |work| {
+                let mut ghosts = work.fields.iter().filter_map(|field| field.ghosts.as_ref());
+                if overlaps && ghosts.all(|ghosts| ghosts.halo.has_interior()) {
+                    work.zone = Zone::Interior;
+                    interior = Some(
+                        request.of_box().and_then(|totals| skeleton(backend, work, None, totals)),
+                    );
+                    work.zone = Zone::Rim;
+                }
+            })?;
         let mut unpack = |work: &mut SiteWork<'_, B>| {
-            arrivals.take().map_or(Ok(()), |messages| messages.unpack(backend, &mut work.fields))
+            arrivals.take().map_or(Ok(()), |shipment| shipment.unpack(backend, &mut work.fields))
         };
         let Some(bins) = self.bins else {
             return request.fulfil(|totals| {
+                let interior = interior.transpose()?;
                 unpack(&mut work)?;
-                match &line {
+                let rest = match &line {
                     Some(line) => skeleton(backend, &mut line.regroup(work), None, totals),
                     None => skeleton(backend, &mut work, None, totals),
-                }
+                };
+                let Some(interior) = interior else { return rest };
+                Ok(rest?.wait()?.absorb(&interior.wait()?).into())
             });
         };
         let run = &mut |table: Table<'_, B>, totals| {

@@ -5,15 +5,17 @@ use std::ops::Range;
 
 use super::selections::{gather, scatter};
 use super::{Cpu, columns};
+use crate::base::Message;
 use crate::base::host_memory::{HostBuffer, Scratch};
 use crate::error::Result;
-use crate::work::{Memory, PinnedBytes, Selection};
+use crate::work::{Memory, PinnedBytes, Selection, SharedDepot};
 
 impl Memory for Cpu {
     type Bytes = [u8];
     type Buffer = HostBuffer;
     type Scratch = Scratch;
     type Pinned = HostBuffer;
+    type Parcel = HostBuffer;
     type Ticket = Infallible;
 
     fn preferred_lanes(&self) -> usize {
@@ -67,15 +69,37 @@ impl Memory for Cpu {
         Ok(())
     }
 
-    fn gather(&self, memory: &[u8], selection: &Selection, to: &mut [u8]) -> Result<()> {
-        let gather = if selection.precision.bytes() == 4 { gather::<u32> } else { gather::<u64> };
-        gather(self, memory, selection, to)
+    fn depot(&self) -> &SharedDepot<Self> {
+        &self.depot
     }
 
-    fn scatter(&self, memory: &mut [u8], selection: &Selection, from: &[u8]) -> Result<()> {
+    fn parcel(&self, bytes: usize) -> Result<HostBuffer> {
+        self.zeroed(bytes)
+    }
+
+    fn hand_over<'a>(&self, parcel: &'a mut HostBuffer) -> Result<Message<'a>> {
+        Ok(Message::of(0, parcel))
+    }
+
+    fn gather(
+        &self,
+        memory: &[u8],
+        selection: &Selection<Self>,
+        (to, start): (&mut [u8], usize),
+    ) -> Result<()> {
+        let gather = if selection.precision.bytes() == 4 { gather::<u32> } else { gather::<u64> };
+        gather(self, memory, selection, &mut to[start..][..selection.bytes()])
+    }
+
+    fn scatter(
+        &self,
+        memory: &mut [u8],
+        selection: &Selection<Self>,
+        (from, start): (&[u8], usize),
+    ) -> Result<()> {
         let scatter =
             if selection.precision.bytes() == 4 { scatter::<u32> } else { scatter::<u64> };
-        scatter(memory, selection, from);
+        scatter(memory, selection, &from[start..][..selection.bytes()]);
         Ok(())
     }
 

@@ -15,12 +15,14 @@ mod workers;
 use std::sync::Arc;
 
 pub(crate) use self::ranges::{IndexVector, Visit};
-pub(crate) use self::simd::Floats;
+pub(crate) use self::simd::architecture::{self, with_tiers};
 pub use self::simd::{Arithmetic, Simd};
+pub(crate) use self::simd::{Floats, on_tier};
 pub(crate) use self::sites::{SiteVector, Step};
 use crate::base::threads::{self, ThreadSource, Threads};
 use crate::error::{Error, Result};
 use crate::ranks::Ranks;
+use crate::work::SharedDepot;
 
 /// The CPU back end.
 ///
@@ -34,12 +36,14 @@ use crate::ranks::Ranks;
 /// assert_eq!(cpu.threads(), 2);
 /// # Ok::<(), latsum::Error>(())
 /// ```
-#[derive(Clone, Debug)]
+#[derive(Clone, derive_more::Debug)]
 pub struct Cpu {
     /// Always a tier that the processor has.
     simd: Simd,
     threads: ThreadSource,
     pub(crate) ranks: Ranks,
+    #[debug(skip)]
+    pub(crate) depot: SharedDepot<Self>,
 }
 
 impl Cpu {
@@ -51,7 +55,7 @@ impl Cpu {
     /// the job was given, even if OpenMP has pinned the calling thread.
     pub fn new() -> Self {
         let simd = Simd::available().last().unwrap_or(Simd::Portable);
-        Self { simd, threads: ThreadSource::Callers, ranks: Ranks::single() }
+        Self { simd, threads: ThreadSource::Callers, ranks: Ranks::single(), depot: None }
     }
 
     /// Uses a pool of its own, with this many threads.
@@ -71,10 +75,8 @@ impl Cpu {
 
     /// Uses this SIMD tier, if the processor has it.
     pub fn with_simd(self, simd: Simd) -> Result<Self> {
-        if !Simd::available().any(|tier| tier == simd) {
-            return Err(Error::UnsupportedSimd { simd });
-        }
-        Ok(Self { simd, ..self })
+        let found = Simd::available().find(|&tier| tier == simd || simd == Simd::Portable);
+        Ok(Self { simd: found.ok_or(Error::UnsupportedSimd { simd })?, ..self })
     }
 
     /// The number of threads that a large reduction runs on.

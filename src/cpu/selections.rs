@@ -15,11 +15,12 @@ const LEAST_SHARED_BYTES: usize = 512 << 10;
 pub(super) fn gather<T: Pod + Send + Sync>(
     cpu: &Cpu,
     memory: &[u8],
-    selection: &Selection,
+    selection: &Selection<Cpu>,
     to: &mut [u8],
 ) -> Result<()> {
     let (memory, to): (&[T], &mut [T]) = (cast_slice(memory), cast_slice_mut(to));
     let Selection { offsets, components, lanes, .. } = selection;
+    let offsets: &[usize] = cast_slice(offsets);
     // The lanes of an outer site are far apart in a message. In memory order, it is read only once.
     let mut sites = host_memory::reserve(offsets.len())?;
     sites.extend(offsets.iter().copied().zip(to.chunks_exact_mut(*components)));
@@ -37,9 +38,10 @@ pub(super) fn gather<T: Pod + Send + Sync>(
     })
 }
 
-pub(super) fn scatter<T: Pod>(memory: &mut [u8], selection: &Selection, from: &[u8]) {
+pub(super) fn scatter<T: Pod>(memory: &mut [u8], selection: &Selection<Cpu>, from: &[u8]) {
     let (memory, from): (&mut [T], &[T]) = (cast_slice_mut(memory), cast_slice(from));
     let Selection { offsets, components, lanes, .. } = selection;
+    let offsets: &[usize] = cast_slice(offsets);
     for (site, offset) in from.chunks_exact(*components).zip(offsets) {
         site.iter().enumerate().for_each(|(k, &word)| memory[offset + k * lanes] = word);
     }

@@ -62,7 +62,8 @@ impl<S: Site, B: Backend> Field<S, B> {
     pub fn to_sites(&self) -> Result<Vec<S>> {
         let (volume, len) = (self.geometry().volume(), self.packing.reals);
         let (heap_bytes, stack) = (host_memory::heap_bytes::<S>(len), Stack::for_object::<S>());
-        if self.layout().part().is_whole() && stack.is_small() {
+        // As a constant, it keeps a large object out of this function's frame.
+        if const { Stack::for_object::<S>().is_small() } && self.layout().part().is_whole() {
             let mut sites = host_memory::reserve_rows(volume, heap_bytes)?;
             let blank = std::iter::repeat_n(S::Real::default(), if S::FIXED { len } else { 0 });
             sites.resize(volume, S::from_reals(blank));

@@ -7,7 +7,7 @@ use std::sync::{Arc, Mutex, RwLock};
 
 use super::codegen::MAX_THREADS;
 use super::disk_cache;
-use super::driver::{Driver, Handle, Outcome, Properties, cuda};
+use super::driver::{Driver, Handle, Outcome, Properties, Runtime};
 use crate::base::{Stack, unpoisoned, with_default_float_mode};
 use crate::error::{Error, Result};
 use crate::work::KeyBytes;
@@ -16,7 +16,7 @@ use crate::work::KeyBytes;
 const MOST_LINES: usize = 1 << 17;
 
 /// Devices stay open, so that their kernels outlive any one stream.
-static DEVICES: Mutex<BTreeMap<usize, Arc<Device>>> = Mutex::new(BTreeMap::new());
+static DEVICES: Mutex<BTreeMap<(Runtime, usize), Arc<Device>>> = Mutex::new(BTreeMap::new());
 
 pub(super) struct Device {
     driver: Box<dyn Driver>,
@@ -36,30 +36,32 @@ pub(super) struct Kernel {
 }
 
 /// The GPUs, or the reason why none is usable.
-pub(super) fn usable_count() -> Result<usize> {
+pub(crate) fn usable_count(runtime: Runtime) -> Result<usize> {
     with_default_float_mode(|| {
-        let count = cuda::count()?;
+        let count = runtime.count()?;
         // Which compiler to advise depends on the GPU.
-        if cuda::has_compiler()? { Ok(count) } else { Device::get(0).map(|_| count) }
+        if runtime.has_compiler()? { Ok(count) } else { Device::get(runtime, 0).map(|_| count) }
     })
 }
 
 impl Device {
-    pub(super) fn get(ordinal: usize) -> Result<Arc<Self>> {
-        let count = with_default_float_mode(cuda::count)?;
+    pub(super) fn get(runtime: Runtime, ordinal: usize) -> Result<Arc<Self>> {
+        let count = with_default_float_mode(|| runtime.count())?;
         if ordinal >= count {
             let reason = format!("there is no GPU {ordinal}: the last is GPU {}", count - 1);
             return Err(Error::NoGpu { reason });
         }
         let mut devices = unpoisoned(DEVICES.lock());
-        if let Some(device) = devices.get(&ordinal).filter(|device| device.check_alive().is_ok()) {
+        if let Some(device) =
+            devices.get(&(runtime, ordinal)).filter(|device| device.check_alive().is_ok())
+        {
             return Ok(device.clone());
         }
-        let (driver, properties) = with_default_float_mode(|| cuda::open(ordinal))?;
+        let (driver, properties) = with_default_float_mode(|| runtime.open(ordinal))?;
         let (kernels, building) = Default::default();
         let device = Arc::new(Self { driver, properties, kernels, building });
         // One that was reset has nothing left to release.
-        std::mem::forget(devices.insert(ordinal, device.clone()));
+        std::mem::forget(devices.insert((runtime, ordinal), device.clone()));
         Ok(device)
     }
 
@@ -67,7 +69,15 @@ impl Device {
         with_default_float_mode(|| self.driver.check_alive())
     }
 
-    /// The one way to the driver. That does arithmetic of its own, which must not trap or flush.
+    pub(super) fn current(&self) -> Option<Handle> {
+        with_default_float_mode(|| self.driver.current())
+    }
+
+    pub(super) fn restore(&self, current: Handle) {
+        with_default_float_mode(|| self.driver.restore(current));
+    }
+
+    /// The one way to work with the driver. That does arithmetic of its own, which must not trap or flush.
     pub(super) fn call<T>(
         &self,
         action: &'static str,

@@ -3,20 +3,21 @@
 use std::ffi::c_void;
 
 use super::Cuda;
-use super::driver::{Command, Handle, cuda};
+use super::driver::{Command, Handle};
 use super::stream::{Event, Stream};
 use crate::error::Result;
 
 /// When it is dropped, the thread's current GPU becomes the one that it was when this was made.
-pub struct Visit(Cuda, #[expect(dead_code, reason = "it acts as it is dropped")] cuda::Current);
+pub struct Visit(Cuda, Option<Handle>);
 
 impl Visit {
     /// It is an error in a fork, or after a reset.
     pub fn new(gpu: &Cuda) -> Result<Self> {
-        gpu.queue.stream.device.check_alive().map(|()| Self(gpu.clone(), cuda::Current::noted()))
+        let device = &gpu.queue.stream.device;
+        device.check_alive().map(|()| Self(gpu.clone(), device.current()))
     }
 
-    /// Makes the back end's later work wait for that which a `cudaStream_t` has now.
+    /// Makes the back end's later work wait for that which a stream of the program's has now.
     ///
     /// # Safety
     /// The stream must be alive, and of the GPU's primary context.
@@ -37,6 +38,12 @@ impl Visit {
     unsafe fn borrow(&self, stream: *mut c_void) -> Result<Stream> {
         // SAFETY: the callers' promise.
         Stream::new(self.0.queue.stream.device.clone(), Some(unsafe { Handle::of_stream(stream) }))
+    }
+}
+
+impl Drop for Visit {
+    fn drop(&mut self) {
+        self.1.into_iter().for_each(|current| self.0.queue.stream.device.restore(current));
     }
 }
 

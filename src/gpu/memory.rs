@@ -3,7 +3,8 @@
 use std::ops::{Deref, DerefMut};
 use std::sync::Arc;
 
-use super::driver::Command;
+use super::device::Device;
+use super::driver::{Command, Handle};
 use super::stream::Stream;
 use crate::error::{Error, Result};
 
@@ -49,7 +50,7 @@ impl DeviceBytes {
         stream.wait(action)
     }
 
-    fn within(&self, offset: usize, len: usize) -> u64 {
+    pub(super) fn within(&self, offset: usize, len: usize) -> u64 {
         assert!(offset + len <= self.len());
         self.address() + offset as u64
     }
@@ -78,16 +79,23 @@ impl DeviceBuffer {
     }
 
     pub(super) fn unset(stream: &Arc<Stream>, len: usize) -> Result<Self> {
-        let (action, device) = ("allocate memory", &stream.device);
-        // A driver refuses to allocate nothing.
-        if let Some(address) =
-            device.call(action, |driver| driver.allocate(stream.handle, len.max(1)))?
-        {
-            return Ok(Self { stream: stream.clone(), address, len });
-        }
-        let available = device.call(action, |driver| driver.available_memory())?;
-        Err(Error::DeviceMemory { device: device.properties.ordinal, bytes: len, available })
+        Ok(Self {
+            stream: stream.clone(),
+            address: allocate(&stream.device, Some(stream.handle), len)?,
+            len,
+        })
     }
+}
+
+/// In the order of a stream, or else at once.
+pub(super) fn allocate(device: &Device, stream: Option<Handle>, bytes: usize) -> Result<u64> {
+    let action = "allocate memory";
+    // A driver refuses to allocate nothing.
+    if let Some(address) = device.call(action, |driver| driver.allocate(stream, bytes.max(1)))? {
+        return Ok(address);
+    }
+    let available = device.call(action, |driver| driver.available_memory())?;
+    Err(Error::DeviceMemory { device: device.properties.ordinal, bytes, available })
 }
 
 impl Deref for DeviceBuffer {

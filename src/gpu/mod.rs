@@ -1,4 +1,4 @@
-//! The GPU back end: kernels from `kernels/`, compiled by NVRTC when they are first needed.
+//! The GPU back end: kernels from `kernels/`, compiled by NVRTC or hiprtc when they are first needed.
 
 mod codegen;
 mod device;
@@ -8,6 +8,7 @@ mod guest;
 pub(crate) mod launch;
 mod mailbox;
 mod memory;
+mod parcel;
 mod pinned;
 mod queue;
 mod stream;
@@ -21,39 +22,45 @@ use std::sync::Arc;
 pub(crate) use self::codegen::SUMS_PER_BLOCK;
 pub(crate) use self::codegen::recorder::{RangeRecorder, Recorded, Recorder};
 use self::device::Device;
+pub(crate) use self::device::usable_count;
+pub(crate) use self::driver::Runtime;
 use self::driver::{Handle, Properties};
 pub use self::guest::Visit;
 use self::launch::selections;
 use self::memory::DeviceBuffer;
 pub(crate) use self::memory::DeviceBytes;
+use self::parcel::Parcel;
 use self::pinned::PinnedBuffer;
 use self::queue::Queue;
 use self::stream::Stream;
 use self::ticket::LaunchTicket;
+use crate::base::Message;
 use crate::base::host_memory::HostBuffer;
 use crate::base::threads::ThreadSource;
 use crate::error::{Error, Result};
 use crate::ranks::Ranks;
-use crate::work::{Memory, Selection};
+use crate::work::{Memory, Selection, SharedDepot};
 
-/// The GPU back end: one CUDA stream on one device.
+/// The GPU back end: one stream on one device. [`Hip`](crate::Hip) makes one for an AMD GPU.
 ///
 /// Work on a field is queued on its back end's stream. Clones share the stream, and threads that
 /// share it take turns. For reductions that overlap, give each thread a [`Cuda::new`] of its own.
 /// The fields of one call must share a stream.
 ///
-/// It needs the NVIDIA driver and the NVRTC library at run time, and nothing at build time. It is an
+/// It needs the GPU's driver and its run-time compiler, and nothing at build time. It is an
 /// error to use it in a forked process, or after `cudaDeviceReset`, which calls for a new back end.
 #[derive(Clone)]
 pub struct Cuda {
     queue: Arc<Queue>,
     pub(crate) ranks: Ranks,
+    pub(crate) depot: SharedDepot<Self>,
 }
 
 impl Cuda {
-    /// Opens a new stream on the GPU with this ordinal, or says why there is no such GPU.
+    /// Opens a new stream on the NVIDIA GPU with this ordinal, or says why there is no such GPU.
     pub fn new(ordinal: usize) -> Result<Self> {
-        Self::open(ordinal, None)
+        // SAFETY: it borrows no stream.
+        unsafe { Self::open(Runtime::Cuda, ordinal, None) }
     }
 
     /// Queues its work on a `cudaStream_t` of the caller's, and so in order with the caller's own.
@@ -65,17 +72,29 @@ impl Cuda {
     /// only one thread may use those.
     pub unsafe fn on_stream(ordinal: usize, stream: *mut c_void) -> Result<Self> {
         // SAFETY: the caller's promise.
-        Self::open(ordinal, Some(unsafe { Handle::of_stream(stream) }))
+        unsafe { Self::open(Runtime::Cuda, ordinal, Some(stream)) }
     }
 
-    fn open(ordinal: usize, borrowed: Option<Handle>) -> Result<Self> {
-        let stream = Stream::new(Device::get(ordinal)?, borrowed)?;
-        Ok(Self { queue: Queue::new(stream).into(), ranks: Ranks::single() })
+    /// # Safety
+    /// As for `on_stream`, if there is a stream.
+    pub(crate) unsafe fn open(
+        runtime: Runtime,
+        ordinal: usize,
+        stream: Option<*mut c_void>,
+    ) -> Result<Self> {
+        // SAFETY: the caller's promise.
+        let borrowed = stream.map(|stream| unsafe { Handle::of_stream(stream) });
+        let stream = Stream::new(Device::get(runtime, ordinal)?, borrowed)?;
+        Ok(Self { queue: Queue::new(stream).into(), ranks: Ranks::single(), depot: None })
     }
 
-    /// The number of GPUs, or the reason why none is usable.
+    /// The number of NVIDIA GPUs, or the reason why none is usable.
     pub fn device_count() -> Result<usize> {
-        device::usable_count()
+        usable_count(Runtime::Cuda)
+    }
+
+    pub(crate) fn runtime(&self) -> Runtime {
+        self.properties().runtime
     }
 
     /// The GPU's ordinal.
@@ -132,7 +151,8 @@ impl Cuda {
 
 impl fmt::Debug for Cuda {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Cuda").field(&self.ordinal()).field(&self.device_name()).finish()
+        let name = if self.runtime() == Runtime::Hip { "Hip" } else { "Cuda" };
+        f.debug_tuple(name).field(&self.ordinal()).field(&self.device_name()).finish()
     }
 }
 
@@ -141,6 +161,7 @@ impl Memory for Cuda {
     type Buffer = DeviceBuffer;
     type Scratch = DeviceBuffer;
     type Pinned = PinnedBuffer;
+    type Parcel = Parcel;
     type Ticket = LaunchTicket;
 
     fn preferred_lanes(&self) -> usize {
@@ -198,12 +219,38 @@ impl Memory for Cuda {
         buffer.write(self.stream()?, offset, bytes)
     }
 
-    fn gather(&self, buffer: &DeviceBytes, selection: &Selection, to: &mut [u8]) -> Result<()> {
-        selections::gather(self, buffer, selection, to)
+    fn depot(&self) -> &SharedDepot<Self> {
+        &self.depot
     }
 
-    fn scatter(&self, buffer: &mut DeviceBytes, selection: &Selection, from: &[u8]) -> Result<()> {
-        selections::scatter(self, buffer, selection, from)
+    fn parcel(&self, bytes: usize) -> Result<Parcel> {
+        Parcel::new(
+            self.stream()?,
+            bytes,
+            self.ranks.takes_device_memory(self.runtime() == Runtime::Hip),
+        )
+    }
+
+    fn hand_over<'a>(&self, parcel: &'a mut Parcel) -> Result<Message<'a>> {
+        parcel.hand_over()
+    }
+
+    fn gather(
+        &self,
+        buffer: &DeviceBytes,
+        selection: &Selection<Self>,
+        (to, start): (&mut DeviceBytes, usize),
+    ) -> Result<()> {
+        selections::copy(self, buffer, selection, (to, start), true)
+    }
+
+    fn scatter(
+        &self,
+        buffer: &mut DeviceBytes,
+        selection: &Selection<Self>,
+        from: (&DeviceBytes, usize),
+    ) -> Result<()> {
+        selections::copy(self, buffer, selection, from, false)
     }
 
     fn copy(&self, to: &mut DeviceBytes, from: &DeviceBytes) -> Result<()> {

@@ -115,11 +115,9 @@ impl Rule {
     pub(super) fn merge_ranks(self, ranks: &Ranks, own: Digest) -> Result<Digest> {
         let bits = |word: u32| std::array::from_fn(|bit| i64::from(word >> bit & 1));
         let mut counts: [[[i64; 32]; 2]; 2] = [own.words, own.rival].map(|pair| pair.map(bits));
-        ranks.begin_collective(
-            ("digest", self),
-            Ok::<_, Error>(()),
-            counts.as_flattened_mut().as_flattened_mut(),
-        )?;
+        let ((), collective) =
+            ranks.begin_collective(("digest", self), Ok::<_, Error>(()), &mut [])?;
+        collective.add(counts.as_flattened_mut().as_flattened_mut());
         let word = |counts: [i64; 32]| {
             let kept =
                 counts.map(|count| if self.is_sum() { count as u32 } else { count as u32 & 1 });

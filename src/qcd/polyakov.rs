@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use bytemuck::cast_slice_mut;
 use latsum_lattice::{Double, Geometry, Lanes, Links, Real};
 use num_complex::Complex64;
 
@@ -9,7 +10,7 @@ use super::algebra::{Around, Square, real};
 use super::matrices::Matrices;
 use super::{Gauge, TIME, mean};
 use crate::backend::Backend;
-use crate::base::{ExactSum, host_memory, inlined};
+use crate::base::{ExactSum, Message, host_memory, inlined};
 use crate::call::{Operation, SiteCall};
 use crate::error::Result;
 use crate::field::{Field, Lattice, Shape};
@@ -55,8 +56,11 @@ impl<B: Backend> Gauge<'_, B> {
         let (mut passed, collective) =
             ranks.begin_collective(purpose, host_memory::filled(0.0, len), &mut [])?;
         if place > 0 {
-            collective
-                .exchange(vec![], vec![(neighbour(-1), bytemuck::cast_slice_mut(&mut passed))]);
+            collective.exchange(
+                &[],
+                &[Message::of(neighbour(-1), cast_slice_mut(&mut passed))],
+                &mut || (),
+            );
         }
         let traces = own.lines((place > 0).then_some(&passed)).and_then(|lines| {
             if place + 1 == places {
@@ -68,7 +72,11 @@ impl<B: Backend> Gauge<'_, B> {
             Ok(vec![ExactSum::new(); 2])
         });
         if place + 1 < places {
-            collective.exchange(vec![(neighbour(1), bytemuck::cast_slice(&passed))], vec![]);
+            collective.exchange(
+                &[Message::of(neighbour(1), cast_slice_mut(&mut passed))],
+                &[],
+                &mut || (),
+            );
         }
         drop(collective);
 

@@ -12,7 +12,7 @@ use super::{Argument, RangeFn};
 use crate::backend::Backend;
 use crate::base::{Stack, inlined, inlined_value, with_default_float_mode};
 use crate::call::{RangeCall, RangeProbe};
-use crate::cpu::{Arithmetic, Floats, IndexVector, Visit};
+use crate::cpu::{Floats, IndexVector, Simd, Visit, architecture, with_tiers};
 use crate::gpu::{RangeRecorder, Recorded};
 use crate::work::{Bounds, RangeContext, RangeError, RangeSignature};
 
@@ -95,20 +95,16 @@ macro_rules! range_fn {
         [$($name:ident $(= $argument:expr)?),* $(,)?],
         $body:expr $(,)?
     ) => {
-        $crate::range::bind(
-            $backend,
-            [$($crate::range::axis($axis)),+],
-            $crate::__range_fn!(@list $([$name $(= $argument)?])*),
-        )
-        .paste(
-            |[$($index),+], listed| $crate::__range_fn!(@body listed [$($name)*] $body),
-            |[$($index),+], listed| $crate::__range_fn!(@body listed [$($name)*] $body),
-            #[inline(always)]
-            |[$($index),+], listed| $crate::__range_fn!(@body listed [$($name)*] $body),
-            #[inline(always)]
-            |[$($index),+], listed| $crate::__range_fn!(@body listed [$($name)*] $body),
-            #[inline(always)]
-            |[$($index),+], listed| $crate::__range_fn!(@body listed [$($name)*] $body),
+        $crate::__with_tiers!(
+            [$crate::__range_fn]
+            $crate::range::bind(
+                $backend,
+                [$($crate::range::axis($axis)),+],
+                $crate::__range_fn!(@list $([$name $(= $argument)?])*),
+            ),
+            [$($index),+],
+            [$($name)*],
+            $body
         )
     };
     ($($wrong:tt)*) => { $crate::__range_fn!(@usage) };
@@ -117,6 +113,13 @@ macro_rules! range_fn {
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __range_fn {
+    (@[$($tier:tt)*] $bound:expr, $indices:tt, $names:tt, $body:expr) => {
+        $bound.paste(
+            |$indices, listed| $crate::__range_fn!(@body probe listed $names $body),
+            |$indices, listed| $crate::__range_fn!(@body recorded listed $names $body),
+            $(#[inline(always)] |$indices, listed| $crate::__range_fn!(@body $tier listed $names $body),)*
+        )
+    };
     (@usage) => {
         compile_error!("write `range_fn!(&backend, [i in 0..n], [x = &x, y = &mut y, alpha], body)`")
     };
@@ -128,7 +131,7 @@ macro_rules! __range_fn {
     )};
     (@names) => { () };
     (@names $name:ident $($rest:ident)*) => { (mut $name, $crate::__range_fn!(@names $($rest)*)) };
-    (@body $listed:ident [$($name:ident)*] $body:expr) => {{
+    (@body $context:tt $listed:ident [$($name:ident)*] $body:expr) => {{
         #[allow(unused_imports)]
         use $crate::{Algebra as _, Mask as _, Number as _, reduce::Reducer as _};
         #[allow(unused_imports)]
@@ -165,60 +168,57 @@ pub struct Bound<'a, const D: usize, B: Backend, A> {
     bindings: A,
 }
 
-type Portable = <f64 as Arithmetic>::Portable;
-type Avx2 = <f64 as Arithmetic>::Avx2;
-type Avx512 = <f64 as Arithmetic>::Avx512;
+type Indices<I, const D: usize> = [Int<Floats<I>>; D];
 type OnLanes<'v, A, I> = <A as Binding>::Value<Floats<I>, IndexVector<'v, I>>;
 type Recording<A, R, const D: usize> = for<'v> fn(
     [Int<Recorded<f64>>; D],
     <A as Binding>::Value<Recorded<f64>, RangeRecorder<'v>>,
 ) -> R;
 
-impl<'a, const D: usize, B: Backend, A: Binding + 'a> Bound<'a, D, B, A> {
-    /// The second half of `range_fn!`. The coercion to `fn` refuses a body that captures.
-    pub fn paste<P, RP, RG, F1, R1, F2, R2, F3, R3>(
-        self,
-        probe: P,
-        recorded: Recording<A, RG, D>,
-        portable: F1,
-        avx2: F2,
-        avx512: F3,
-    ) -> RangeFn<'a, RP::Plan, D, B>
-    where
-        P: for<'v> Fn([Int<f64>; D], A::Value<f64, &'v RangeProbe>) -> RP + 'static,
-        F1: for<'v> Fn([Int<Floats<Portable>>; D], OnLanes<'v, A, Portable>) -> R1 + Sync + 'static,
-        F2: for<'v> Fn([Int<Floats<Avx2>>; D], OnLanes<'v, A, Avx2>) -> R2 + Sync + 'static,
-        F3: for<'v> Fn([Int<Floats<Avx512>>; D], OnLanes<'v, A, Avx512>) -> R3 + Sync + 'static,
-        RP: Reduction<f64>,
-        RG: Reduction<Recorded<f64>> + 'static,
-        R1: Reduction<Floats<Portable>>,
-        R2: Reduction<Floats<Avx2>>,
-        R3: Reduction<Floats<Avx512>>,
-    {
-        let (Self { mut call, bindings }, findings) = (self, RangeProbe::default());
-        let dry_run = || apply(&probe, bindings, &findings, [0.into(); D]);
-        let stack = Stack::for_body(call.work.largest_object(RangeSignature::of::<RP::Plan>()));
-        call.checks.require(stack.and_then(|stack| stack.run(|| with_default_float_mode(dry_run))));
-        for buffer in findings.pointwise.take() {
-            call.work.buffers[buffer].is_pointwise = true;
-        }
-        call.work.has_inner_reductions = findings.has_team.get();
-        call.work.identity = TypeId::of::<P>();
+macro_rules! paste {
+    (@[$(($Tier:ident $body:ident $F:ident $R:ident))*]) => {
+        /// The second half of `range_fn!`. The coercion to `fn` refuses a body that captures.
+        pub fn paste<P, RP, RG, $($F, $R),*>(
+            self,
+            probe: P,
+            recorded: Recording<A, RG, D>,
+            $($body: $F,)*
+        ) -> RangeFn<'a, RP::Plan, D, B>
+        where
+            P: for<'v> Fn([Int<f64>; D], A::Value<f64, &'v RangeProbe>) -> RP + 'static,
+            $($F: for<'v> Fn(Indices<architecture::$Tier, D>, OnLanes<'v, A, architecture::$Tier>) -> $R + Sync + 'static,)*
+            RP: Reduction<f64>,
+            RG: Reduction<Recorded<f64>> + 'static,
+            $($R: Reduction<Floats<architecture::$Tier>>,)*
+        {
+            let (Self { mut call, bindings }, findings) = (self, RangeProbe::default());
+            let dry_run = || apply(&probe, bindings, &findings, [0.into(); D]);
+            let stack = Stack::for_body(call.work.largest_object(RangeSignature::of::<RP::Plan>()));
+            call.checks.require(stack.and_then(|stack| stack.run(|| with_default_float_mode(dry_run))));
+            for buffer in findings.pointwise.take() {
+                call.work.buffers[buffer].is_pointwise = true;
+            }
+            call.work.has_inner_reductions = findings.has_team.get();
+            call.work.identity = TypeId::of::<P>();
 
-        let on_cpu = move |visit: &Visit<'_>| {
-            let (portable, avx2, avx512) = (&portable, &avx2, &avx512);
-            // With copies of the bindings, the compiler need not load them for each vector.
-            visit.run(
-                inlined!(move |context, indices| apply(portable, bindings, context, indices)),
-                inlined!(move |context, indices| apply(avx2, bindings, context, indices)),
-                inlined!(move |context, indices| apply(avx512, bindings, context, indices)),
-            );
-        };
-        let record = move |context: RangeRecorder<'_>| {
-            apply(&recorded, bindings, context, context.indices());
-        };
-        RangeFn { call, body: B::range_body(on_cpu, record), start: None }
-    }
+            let on_cpu = move |visit: &Visit<'_>| match visit.tier() {
+                $(Simd::$Tier => {
+                    let body = &$body;
+                    // With copies of the bindings, the compiler need not load them for each vector.
+                    visit.run(inlined!(move |context, indices| apply(body, bindings, context, indices)));
+                })*
+                _ => unreachable!("a `Cpu` has only tiers of its architecture"),
+            };
+            let record = move |context: RangeRecorder<'_>| {
+                apply(&recorded, bindings, context, context.indices());
+            };
+            RangeFn { call, body: B::range_body(on_cpu, record), start: None }
+        }
+    };
+}
+
+impl<'a, const D: usize, B: Backend, A: Binding + 'a> Bound<'a, D, B, A> {
+    with_tiers!([paste]);
 }
 
 /// Runs a body, and hands what it returns to its context.

@@ -13,11 +13,11 @@ use std::sync::{Arc, Mutex, MutexGuard, OnceLock, Weak};
 use super::RankError;
 use super::launcher::{self, Launch};
 use super::transport::Transport;
-use crate::base::exact::WORDS;
+use crate::base::Message;
 use crate::base::unpoisoned;
 
-/// The words that a roll call adds for its caller: the three sums of `inner_product_norm2`.
-pub(crate) const PAYLOAD: usize = 3 * WORDS;
+/// The words that a roll call adds for its caller: a flag, and room for up to three sums of everyday sizes.
+pub(crate) const PAYLOAD: usize = 37;
 
 // The words before those.
 const FAILED: usize = 0;
@@ -46,6 +46,9 @@ pub(super) struct Seat {
     pub(super) node_rank: usize,
     /// The ranks that may run on just the same cores, this one included.
     pub(super) core_sharers: usize,
+    /// Whether its MPI says that it takes CUDA's device memory.
+    pub(super) takes_cuda: bool,
+    pub(super) takes_hip: bool,
 }
 
 pub(super) fn digest(purpose: impl Hash) -> u32 {
@@ -160,10 +163,17 @@ impl Collective<'_> {
         self.0.iter().for_each(|(transport, _)| transport.unite(bytes));
     }
 
-    /// Only the ranks that are named take part. Messages between two of them keep their order.
-    pub(crate) fn exchange(&self, sent: Vec<(usize, &[u8])>, received: Vec<(usize, &mut [u8])>) {
-        if let Some((transport, _)) = &self.0 {
-            transport.exchange(sent, received);
+    /// Only the ranks that are named take part. Messages between two of them keep their order. `meanwhile` runs while
+    /// those travel, and must not be collective.
+    pub(crate) fn exchange(
+        &self,
+        sent: &[Message<'_>],
+        received: &[Message<'_>],
+        meanwhile: &mut dyn FnMut(),
+    ) {
+        match &self.0 {
+            Some((transport, _)) => transport.exchange(sent, received, meanwhile),
+            None => meanwhile(),
         }
     }
 }

@@ -172,6 +172,26 @@ impl Ranks {
         }))
     }
 
+    /// Gives each rank the texts of all.
+    #[doc(hidden)]
+    pub fn gather(&self, text: &str) -> Result<Vec<String>> {
+        let mut lengths = vec![0; self.size()];
+        lengths[self.rank()] = text.len();
+        let lengths = self.unite("lengths", Ok(lengths))?;
+        let mut bytes = vec![0; lengths.iter().sum()];
+        bytes[lengths[..self.rank()].iter().sum()..][..text.len()].copy_from_slice(text.as_bytes());
+        let mut bytes = self.unite("texts", Ok(bytes))?.into_iter();
+        let next = |len| String::from_utf8_lossy(&Vec::from_iter(bytes.by_ref().take(len))).into();
+        Ok(lengths.into_iter().map(next).collect())
+    }
+
+    /// Whether MPI takes pointers to the device memory of HIP, or else of CUDA.
+    pub(crate) fn takes_device_memory(&self, is_hip: bool) -> bool {
+        self.group
+            .as_ref()
+            .is_some_and(|group| if is_hip { group.seat.takes_hip } else { group.seat.takes_cuda })
+    }
+
     /// These ranks, or none of the others for a call that is local.
     pub(crate) fn participants(&self, is_local: bool) -> &Self {
         if is_local { &SINGLE } else { self }

@@ -4,8 +4,11 @@
 use std::ffi::c_int;
 use std::sync::{Mutex, MutexGuard};
 
+use libloading::os::unix::Library;
 use mpi::collective::SystemOperation;
+use mpi::datatype::{DynBuffer, DynBufferMut};
 use mpi::environment::{self, Threading, Universe};
+use mpi::request::WaitGuard;
 use mpi::topology::{IntoTopology, SimpleCommunicator, Topology};
 use mpi::traits::{Communicator, CommunicatorCollectives, Destination, Equivalence, Source};
 
@@ -13,7 +16,7 @@ use super::group::{Group, Seat, digest};
 use super::launcher::Launch;
 use super::{Places, RankError, Ranks};
 use crate::base::threads::on_all_cores;
-use crate::base::unpoisoned;
+use crate::base::{Message, unpoisoned};
 use crate::error::Result;
 
 /// MPI counts in 32 bits, and an all-reduce needs a copy of what it sends.
@@ -126,6 +129,8 @@ impl Transport {
             size: all.size() as usize,
             node_rank: node.rank() as usize,
             core_sharers: bindings.into_iter().filter(|&cores| cores == own).count(),
+            takes_cuda: says_yes(&["MPIX_Query_cuda_support"]),
+            takes_hip: says_yes(&["MPIX_Query_rocm_support", "MPIX_Query_hip_support"]),
         }
     }
 
@@ -163,21 +168,56 @@ impl Transport {
         }
     }
 
-    pub(super) fn exchange(&self, sent: Vec<(usize, &[u8])>, received: Vec<(usize, &mut [u8])>) {
-        let process = |rank: usize| self.communicator().process_at_rank(rank as c_int);
+    pub(super) fn exchange(
+        &self,
+        sent: &[Message<'_>],
+        received: &[Message<'_>],
+        meanwhile: &mut dyn FnMut(),
+    ) {
+        fn pieces(messages: &[Message<'_>]) -> impl Iterator<Item = (c_int, *mut u8, c_int)> {
+            messages.iter().flat_map(|&Message { rank, first, len, .. }| {
+                let piece = move |start| {
+                    (
+                        rank as c_int,
+                        first.wrapping_add(start),
+                        BYTES_PER_MESSAGE.min(len - start) as c_int,
+                    )
+                };
+                (0..len).step_by(BYTES_PER_MESSAGE).map(piece)
+            })
+        }
+
+        let (process, byte) =
+            (|rank| self.communicator().process_at_rank(rank), u8::equivalent_datatype());
+        // SAFETY: each message has its bytes to itself, and outlives the requests.
+        let (from, mut to): (Vec<_>, Vec<_>) = unsafe {
+            (
+                pieces(sent)
+                    .map(|(rank, first, len)| (rank, DynBuffer::from_raw(first, len, byte)))
+                    .collect(),
+                pieces(received)
+                    .map(|(rank, first, len)| (rank, DynBufferMut::from_raw(first, len, byte)))
+                    .collect(),
+            )
+        };
         mpi::request::scope(|scope| {
-            let mut requests = Vec::new();
-            for (rank, bytes) in received {
-                let messages = bytes.chunks_mut(BYTES_PER_MESSAGE);
-                requests.extend(messages.map(|to| process(rank).immediate_receive_into(scope, to)));
-            }
-            for (rank, bytes) in sent {
-                let messages = bytes.chunks(BYTES_PER_MESSAGE);
-                requests.extend(messages.map(|from| process(rank).immediate_send(scope, from)));
-            }
-            requests.into_iter().for_each(|request| request.wait_without_status());
+            let receives =
+                to.iter_mut().map(|(rank, to)| process(*rank).immediate_receive_into(scope, to));
+            let _receives: Vec<_> = receives.map(WaitGuard::from).collect();
+            let sends = from.iter().map(|(rank, from)| process(*rank).immediate_send(scope, from));
+            let _sends: Vec<_> = sends.map(WaitGuard::from).collect();
+            meanwhile();
         });
     }
+}
+
+/// Whether the MPI library has one of its family's own queries, and answers yes.
+fn says_yes(queries: &[&str]) -> bool {
+    let process = Library::this();
+    // SAFETY: Open MPI and MPICH declare them so, and MPI is running.
+    queries.iter().any(|&name| unsafe {
+        process.get::<unsafe extern "C" fn() -> c_int>(name).is_ok_and(|ask| ask() == 1)
+    })
 }
 
 impl Drop for Transport {

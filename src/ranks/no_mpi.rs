@@ -5,6 +5,7 @@ use std::sync::MutexGuard;
 use super::RankError;
 use super::group::Seat;
 use super::launcher::Launch;
+use crate::base::Message;
 
 pub(super) enum Transport {}
 
@@ -28,5 +29,5 @@ impl Transport {
 
     pub(super) fn unite(&self, _: &mut [u8]) {}
 
-    pub(super) fn exchange(&self, _: Vec<(usize, &[u8])>, _: Vec<(usize, &mut [u8])>) {}
+    pub(super) fn exchange(&self, _: &[Message<'_>], _: &[Message<'_>], _: &mut dyn FnMut()) {}
 }

@@ -14,7 +14,7 @@ use super::arguments::Binding;
 use crate::backend::{Backend, Deferred, SiteFunction};
 use crate::base::{ExactSum, Stack, host_memory, inlined};
 use crate::call::{SiteCall, SiteProbe, Wanted};
-use crate::cpu::{Arithmetic, Floats, SiteVector, Step};
+use crate::cpu::{Arithmetic, Floats, Simd, SiteVector, Step, architecture, with_tiers};
 use crate::error::Result;
 use crate::field::{BinnedSums, By, Field, Partition};
 use crate::gpu::{Recorded, Recorder};
@@ -103,15 +103,11 @@ macro_rules! site_fn {
     };
     ([$($list:tt)*] $($rest:tt)*) => { $crate::__site_fn!(@usage) };
     ($real:ty, [$($name:ident $(= $argument:expr)?),+ $(,)?], $body:expr $(,)?) => {
-        $crate::bind::<$real, _, _>($crate::__site_fn!(@list $([$name $(= $argument)?])+)).paste(
-            |$crate::__site_fn!(@names $($name)+)| $crate::__site_fn!(@body $body),
-            |$crate::__site_fn!(@names $($name)+)| $crate::__site_fn!(@body $body),
-            #[inline(always)]
-            |$crate::__site_fn!(@names $($name)+)| $crate::__site_fn!(@body $body),
-            #[inline(always)]
-            |$crate::__site_fn!(@names $($name)+)| $crate::__site_fn!(@body $body),
-            #[inline(always)]
-            |$crate::__site_fn!(@names $($name)+)| $crate::__site_fn!(@body $body),
+        $crate::__with_tiers!(
+            [$crate::__site_fn]
+            $crate::bind::<$real, _, _>($crate::__site_fn!(@list $([$name $(= $argument)?])+)),
+            [$($name)+],
+            $body
         )
     };
     ($($wrong:tt)*) => { $crate::__site_fn!(@usage) };
@@ -120,6 +116,14 @@ macro_rules! site_fn {
 #[doc(hidden)]
 #[macro_export]
 macro_rules! __site_fn {
+    (@[$($tier:tt)*] $bound:expr, $names:tt, $body:expr) => {
+        $bound.paste(
+            |$crate::__site_fn!(@pattern probe $names)| $crate::__site_fn!(@body $body),
+            |$crate::__site_fn!(@pattern recorded $names)| $crate::__site_fn!(@body $body),
+            $(#[inline(always)] |$crate::__site_fn!(@pattern $tier $names)| $crate::__site_fn!(@body $body),)*
+        )
+    };
+    (@pattern $context:tt [$($name:ident)*]) => { $crate::__site_fn!(@names $($name)*) };
     (@usage) => {
         compile_error!("write `site_fn!([x = &x, y = &mut y, alpha], body)`: each argument has a name")
     };
@@ -276,46 +280,45 @@ pub struct Bound<'a, T, B: Backend, A> {
 
 type OnLanes<'v, A, L> = <A as Binding>::Value<Floats<L>, SiteVector<'v, L>>;
 
-impl<'a, T: Arithmetic, B: Backend, A: Binding + 'a> Bound<'a, T, B, A> {
-    /// The second half of `site_fn!`. The coercion to `fn` refuses a body that captures.
-    pub fn paste<P, RP, RG, F1, R1, F2, R2, F3, R3>(
-        self,
-        probe: P,
-        recorded: for<'v> fn(A::Value<Recorded<T>, Recorder<'v>>) -> RG,
-        portable: F1,
-        avx2: F2,
-        avx512: F3,
-    ) -> SiteFn<'a, RP::Output, B>
-    where
-        T: Returns<RP>,
-        P: for<'v> Fn(A::Value<f64, SiteProbe<'v>>) -> RP + 'static,
-        F1: for<'v> Fn(OnLanes<'v, A, T::Portable>) -> R1 + Sync + 'static,
-        F2: for<'v> Fn(OnLanes<'v, A, T::Avx2>) -> R2 + Sync + 'static,
-        F3: for<'v> Fn(OnLanes<'v, A, T::Avx512>) -> R3 + Sync + 'static,
-        RP: Terms<f64> + 'static,
-        RG: Terms<Recorded<T>> + 'static,
-        R1: Terms<Floats<T::Portable>>,
-        R2: Terms<Floats<T::Avx2>>,
-        R3: Terms<Floats<T::Avx512>>,
-    {
-        let Self { mut call, bindings, .. } = self;
-        call.hold_whole_objects(RP::SUMS);
-        let start = move |mut call: SiteCall<'a, B>| {
-            call.probe(&|site| drop(probe(bindings.value(site))))?;
-            let on_cpu = |step: &Step<'_>| {
-                step.visit::<T>(
-                    inlined!(|site| feed(site, &portable(bindings.value(site)))),
-                    inlined!(|site| feed(site, &avx2(bindings.value(site)))),
-                    inlined!(|site| feed(site, &avx512(bindings.value(site)))),
-                );
+macro_rules! paste {
+    (@[$(($Tier:ident $body:ident $F:ident $R:ident))*]) => {
+        /// The second half of `site_fn!`. The coercion to `fn` refuses a body that captures.
+        pub fn paste<P, RP, RG, $($F, $R),*>(
+            self,
+            probe: P,
+            recorded: for<'v> fn(A::Value<Recorded<T>, Recorder<'v>>) -> RG,
+            $($body: $F,)*
+        ) -> SiteFn<'a, RP::Output, B>
+        where
+            T: Returns<RP>,
+            P: for<'v> Fn(A::Value<f64, SiteProbe<'v>>) -> RP + 'static,
+            $($F: for<'v> Fn(OnLanes<'v, A, T::In<architecture::$Tier>>) -> $R + Sync + 'static,)*
+            RP: Terms<f64> + 'static,
+            RG: Terms<Recorded<T>> + 'static,
+            $($R: Terms<Floats<T::In<architecture::$Tier>>>,)*
+        {
+            let Self { mut call, bindings, .. } = self;
+            call.hold_whole_objects(RP::SUMS);
+            let start = move |mut call: SiteCall<'a, B>| {
+                call.probe(&|site| drop(probe(bindings.value(site))))?;
+                let on_cpu = |step: &Step<'_>| match step.tier::<T>() {
+                    $(Simd::$Tier => step.visit::<T::In<architecture::$Tier>>(inlined!(|site| {
+                        feed(site, &$body(bindings.value(site)))
+                    })),)*
+                    _ => unreachable!("a `Cpu` has only tiers of its architecture"),
+                };
+                let record = |site: Recorder<'_>| feed(site, &recorded(bindings.value(site)));
+                let (identity, sums, maxima) = (TypeId::of::<P>(), RP::SUMS, RP::EXTREMA);
+                let signature = SiteSignature { identity, sums, streams: 0, maxima };
+                call.start_function(SiteFunction { signature, on_cpu, record })
             };
-            let record = |site: Recorder<'_>| feed(site, &recorded(bindings.value(site)));
-            let (identity, sums, maxima) = (TypeId::of::<P>(), RP::SUMS, RP::EXTREMA);
-            let signature = SiteSignature { identity, sums, streams: 0, maxima };
-            call.start_function(SiteFunction { signature, on_cpu, record })
-        };
-        SiteFn { call, start: Box::new(start), output: |reader| RP::output(reader) }
-    }
+            SiteFn { call, start: Box::new(start), output: |reader| RP::output(reader) }
+        }
+    };
+}
+
+impl<'a, T: Arithmetic, B: Backend, A: Binding + 'a> Bound<'a, T, B, A> {
+    with_tiers!([paste]);
 }
 
 /// Hands what a body returned to its context.

@@ -3,7 +3,8 @@
 use std::convert::Infallible;
 use std::ops::{DerefMut, Range};
 
-use super::{Selection, Totals};
+use super::{Selection, SharedDepot, Totals};
+use crate::base::Message;
 use crate::base::host_memory::HostBuffer;
 use crate::error::Result;
 
@@ -19,6 +20,9 @@ pub(crate) trait Memory: Sized + 'static {
     type Scratch: DerefMut<Target = Self::Bytes>;
 
     type Pinned: PinnedBytes;
+
+    /// Bytes with any contents that both the back end and MPI can reach.
+    type Parcel: DerefMut<Target = Self::Bytes> + Send;
 
     type Ticket: Ticket;
 
@@ -56,10 +60,32 @@ pub(crate) trait Memory: Sized + 'static {
 
     fn overwrite(&self, memory: &mut Self::Bytes, offset: usize, bytes: &[u8]) -> Result<()>;
 
-    /// Copies a selection to a message of its size, which is aligned for it.
-    fn gather(&self, memory: &Self::Bytes, selection: &Selection, to: &mut [u8]) -> Result<()>;
+    fn buffer_of(&self, bytes: &[u8]) -> Result<Self::Buffer> {
+        let mut buffer = self.zeroed(bytes.len())?;
+        self.overwrite(&mut buffer, 0, bytes).map(|()| buffer)
+    }
 
-    fn scatter(&self, memory: &mut Self::Bytes, selection: &Selection, from: &[u8]) -> Result<()>;
+    fn depot(&self) -> &SharedDepot<Self>;
+
+    fn parcel(&self, bytes: usize) -> Result<Self::Parcel>;
+
+    /// Waits for all work on a parcel, and lends it to MPI.
+    fn hand_over<'a>(&self, parcel: &'a mut Self::Parcel) -> Result<Message<'a>>;
+
+    /// Copies a selection to a message, which starts at an aligned byte of `to`. It does not wait.
+    fn gather(
+        &self,
+        memory: &Self::Bytes,
+        selection: &Selection<Self>,
+        to: (&mut Self::Bytes, usize),
+    ) -> Result<()>;
+
+    fn scatter(
+        &self,
+        memory: &mut Self::Bytes,
+        selection: &Selection<Self>,
+        from: (&Self::Bytes, usize),
+    ) -> Result<()>;
 
     // These copy between memory of one size, and do not wait.
 

@@ -1,6 +1,7 @@
 //! What a back end is handed, and what it gives back. It names neither back end.
 
 mod arguments;
+mod halos;
 mod memory;
 mod operand;
 mod range;
@@ -12,8 +13,9 @@ mod table;
 mod totals;
 
 pub(crate) use self::arguments::{Arguments, KeyBytes};
+pub(crate) use self::halos::{Depot, Ghosts, Route, Selection, SharedDepot, Zone};
 pub(crate) use self::memory::{Memory, PinnedBytes, Ticket};
-pub(crate) use self::operand::{Access, Ghosts, Operand, Packing, Selection};
+pub(crate) use self::operand::{Access, Operand, Packing};
 pub(crate) use self::range::{
     Bounds, BufferOperand, Prefixes, RangeSignature, RangeWork, Scan, finish_range,
 };

@@ -3,12 +3,11 @@
 use std::sync::Arc;
 
 use latsum_lattice::addressing::Addressing;
-use latsum_lattice::halo::Halo;
 use latsum_lattice::order::{Halves, Placement};
 use latsum_lattice::strided::Strided;
 use latsum_lattice::{FixedSite, Geometry, Layout, Precision, Real, ShapeError, Site};
 
-use super::Memory;
+use super::{Ghosts, Memory};
 
 /// A shape with nothing left open, whose size is known not to overflow.
 #[derive(Clone)]
@@ -179,34 +178,5 @@ impl<'a, B: Memory> Operand<'a, B> {
 
     pub(crate) fn site_bytes(&self) -> usize {
         self.reals * self.precision.bytes()
-    }
-}
-
-/// A field's ghosts, laid out as the field is. Only what is read has been set.
-pub(crate) struct Ghosts<B: Memory> {
-    /// It takes the coordinates of the visited sites.
-    pub(crate) halo: Halo,
-    pub(crate) buffer: B::Scratch,
-}
-
-/// Some components of some sites in packed memory. In a message they go site after site.
-pub(crate) struct Selection {
-    /// Where the first of each site lies, in reals.
-    pub(crate) offsets: Vec<usize>,
-    /// They lie `lanes` apart.
-    pub(crate) components: usize,
-    pub(crate) lanes: usize,
-    pub(crate) precision: Precision,
-}
-
-impl Selection {
-    pub(crate) fn bytes(&self) -> usize {
-        self.offsets.len() * self.components * self.precision.bytes()
-    }
-
-    /// Checks that it has some reals, and all of them in memory of this size.
-    pub(crate) fn assert_within(&self, bytes: usize) {
-        let last = self.offsets.iter().max().expect("it has sites");
-        assert!((last + (self.components - 1) * self.lanes) * self.precision.bytes() < bytes);
     }
 }

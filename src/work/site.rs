@@ -6,7 +6,7 @@ use latsum_lattice::blocks::Blocks;
 use latsum_lattice::{Layout, Precision};
 use smallvec::SmallVec;
 
-use super::{Arguments, Memory, Operand};
+use super::{Arguments, Memory, Operand, Zone};
 
 /// Has room for the fields of any update without allocating.
 pub(crate) type PerField<T> = SmallVec<[T; 4]>;
@@ -23,6 +23,7 @@ pub(crate) struct SiteWork<'a, B: Memory> {
     pub(crate) batches: usize,
     /// The direction along which each slice has results of its own.
     pub(crate) axis: Option<usize>,
+    pub(crate) zone: Zone,
     /// Those of a coarse field.
     pub(crate) blocks: Option<Blocks>,
     /// How many numbers the function [keeps](super::WordContext::kept) on a site.

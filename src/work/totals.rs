@@ -97,6 +97,16 @@ impl Totals {
         pad(&mut self.maxima, Candidate::NONE, place(maxima)).map(|()| self)
     }
 
+    /// Takes in those of other sites. Both must be unrounded.
+    pub(crate) fn absorb(mut self, other: &Self) -> Self {
+        self.exact.iter_mut().zip(other.exact.iter()).for_each(|(sum, other)| *sum += other);
+        self.maxima
+            .iter_mut()
+            .zip(other.maxima.iter())
+            .for_each(|(leader, &other)| *leader = other.max(*leader));
+        self
+    }
+
     pub(crate) fn with_fault(self, fault: Fault) -> Self {
         Self { fault, ..self }
     }

@@ -21,6 +21,65 @@ fn only_auto_does_without_a_gpu() {
     assert!(output(&mut latsum(&["info"])).contains("Emulator with warps of 64, 2048 MiB"));
 }
 
+const WITH_AMD: (&str, &str) = ("EMULATOR_HIP_DEVICES", "2");
+
+#[test]
+fn hip_gives_the_same_sums_and_never_falls_back() {
+    let file = small();
+    let on = |backend| sum(&file, &["--json", "--backend", backend]);
+    let mut found = parsed(on("hip").envs([WITH_AMD]));
+    assert_eq!(std::mem::replace(&mut found["backend"], "cpu".into()), "hip");
+    assert_eq!(found, parsed(&mut on("cpu")));
+    assert_eq!(parsed(on("auto").envs([WITH_AMD, ("LATSUM_NVRTC", "none")]))["backend"], "hip");
+    assert_fails(&mut on("hip"), "AMD's runtime finds no device");
+    assert_fails(
+        on("hip").envs([WITH_AMD, ("LATSUM_HIPRTC", "none")]),
+        "LATSUM_HIPRTC is \"none\"",
+    );
+    assert_fails(on("hip").envs([WITH_AMD, ("EMULATOR_FAULT", "1")]), "hipErrorIllegalAddress");
+    assert_fails(on("hip").envs([WITH_AMD, ("EMULATOR_MISROUND", "1")]), "where the CPU has");
+    assert_fails(latsum(&["bench", "--backend", "hip"]).envs([WITH_AMD]), "no rows for HIP");
+    assert!(output(latsum(&["info"]).envs([WITH_AMD])).contains("hip GPU 1"));
+}
+
+#[test]
+fn a_broken_runtime_of_amd_is_named() {
+    let (file, folder) = (small(), TempDir::new().unwrap());
+    let mut command = sum(&file, &["--backend", "hip"]);
+    command.env("LD_LIBRARY_PATH", folder.path());
+    for (library, cause) in
+        [("libnvrtc.so", "not that of ROCm 6 or later"), ("libamdhip64.so", "does not load")]
+    {
+        fs::copy(emulator::FOLDER.join(library), folder.path().join("libamdhip64.so")).unwrap();
+        fs::write(folder.path().join("libcuda.so"), "").unwrap();
+        assert_fails(&mut command, cause);
+    }
+}
+
+#[test]
+fn check_names_a_gpu_that_rounds_wrongly() {
+    let check = || {
+        let mut command = latsum(&["check"]);
+        command.env("EMULATOR_DEVICES", "1");
+        command
+    };
+    let lines = output(check().arg("--json"));
+    let rows: Vec<serde_json::Value> =
+        lines.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+    let [tiers @ .., cuda, hip] = &rows[..] else { panic!("{lines}") };
+    assert_eq!(tiers.len(), latsum::Simd::available().count());
+    assert!(tiers.iter().chain([cuda]).all(|row| row["verdict"] == "right"), "{lines}");
+    assert_eq!([&cuda["backend"], &hip["verdict"]], ["cuda 0", "skipped"]);
+
+    let bad = check().args(["--backend", "cuda"]).env("EMULATOR_MISROUND", "1").output().unwrap();
+    let told = String::from_utf8_lossy(&bad.stdout);
+    assert!(
+        bad.status.code() == Some(1) && told.contains("cuda 0  WRONG BITS: random numbers, "),
+        "{bad:?}"
+    );
+    assert_fails(check().args(["--backend", "hip"]), "finds no device");
+}
+
 #[test]
 fn an_old_nvrtc_is_named() {
     let file = small();

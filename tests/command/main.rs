@@ -22,7 +22,7 @@ use serde_json::Value;
 fn latsum(arguments: &[&str]) -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_latsum"));
     command.args(arguments).env("LD_LIBRARY_PATH", &*emulator::FOLDER).env("LATSUM_CACHE_DIR", "");
-    command.env_remove("LATSUM_NVRTC");
+    command.env_remove("LATSUM_NVRTC").env_remove("LATSUM_HIPRTC");
     command
 }
 

@@ -1,11 +1,12 @@
-//! The suite on the GPU back end, with its kernels run on the host at warp sizes 32 and 64.
+//! The suite on the GPU back end, with its kernels run on the host at warp sizes 32 and 64, through
+//! both drivers.
 
 use latsum::{
-    Buffer, Complex, Cuda, Error, Field, Geometry, Lanes, Lattice, LatticeMut, Matrix, Order, View,
-    deferred, range_fn, site_fn,
+    Backend, Buffer, Complex, Cuda, Error, Field, Geometry, Hip, Lanes, Lattice, LatticeMut,
+    Matrix, Order, View, deferred, range_fn, site_fn,
 };
 
-use crate::support::alone::alone;
+use crate::support::alone::{alone, forked};
 use crate::{emulator, hosts, in_process, suite};
 
 fn open(ordinal: usize) -> latsum::Result<Cuda> {
@@ -13,7 +14,12 @@ fn open(ordinal: usize) -> latsum::Result<Cuda> {
     Cuda::new(ordinal)
 }
 
-suite::instantiate!([0, 1].map(|ordinal| open(ordinal).unwrap()));
+fn open_hip(ordinal: usize) -> latsum::Result<Cuda> {
+    in_process::load(&emulator::FOLDER);
+    Hip::new(ordinal)
+}
+
+suite::instantiate!([open(0), open_hip(0), open_hip(1)].map(Result::unwrap));
 hosts::instantiate!(|| open(0).unwrap());
 
 #[test]
@@ -44,10 +50,32 @@ fn a_kernel_that_would_never_finish_compiling_is_refused() {
 
 #[test]
 fn the_lanes_are_the_warp_of_the_device() {
-    for (ordinal, warp) in [(0, 32), (1, 64)] {
-        let field = Field::<f32, _>::zeros(&open(ordinal).unwrap(), Geometry::new([8; 4]).unwrap());
-        assert_eq!(field.unwrap().layout().lanes(), warp);
+    for (gpu, name, warp) in [
+        (open(0), "cuda", 32),
+        (open(1), "cuda", 64),
+        (open_hip(0), "hip", 32),
+        (open_hip(1), "hip", 64),
+    ] {
+        let field = Field::<f32, _>::zeros(&gpu.unwrap(), Geometry::new([8; 4]).unwrap()).unwrap();
+        assert_eq!((field.backend().name(), field.layout().lanes()), (name, warp));
     }
+}
+
+#[test]
+fn a_fork_cannot_use_hip() {
+    alone(|| {
+        open_hip(0).unwrap();
+        forked(|| {
+            assert!(
+                Hip::new(0).unwrap_err().to_string().contains("a fork of one that has used HIP")
+            )
+        });
+    });
+}
+
+#[test]
+fn pinned_memory_carries_data_between_streams_of_hip() {
+    hosts::pinned_memory_carries_data_between_streams(|| open_hip(1).unwrap());
 }
 
 #[test]
@@ -82,6 +110,10 @@ fn one_call_cannot_mix_streams_or_devices() {
 
 #[test]
 fn a_view_takes_only_memory_of_its_own_gpu() {
+    [open, open_hip].into_iter().for_each(check_pointers);
+}
+
+fn check_pointers(open: fn(usize) -> latsum::Result<Cuda>) {
     let (gpu, host) = (open(0).unwrap(), [1.0; 32]);
     let line = Geometry::new([32]).unwrap();
     let [own, other] = [0, 1].map(|k| Field::from_sites(&open(k).unwrap(), &line, &host).unwrap());

@@ -1,23 +1,28 @@
-//! The suite on a real GPU.
+//! The suite on a real GPU: NVIDIA's, or else AMD's. With `LATSUM_TEST_HIP`, it is always opened through HIP.
 
 use latsum::range::Inner;
 use latsum::{
-    Backend, Buffer, Complex64, Cpu, Cuda, Field, Geometry, Lanes, Lattice, LatticeMut, Neighbours,
-    Parity, Propagator, Result, Site, Spinor, cg_update, gram_matrix, inner_reduce, range_fn,
-    reduce, site_fn,
+    Backend, Buffer, Complex64, Cpu, Cuda, Field, Geometry, Hip, Lanes, Lattice, LatticeMut,
+    Neighbours, Parity, Propagator, Ranks, Result, Site, Spinor, cg_update, gram_matrix,
+    inner_reduce, range_fn, reduce, site_fn,
 };
 
 use crate::support::alone::alone;
 use crate::{hosts, suite};
 
 fn gpu() -> Cuda {
-    let gpu = Cuda::new(0).unwrap();
+    let is_hip = std::env::var_os("LATSUM_TEST_HIP").is_some();
+    let gpu = if is_hip { Hip::new(0) } else { Ranks::single().gpu() }.unwrap();
     assert!(!gpu.device_name().to_lowercase().contains("emulat"), "run only the ignored tests");
     gpu
 }
 
 suite::instantiate!([gpu()], #[ignore = "needs a GPU"]);
-hosts::instantiate!(gpu, #[ignore = "needs a GPU"]);
+
+/// These call CUDA themselves.
+mod in_cuda {
+    crate::hosts::instantiate!(|| latsum::Cuda::new(0).unwrap(), #[ignore = "needs a GPU"]);
+}
 
 #[test]
 #[ignore = "needs a GPU"]

@@ -1,7 +1,7 @@
-// The part of libcuda that latsum calls. Device 0 has warps of 32, and device 1 of 64.
+// The part of libcuda that latsum calls. Device 0 has warps of 32, and the others of 64.
 //
 // EMULATOR_DEVICES sets the device count, EMULATOR_SM their architecture, and EMULATOR_DRIVER the
-// driver's version. With EMULATOR_FAULT, every kernel fails as it runs.
+// driver's version. With EMULATOR_FAULT, every kernel fails as it runs, and with EMULATOR_MISROUND it rounds up.
 
 #include <dlfcn.h>
 #include <sys/mman.h>
@@ -98,7 +98,7 @@ void release(char* address) {
     mmap(allocation.pages, allocation.mapped_bytes, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
 }
 
-unsigned warp_size(intptr_t device) { return 32 << device; }
+unsigned warp_size(intptr_t device) { return device ? 64 : 32; }
 unsigned most_shared_bytes(intptr_t device) { return (device ? 64 : 227) << 10; }
 
 template <typename T, typename U> Status give(T* out, U value) {
@@ -198,6 +198,12 @@ Status cuMemAllocAsync(char** address, size_t bytes, Stream*) {
 Status cuMemFreeAsync(char* address, Stream* stream) {
     return context ? queue(stream, [=] { release(address); }) : INVALID_CONTEXT;
 }
+Status cuMemAlloc_v2(char** address, size_t bytes) { return cuMemAllocAsync(address, bytes, nullptr); }
+Status cuMemFree_v2(char* address) {
+    if (!context) return INVALID_CONTEXT;
+    release(address);
+    return SUCCESS;
+}
 // What it does not know keeps its defaults.
 Status cuPointerGetAttributes(unsigned count, const int* attributes, unsigned** values, char* address) {
     const std::lock_guard<std::mutex> guard(allocations_lock);
@@ -211,13 +217,13 @@ Status cuPointerGetAttributes(unsigned count, const int* attributes, unsigned** 
     return SUCCESS;
 }
 Status cuMemHostAlloc(char** address, size_t bytes, unsigned) {
-    return cuMemAllocAsync(address, bytes, nullptr);
+    const Status status = cuMemAllocAsync(address, bytes, nullptr);
+    const std::lock_guard<std::mutex> guard(allocations_lock);
+    // So a lookup finds none of its bytes on a device.
+    if (status == SUCCESS) allocations[*address].bytes = 0;
+    return status;
 }
-Status cuMemFreeHost(char* address) {
-    if (!context) return INVALID_CONTEXT;
-    release(address);
-    return SUCCESS;
-}
+Status cuMemFreeHost(char* address) { return cuMemFree_v2(address); }
 Status cuMemHostGetDevicePointer_v2(void** device, void* host, unsigned) { return give(device, host); }
 
 Status cuMemsetD8Async(void* to, unsigned char value, size_t bytes, Stream* stream) {

@@ -8,8 +8,10 @@ pub(crate) fn load(folder: &Path) {
     LOAD.call_once(|| unsafe {
         std::env::set_var("LATSUM_CACHE_DIR", "");
         std::env::remove_var("LATSUM_NVRTC");
+        std::env::remove_var("LATSUM_HIPRTC");
+        std::env::set_var("EMULATOR_HIP_DEVICES", "3");
         // Once these are loaded, a search by name finds them before any real ones.
-        for name in ["libcuda.so", "libnvrtc.so"] {
+        for name in ["libcuda.so", "libnvrtc.so", "libamdhip64.so", "libhiprtc.so"] {
             std::mem::forget(libloading::Library::new(folder.join(name)).unwrap());
         }
     });

@@ -1,4 +1,4 @@
-//! Builds stand-ins for libcuda and NVRTC that run kernels on the host.
+//! Builds stand-ins for NVIDIA's and AMD's libraries that run kernels on the host.
 //!
 //! latsum loads them as it would the real ones, so it has no test hooks, and the tests cover its
 //! calls to the driver as well as its kernels.
@@ -12,16 +12,17 @@ use std::{fs, process};
 #[path = "../support/sources.rs"]
 mod sources;
 
-const SOURCES: [(&str, &str); 6] = [
+const SOURCES: [(&str, &str); 7] = [
     ("device.h", include_str!("device.h")),
     ("stream.h", include_str!("stream.h")),
     ("threads.h", include_str!("threads.h")),
     ("threads.cpp", include_str!("threads.cpp")),
     ("driver.cpp", include_str!("driver.cpp")),
     ("nvrtc.cpp", include_str!("nvrtc.cpp")),
+    ("hip.cpp", include_str!("hip.cpp")),
 ];
 
-/// Holds `libcuda.so`, `libnvrtc.so`, and the source of each kernel that they have been given.
+/// Holds the libraries, and the source of each kernel that they have been given.
 pub(crate) static FOLDER: LazyLock<PathBuf> = LazyLock::new(|| {
     let mut hasher = DefaultHasher::new();
     SOURCES.hash(&mut hasher);
@@ -41,9 +42,13 @@ fn build(folder: &Path) {
     let draft = folder.with_extension(process::id().to_string());
     fs::create_dir_all(&draft).unwrap();
     SOURCES.iter().for_each(|(name, text)| fs::write(draft.join(name), text).unwrap());
-    for (library, sources) in
-        [("libcuda.so", &["driver.cpp", "threads.cpp"][..]), ("libnvrtc.so", &["nvrtc.cpp"])]
-    {
+    let over_those = ["hip.cpp", "libcuda.so", "libnvrtc.so", "-Wl,-rpath,$ORIGIN"];
+    for (library, sources) in [
+        ("libcuda.so", &["driver.cpp", "threads.cpp"][..]),
+        ("libnvrtc.so", &["nvrtc.cpp"]),
+        ("libamdhip64.so", &over_those),
+        ("libhiprtc.so", &over_those),
+    ] {
         let status = Command::new("c++")
             .current_dir(&draft)
             // A shadow stack would not follow the fibers.

@@ -156,6 +156,7 @@ bool run_grid(const Launch& launch) {
     fenv_t host_mode;
     fegetenv(&host_mode);
     fesetenv(FE_DFL_ENV);
+    if (getenv("EMULATOR_MISROUND")) fesetround(FE_UPWARD);
 
     static thread_local Scheduler own;
     static thread_local unsigned launches = 0;

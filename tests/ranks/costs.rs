@@ -53,7 +53,7 @@ pub(crate) fn status_bytes(name: &str) -> usize {
 #[test]
 fn a_call_takes_one_all_reduce_or_two_for_many_results() {
     on_ranks(&[2], || {
-        const ROLL_CALL: usize = 1736;
+        const ROLL_CALL: usize = 328;
         let cpu = Ranks::world()?.cpu()?;
         let field = |seed| Field::<Spinor<f64>, _>::gaussian(&cpu, lattice(&[4, 4, 4, 8]), seed);
         let (x, mut y) = (field(1)?, field(2)?);
@@ -63,6 +63,9 @@ fn a_call_takes_one_all_reduce_or_two_for_many_results() {
         assert_eq!(all_reduces(|| deferred::norm2(&x)?.wait()), [ROLL_CALL]);
         assert_eq!(all_reduces(|| x.inner_product_norm2(&y)), [ROLL_CALL]);
         assert_eq!(all_reduces(|| x.max_site_norm2()), [ROLL_CALL, 8, 8]);
+        y.scale(1e100)?;
+        assert_eq!(all_reduces(|| y.norm2()), [ROLL_CALL, 568]);
+        y.scale(1e-100)?;
         for (sums, found) in [
             (24, all_reduces(|| x.sum_d())),
             (8 * 24, all_reduces(|| x.slice_sum(3))),

@@ -1,4 +1,5 @@
-//! Lattices across ranks: `cargo test --features mpi --test ranks`. It needs Open MPI.
+//! Lattices across ranks: `cargo test --features mpi --test ranks`. It needs Open MPI. For MPICH, set `MPICC` to
+//! its `mpicc` for a clean build, and `LATSUM_TEST_MPICH` to its `mpiexec`.
 //!
 //! Each test starts this program again under mpirun, where its body then runs on every rank.
 
@@ -11,6 +12,7 @@ mod costs;
 mod emulator;
 mod errors;
 mod files;
+mod halos;
 #[path = "../emulator/in_process.rs"]
 mod in_process;
 mod logs;

@@ -89,6 +89,8 @@ refuses() {
     echo "refused  $(grep -F -- "$cause" "$work/log")"
 }
 
+"$mpirun" -n 3 "$latsum" check --backend cpu | grep -E '^3 ranks +across ranks +right$'
+
 refuses "they can as 1.1.1.4," on 4:1.4 "$latsum" sum "$work/one/$last"
 refuses "the file exists" on 2 "$latsum" convert "$work/one/$last" "$work/alone.ildg"
 refuses "must multiply to 2" on 2:1.1.2.2 "$pion"

@@ -111,6 +111,13 @@ module latsum
             type(c_ptr), intent(inout) :: backend
         end function
 
+        integer(c_int) function latsum_hip_new(device, stream, backend) bind(c)
+            import
+            integer(c_size_t), value :: device
+            type(c_ptr), value :: stream
+            type(c_ptr), intent(inout) :: backend
+        end function
+
         subroutine latsum_backend_free(backend) bind(c)
             import
             type(c_ptr), value :: backend

@@ -247,13 +247,20 @@ latsum_status latsum_cpu_new(size_t threads,
 latsum_status latsum_cpu_new_on_threads(const latsum_threads *threads,
                                         latsum_backend **backend);
 
-// Makes a back end for the device and managed memory of a GPU.
+// Makes a back end for the device and managed memory of an NVIDIA GPU.
 //
 // Its work is queued on `stream`, a `cudaStream_t` of that GPU which must outlive it. Null is the
 // legacy default stream, and `cudaStreamPerThread` is refused. Each call makes the GPU current, as
 // `cudaSetDevice` does. Calls are refused while the stream is being captured, and after
 // `cudaDeviceReset`; a new back end then works.
 latsum_status latsum_cuda_new(size_t device, void *stream, latsum_backend **backend);
+
+// The same for an AMD GPU and a `hipStream_t`. It must not be used after `hipDeviceReset`.
+//
+// The first one for each GPU holds some hard sums against the CPU's, and is an error if a bit differs.
+latsum_status latsum_hip_new(size_t device,
+                             void *stream,
+                             latsum_backend **backend);
 
 // Frees a back end, or does nothing with null.
 void latsum_backend_free(latsum_backend *backend);

@@ -20,9 +20,9 @@
 #include <type_traits>
 #include <vector>
 
-#if defined(GRID_HIP) || defined(GRID_SYCL)
-#error "latsum has no back end for a HIP or SYCL build of Grid"
-#elif !defined(GRID_CUDA) && defined(_OPENMP)
+#if defined(GRID_SYCL)
+#error "latsum has no back end for a SYCL build of Grid"
+#elif !defined(GRID_CUDA) && !defined(GRID_HIP) && defined(_OPENMP)
 #include <latsum_openmp.h>
 #endif
 
@@ -50,6 +50,10 @@ inline latsum_backend *backend() {
         int device = 0;
         cudaGetDevice(&device);
         check(latsum_cuda_new(device, Grid::computeStream, &backend));
+#elif defined(GRID_HIP)
+        int device = 0;
+        (void)hipGetDevice(&device);
+        check(latsum_hip_new(device, Grid::computeStream, &backend));
 #elif defined(_OPENMP)
         check(latsum_cpu_new_openmp(&backend));
 #else

@@ -6,8 +6,8 @@ get_filename_component(_latsum_prefix "${CMAKE_CURRENT_LIST_DIR}/../../.." ABSOL
 
 add_library(latsum::latsum SHARED IMPORTED)
 set_target_properties(latsum::latsum PROPERTIES
-  IMPORTED_LOCATION "${_latsum_prefix}/lib/liblatsum.so.0"
-  IMPORTED_SONAME liblatsum.so.0
+  IMPORTED_LOCATION "${_latsum_prefix}/lib/@SHARED@"
+  IMPORTED_SONAME "@SONAME@"
   INTERFACE_INCLUDE_DIRECTORIES "${_latsum_prefix}/include")
 
 add_library(latsum::static STATIC IMPORTED)

@@ -2,7 +2,7 @@
 
 use std::ffi::c_void;
 
-use latsum::{Cpu, Cuda, Ranks};
+use latsum::{Cpu, Cuda, Hip, Ranks};
 use latsum_erased::{Device, Failure};
 
 use crate::pointers::{Room, input};
@@ -57,7 +57,7 @@ pub unsafe extern "C" fn latsum_cpu_new_on_threads(
     }
 }
 
-/// Makes a back end for the device and managed memory of a GPU.
+/// Makes a back end for the device and managed memory of an NVIDIA GPU.
 ///
 /// Its work is queued on `stream`, a `cudaStream_t` of that GPU which must outlive it. Null is the
 /// legacy default stream, and `cudaStreamPerThread` is refused. Each call makes the GPU current, as
@@ -69,17 +69,33 @@ pub unsafe extern "C" fn latsum_cuda_new(
     stream: *mut c_void,
     backend: *mut *mut Backend,
 ) -> Status {
-    let open = || {
-        if stream.addr() == STREAM_PER_THREAD {
-            return Err(Failure::Argument(
-                "cudaStreamPerThread is another stream on each thread".into(),
-            ));
-        }
-        // SAFETY: the caller's promise.
-        Ok(Device::Cuda(unsafe { Cuda::on_stream(device, stream) }?))
-    };
     // SAFETY: the caller's promise.
-    unsafe { create(backend, open) }
+    unsafe {
+        create(backend, || Ok(Device::Cuda(Cuda::on_stream(device, shared("cuda", stream)?)?)))
+    }
+}
+
+/// The same for an AMD GPU and a `hipStream_t`. It must not be used after `hipDeviceReset`.
+///
+/// The first one for each GPU holds some hard sums against the CPU's, and is an error if a bit differs.
+#[unsafe(no_mangle)]
+pub unsafe extern "C" fn latsum_hip_new(
+    device: usize,
+    stream: *mut c_void,
+    backend: *mut *mut Backend,
+) -> Status {
+    // SAFETY: the caller's promise.
+    unsafe { create(backend, || Ok(Device::Cuda(Hip::on_stream(device, shared("hip", stream)?)?))) }
+}
+
+/// Any thread may use a back end.
+fn shared(runtime: &str, stream: *mut c_void) -> Result<*mut c_void, Failure> {
+    if stream.addr() == STREAM_PER_THREAD {
+        return Err(Failure::Argument(format!(
+            "{runtime}StreamPerThread is another stream on each thread"
+        )));
+    }
+    Ok(stream)
 }
 
 /// Frees a back end, or does nothing with null.

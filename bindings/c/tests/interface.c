@@ -165,6 +165,8 @@ static void bad_arguments_are_errors(void) {
     EXPECT(sums[0] == 0);
     REFUSES(latsum_cuda_new(0, (void *)2, &cpu), "cudaStreamPerThread");
     EXPECT(latsum_cuda_new(1000, NULL, &cpu) == LATSUM_NO_GPU);
+    REFUSES(latsum_hip_new(0, (void *)2, &cpu), "hipStreamPerThread");
+    EXPECT(latsum_hip_new(1000, NULL, &cpu) == LATSUM_NO_GPU);
 }
 
 static void sum_on_all_threads(const latsum_backend *backend) {

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Mutex;
 
 use latsum::internal::Visit;
-use latsum::{Cpu, Cuda};
+use latsum::{Cpu, Cuda, Hip};
 use latsum_erased::{Device, Failure};
 use pyo3::prelude::*;
 
@@ -13,19 +13,24 @@ use crate::package::ask;
 use crate::worker;
 
 /// Nobody waits for this lock, as a fork may have left it locked for ever.
-static GPUS: Mutex<BTreeMap<usize, Cuda>> = Mutex::new(BTreeMap::new());
+static GPUS: Mutex<BTreeMap<(usize, Option<bool>), Cuda>> = Mutex::new(BTreeMap::new());
 
-/// The GPU with this ordinal, or else the CPU.
-pub(crate) fn open(py: Python<'_>, gpu: Option<usize>) -> PyResult<Device> {
+/// The GPU with this ordinal, or else the CPU. If no array tells whether that is AMD's, NVIDIA's come first.
+pub(crate) fn open(py: Python<'_>, gpu: Option<usize>, is_hip: Option<bool>) -> PyResult<Device> {
     let Some(ordinal) = gpu else { return Ok(Device::Cpu(Cpu::new())) };
-    if let Some(gpu) = GPUS.try_lock().ok().and_then(|open| open.get(&ordinal).cloned()) {
+    if let Some(gpu) = GPUS.try_lock().ok().and_then(|open| open.get(&(ordinal, is_hip)).cloned()) {
         return Ok(Device::Cuda(gpu));
     }
     ask(py, "load_nvrtc", ())?;
-    // SAFETY: the legacy default stream lasts as long as the context.
-    let gpu = worker::run(py, move || unsafe { Cuda::on_stream(ordinal, std::ptr::null_mut()) })?;
+    let gpu = worker::run(py, move || {
+        let is_hip =
+            is_hip.unwrap_or_else(|| Cuda::device_count().is_err() && Hip::device_count().is_ok());
+        let open = if is_hip { Hip::on_stream } else { Cuda::on_stream };
+        // SAFETY: the legacy default stream lasts as long as the context.
+        unsafe { open(ordinal, std::ptr::null_mut()) }
+    })?;
     if let Ok(mut open) = GPUS.try_lock() {
-        open.insert(ordinal, gpu.clone());
+        open.insert((ordinal, is_hip), gpu.clone());
     }
     Ok(Device::Cuda(gpu))
 }
@@ -40,7 +45,7 @@ pub(crate) fn visit(device: &Device) -> PyResult<Option<Visit>> {
 pub(crate) fn failed(gpu: Option<usize>, failure: impl Into<Failure>) -> PyErr {
     let failure = failure.into();
     if let (Some(ordinal), Failure::Latsum(latsum::Error::Gpu { .. })) = (gpu, &failure) {
-        drop(GPUS.try_lock().map(|mut open| open.remove(&ordinal)));
+        drop(GPUS.try_lock().map(|mut open| open.retain(|&(own, _), _| own != ordinal)));
     }
     raised(failure)
 }

@@ -53,7 +53,7 @@ pub(crate) fn on_file<J: Job<Output: 'static> + 'static>(
     (source, gpu): (Source, Option<usize>),
     job: J,
 ) -> PyResult<(J::Output, Reader, Checksum)> {
-    let (device, is_abandoned) = (devices::open(py, gpu)?, Arc::new(AtomicBool::new(false)));
+    let (device, is_abandoned) = (devices::open(py, gpu, None)?, Arc::new(AtomicBool::new(false)));
     let flag = is_abandoned.clone();
     let work = move || {
         let go_on = || if flag.load(Ordering::Relaxed) { Err(interrupted()) } else { Ok(()) };
@@ -107,7 +107,7 @@ pub(crate) fn on_array<J: Job>(
             tensor.place()
         )));
     }
-    let other = devices::open(call.py, gpu.filter(|_| tensor.gpu.is_none()))?;
+    let other = devices::open(call.py, gpu.filter(|_| tensor.gpu.is_none()), None)?;
     let (_visit, signal) = (devices::visit(&other)?, OnceLock::new());
     let work = |device: &Device| {
         let go_on = || {

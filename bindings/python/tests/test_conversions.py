@@ -77,13 +77,33 @@ class Sharded(Exported):
         raise BufferError("only supported for unsharded arrays")
 
 
+def altered(capsule: Any, offset: int, value: int) -> Any:
+    pointer = ctypes.pythonapi.PyCapsule_GetPointer
+    pointer.restype, pointer.argtypes = ctypes.c_void_p, [ctypes.py_object, ctypes.c_char_p]
+    ctypes.c_uint8.from_address(pointer(capsule, b"dltensor") + offset).value = value
+    return capsule
+
+
 class Bfloat16(BeforeVersions):
     def __dlpack__(self, stream: Any = None) -> Any:  # type: ignore[override]
-        capsule, pointer = self.array.__dlpack__(), ctypes.pythonapi.PyCapsule_GetPointer
-        pointer.restype, pointer.argtypes = ctypes.c_void_p, [ctypes.py_object, ctypes.c_char_p]
-        type_code, kdl_bfloat = ctypes.c_uint8.from_address(pointer(capsule, b"dltensor") + 20), 4
-        type_code.value = kdl_bfloat
-        return capsule
+        type_code, kdl_bfloat = 20, 4
+        return altered(self.array.__dlpack__(), type_code, kdl_bfloat)
+
+
+class OnRocm(BeforeVersions):
+    def __dlpack_device__(self) -> Any:
+        return 10, 0
+
+    def __dlpack__(self, stream: Any = None) -> Any:  # type: ignore[override]
+        assert stream == 0
+        device_type, kdl_rocm = 8, 10
+        return altered(self.array.__dlpack__(), device_type, kdl_rocm)
+
+
+def test_an_array_of_rocm_goes_to_hip(monkeypatch: pytest.MonkeyPatch) -> None:
+    monkeypatch.setenv("HIP_VISIBLE_DEVICES", "-1")
+    with pytest.raises(latsum.LatsumError, match="AMD's runtime"):
+        latsum.sum(OnRocm(np.ones(3)))
 
 
 def test_dlpack_gives_a_result_or_a_type_error() -> None:

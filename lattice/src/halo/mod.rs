@@ -39,12 +39,22 @@ pub struct Reach {
     pub stride: usize,
     /// The same in the rank's box.
     pub own_stride: usize,
+    /// The first coordinate of the box from which no read leaves it, and the one past the last.
+    pub interior: [usize; 2],
 }
 
 impl Reach {
     /// A direction that the field does not have.
     pub const fn absent(extent: usize) -> Self {
-        Self { extent, own: extent, near: extent, gap: 0, stride: 0, own_stride: 0 }
+        Self {
+            extent,
+            own: extent,
+            near: extent,
+            gap: 0,
+            stride: 0,
+            own_stride: 0,
+            interior: [0, extent],
+        }
     }
 }
 
@@ -70,7 +80,9 @@ impl Halo {
             };
             let near = extent.min(own + depth(1));
             let gap = (extent - near).saturating_sub(depth(-1));
-            reaches[direction] = Reach { extent, own, near, gap, stride, own_stride };
+            let interior =
+                if own < extent { [depth(-1), own.saturating_sub(depth(1))] } else { [0, own] };
+            reaches[direction] = Reach { extent, own, near, gap, stride, own_stride, interior };
             (stride, own_stride) =
                 (stride * ((extent - gap) >> halving), own_stride * (own >> halving));
         }
@@ -86,6 +98,11 @@ impl Halo {
         self.reaches.rotate_right(1);
         self.reaches[0] = Reach::absent(extent);
         self
+    }
+
+    /// Whether some site reads no ghost.
+    pub fn has_interior(&self) -> bool {
+        self.reaches.iter().all(|reach| reach.interior[0] < reach.interior[1])
     }
 
     /// Whether a shift moves along a direction that is cut.

@@ -5,6 +5,7 @@ use std::io::Write;
 use anyhow::{Context, Result};
 use latsum::{Cpu, Cuda, Ranks, Simd};
 
+use crate::options::{RUNTIMES, Runtime};
 use crate::output::write_table;
 
 pub(crate) fn run(ranks: &Ranks, out: &mut impl Write) -> Result<()> {
@@ -18,15 +19,19 @@ pub(crate) fn run(ranks: &Ranks, out: &mut impl Write) -> Result<()> {
         ["threads".into(), cpu.threads().to_string()],
         ["ranks".into(), format!("{}{built}", ranks.size())],
     ];
-    match Cuda::device_count() {
-        Ok(count) => rows.extend((0..count).map(|n| [format!("GPU {n}"), describe_gpu(n)])),
-        Err(error) => rows.push(["GPU".into(), error.to_string()]),
+    for Runtime { name, count, open } in RUNTIMES {
+        match count() {
+            Ok(count) => {
+                rows.extend((0..count).map(|n| [format!("{name} GPU {n}"), describe(open(n))]))
+            }
+            Err(error) => rows.push([format!("{name} GPU"), error.to_string()]),
+        }
     }
     write_table(out, rows)
 }
 
-fn describe_gpu(ordinal: usize) -> String {
-    match Cuda::new(ordinal) {
+fn describe(gpu: latsum::Result<Cuda>) -> String {
+    match gpu {
         Ok(gpu) => format!("{}, {} MiB", gpu.device_name(), gpu.total_memory() >> 20),
         Err(error) => error.to_string(),
     }

@@ -1,6 +1,7 @@
 //! The `latsum` command.
 
 mod bench;
+mod check;
 mod convert;
 mod demo;
 mod diff;
@@ -45,6 +46,8 @@ enum Command {
     Diff(diff::Arguments),
     /// Show the SIMD tier, the threads and the GPUs, or why no GPU is usable
     Info,
+    /// Hold each back end and rank against known bits; exit with 1 if any differs
+    Check(check::Arguments),
     /// Measure the speed targets, each beside its peer
     Bench(bench::Arguments),
 }
@@ -87,6 +90,7 @@ fn run(ranks: &Ranks) -> Result<bool> {
         Command::Diff(arguments) => {
             diff::run(&arguments, ranks, out).map(|are_equal| is_success = are_equal)
         }
+        Command::Check(arguments) => check::run(&arguments, ranks, out),
         Command::Info | Command::Bench(_) if !is_first => Ok(()),
         Command::Info => info::run(ranks, out),
         Command::Bench(arguments) => bench::run(&arguments, out),

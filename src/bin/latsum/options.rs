@@ -3,7 +3,7 @@
 use anyhow::{Context, Result};
 use clap::builder::RangedU64ValueParser;
 use clap::{Args, ValueEnum};
-use latsum::{Backend, Cpu, Cuda, Ranks};
+use latsum::{Backend, Cpu, Cuda, Hip, Ranks};
 
 #[derive(Args)]
 pub(crate) struct Hardware {
@@ -18,17 +18,31 @@ pub(crate) struct Hardware {
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Choice {
-    /// The GPU if one is usable, else the CPU; the built-in field and `bench` use both
+    /// The GPU if one is usable, else the CPU; the built-in field, `check` and `bench` use both
     Auto,
     /// The CPU
     Cpu,
-    /// A GPU; it is an error if that is not usable
+    /// An NVIDIA GPU; it is an error if that is not usable
     Cuda,
+    /// An AMD GPU, likewise
+    Hip,
 }
 
 fn thread_count() -> RangedU64ValueParser<usize> {
     RangedU64ValueParser::new().range(1..=Cpu::MAX_THREADS as u64)
 }
+
+/// One vendor's GPUs.
+pub(crate) struct Runtime {
+    pub(crate) name: &'static str,
+    pub(crate) count: fn() -> latsum::Result<usize>,
+    pub(crate) open: fn(usize) -> latsum::Result<Cuda>,
+}
+
+pub(crate) const RUNTIMES: [Runtime; 2] = [
+    Runtime { name: "cuda", count: Cuda::device_count, open: Cuda::new },
+    Runtime { name: "hip", count: Hip::device_count, open: Hip::new },
+];
 
 /// The back ends that the flags allow and the machine has: at least one.
 pub(crate) struct Backends {
@@ -37,6 +51,11 @@ pub(crate) struct Backends {
 }
 
 impl Hardware {
+    /// Whether the flags allow the back end of this name.
+    pub(crate) fn allows(&self, name: &str) -> bool {
+        self.backend == Choice::Auto || Choice::from_str(name, false) == Ok(self.backend)
+    }
+
     pub(crate) fn open(&self, ranks: &Ranks) -> Result<Backends> {
         let threads = self.threads.or((ranks.size() > 1).then(|| ranks.cores()));
         // The global pool, so that packing for the GPU and the benchmarks' peers obey too.
@@ -45,7 +64,8 @@ impl Hardware {
         let gpu = match self.backend {
             Choice::Auto => ranks.gpu().ok(),
             Choice::Cpu => None,
-            Choice::Cuda => Some(ranks.gpu()?),
+            Choice::Cuda => Some(ranks.cuda()?),
+            Choice::Hip => Some(ranks.hip()?),
         };
         // Every rank must do the same work, whatever it has.
         let has_cpu = gpu.is_none() || (self.backend == Choice::Auto && ranks.size() == 1);

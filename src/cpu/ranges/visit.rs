@@ -9,7 +9,7 @@ use super::tree::{Column, TILE};
 use super::{IndexVector, Loop};
 use crate::base::inlined;
 use crate::cpu::Simd;
-use crate::cpu::simd::{self, Arithmetic, Floats, Isa, MAX_DOUBLES, Words};
+use crate::cpu::simd::{self, Floats, Isa, MAX_DOUBLES, Words};
 use crate::cpu::streams::Ahead;
 
 /// Room for the own elements of a tile.
@@ -103,23 +103,15 @@ impl<'a> Visit<'a> {
         }
     }
 
-    /// Applies the body of the tier in use to each vector.
-    pub(crate) fn run<const D: usize>(
-        &self,
-        portable: impl Body<<f64 as Arithmetic>::Portable, D>,
-        avx2: impl Body<<f64 as Arithmetic>::Avx2, D>,
-        avx512: impl Body<<f64 as Arithmetic>::Avx512, D>,
-    ) {
-        // The job was dispatched to this tier, so the processor has it.
-        match self.job.simd {
-            Simd::Portable => self.run_vectors(portable),
-            Simd::Avx2 => self.run_vectors(avx2),
-            Simd::Avx512 => self.run_vectors(avx512),
-        }
+    /// The tier in which to [`run`](Self::run) a body.
+    #[inline]
+    pub(crate) fn tier(&self) -> Simd {
+        self.job.simd
     }
 
+    /// Applies a body to each vector.
     #[inline(never)]
-    fn run_vectors<I: Isa, const D: usize>(&self, body: impl Body<I, D>) {
+    pub(crate) fn run<I: Isa, const D: usize>(&self, body: impl Body<I, D>) {
         I::enter(inlined!(move || {
             // The compiler drops the odometer from a body that needs only its own elements.
             let (mut odometer, mut indices) = (Odometer::<I, D>::new(self), [0.into(); D]);

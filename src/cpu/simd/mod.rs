@@ -1,25 +1,22 @@
-//! SIMD tiers, chosen at run time.
+//! SIMD tiers, chosen at run time. The file of each architecture has the one list of its tiers.
 //!
-//! `wide` picks its instructions at compile time, so it is used as it is only for the portable
-//! tier. The others keep its types, and cast them to call the intrinsics.
+//! `wide` picks its instructions at compile time, so it is used as it is only for an architecture's
+//! first tier. The others keep its types, and cast them to call the intrinsics.
 
+#[cfg_attr(target_arch = "x86_64", path = "x86.rs")]
+#[cfg_attr(target_arch = "aarch64", path = "arm.rs")]
+pub(crate) mod architecture;
+mod baseline;
 mod number;
-mod portable;
-#[cfg(target_arch = "x86_64")]
-mod x86;
 
 use std::arch::asm;
 use std::fmt;
 
 use bytemuck::Pod;
 
+pub(super) use self::architecture::{prefetch, prefetch_far};
 pub(crate) use self::number::Floats;
 pub(super) use self::number::Words;
-use self::portable::Portable;
-#[cfg(not(target_arch = "x86_64"))]
-use self::portable::{Portable as Avx2, Portable as Avx512};
-#[cfg(target_arch = "x86_64")]
-use self::x86::{Avx2, Avx512};
 use crate::base::inlined;
 use crate::work::Returns;
 use latsum_lattice::Real;
@@ -28,38 +25,54 @@ use latsum_lattice::Real;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Simd {
-    /// Whatever the build's target has: SSE2 or NEON.
+    /// What every processor of the architecture has: SSE2. On AArch64 it stands for `Neon`.
     Portable,
     /// AVX2, with FMA and BMI2.
     Avx2,
     /// AVX-512 F and DQ.
     Avx512,
+    /// NEON, the one tier of AArch64.
+    Neon,
+}
+
+/// Evaluates `$body` with `$I` as the type of a tier that the processor has. It is compiled once for each tier.
+macro_rules! on_tier {
+    (@[$(($Tier:ident $($names:tt)*))*] $simd:expr, $I:ident => $body:expr) => {
+        match $simd {
+            $($crate::cpu::Simd::$Tier => {
+                type $I = $crate::cpu::architecture::$Tier;
+                $body
+            })*
+            _ => unreachable!("a `Cpu` has only tiers of its architecture"),
+        }
+    };
+    ($simd:expr, $I:ident => $body:expr) => {
+        $crate::cpu::with_tiers!([$crate::cpu::on_tier] $simd, $I => $body)
+    };
+}
+pub(crate) use on_tier;
+
+macro_rules! present {
+    (@[$(($Tier:ident $($names:tt)*))*]) => {
+        [$(architecture::$Tier::is_present().then_some(Simd::$Tier)),*]
+    };
 }
 
 impl Simd {
     /// The tiers that this processor has, narrowest first.
     pub fn available() -> impl Iterator<Item = Self> {
-        [Self::Portable, Self::Avx2, Self::Avx512].into_iter().filter(|tier| tier.is_present())
-    }
-
-    pub(super) fn is_present(self) -> bool {
-        match self {
-            #[cfg(target_arch = "x86_64")]
-            Self::Avx2 => x86::Avx2::is_present(),
-            #[cfg(target_arch = "x86_64")]
-            Self::Avx512 => x86::Avx512::is_present(),
-            tier => tier == Self::Portable,
-        }
+        architecture::with_tiers!([present]).into_iter().flatten()
     }
 }
 
-/// Writes `portable`, `avx2` or `avx512`.
+/// Writes `portable`, `avx2`, `avx512` or `neon`.
 impl fmt::Display for Simd {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(match self {
             Self::Portable => "portable",
             Self::Avx2 => "avx2",
             Self::Avx512 => "avx512",
+            Self::Neon => "neon",
         })
     }
 }
@@ -78,12 +91,10 @@ pub(super) fn dispatch<T: Task>(simd: Simd, task: T) -> T::Output {
         I::enter(inlined!(|| task.run::<I>()))
     }
 
-    assert!(simd.is_present());
-    match simd {
-        Simd::Portable => enter::<Portable, T>(task),
-        Simd::Avx2 => enter::<Avx2, T>(task),
-        Simd::Avx512 => enter::<Avx512, T>(task),
-    }
+    on_tier!(simd, I => {
+        assert!(I::is_present());
+        enter::<I, T>(task)
+    })
 }
 
 /// A precision that a site function can compute in: `f32` or `f64`.
@@ -91,23 +102,15 @@ pub(super) fn dispatch<T: Task>(simd: Simd, task: T) -> T::Output {
 /// With `T: Arithmetic`, `site_fn!(T, ...)` writes one map for both.
 pub trait Arithmetic: Real + Returns<()> {
     #[doc(hidden)]
-    type Portable: Lanewise;
-    #[doc(hidden)]
-    type Avx2: Lanewise;
-    #[doc(hidden)]
-    type Avx512: Lanewise;
+    type In<I: Isa>: Lanewise;
 }
 
 impl Arithmetic for f64 {
-    type Portable = Portable;
-    type Avx2 = Avx2;
-    type Avx512 = Avx512;
+    type In<I: Isa> = I;
 }
 
 impl Arithmetic for f32 {
-    type Portable = <Portable as Isa>::Singles;
-    type Avx2 = <Avx2 as Isa>::Singles;
-    type Avx512 = <Avx512 as Isa>::Singles;
+    type In<I: Isa> = I::Singles;
 }
 
 /// The fewest f64 lanes in any tier's vector.
@@ -119,7 +122,7 @@ pub(super) const MAX_DOUBLES: usize = 8;
 /// The f64 lanes of a tier.
 #[inline]
 pub(super) fn width(simd: Simd) -> usize {
-    [Portable::WIDTH, Avx2::WIDTH, Avx512::WIDTH][simd as usize]
+    if simd == Simd::Avx512 { MAX_DOUBLES } else { MIN_WIDTH }
 }
 
 /// The most lanes in any vector.
@@ -165,6 +168,8 @@ pub trait Isa: Lanewise<Real = f64, Tier = Self> {
     type U: Pod;
     type Singles: Lanewise<Real = f32, Tier = Self>;
 
+    fn is_present() -> bool;
+
     /// Calls `body` from a function that has this tier's features.
     fn enter<R>(body: impl FnOnce() -> R) -> R;
 
@@ -202,33 +207,11 @@ pub trait Isa: Lanewise<Real = f64, Tier = Self> {
 
 pub(super) const CACHE_LINE: usize = 64;
 
-/// Hints that a cache line will be read soon. The address need not be valid.
-#[inline(always)]
-pub(super) fn prefetch(_address: *const u8) {
-    // SAFETY: a prefetch never faults, and every x86-64 processor has it.
-    #[cfg(target_arch = "x86_64")]
-    unsafe {
-        use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
-        _mm_prefetch::<_MM_HINT_T0>(_address.cast());
-    }
-}
-
 #[inline]
 pub(super) fn prefetch_all<T: ?Sized>(value: &T) {
     let first = std::ptr::from_ref(value).cast::<u8>();
     let lines = (first.addr() % CACHE_LINE + size_of_val(value)).div_ceil(CACHE_LINE);
     (0..lines).for_each(|line| prefetch(first.wrapping_add(line * CACHE_LINE)));
-}
-
-/// A hint for a line that should wait in the second-level cache.
-#[inline(always)]
-pub(super) fn prefetch_far(_address: usize) {
-    // SAFETY: as above.
-    #[cfg(target_arch = "x86_64")]
-    unsafe {
-        use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
-        _mm_prefetch::<_MM_HINT_T1>(std::ptr::without_provenance(_address));
-    }
 }
 
 /// Makes the compiler step one pointer. Left alone, it unrolls, keeps many offsets, and spills.

@@ -1,15 +1,73 @@
-//! The AVX2 and AVX-512 tiers.
+//! The tiers of x86-64: SSE2, AVX2 and AVX-512.
 //!
 //! Their safe methods are sound because users cannot name these types, and code runs on them only
-//! through `dispatch`, `Step::visit` or `Visit::run`. Those pick the tier of a `Cpu`, which refuses
-//! one that the processor lacks.
+//! in the tier of a `Cpu`, which refuses one that the processor lacks.
 
 use std::arch::x86_64::*;
 
 use bytemuck::{Pod, must_cast as cast};
+use latsum_lattice::elementary::two_sum;
+use latsum_lattice::{Precision, Real};
 use wide::{f32x4, f32x8, f32x16, f64x4, f64x8, u64x4, u64x8};
 
+pub(crate) use super::baseline::Baseline as Portable;
 use super::{Isa, Lanewise, instructions};
+
+/// Calls a macro with the tiers, narrowest first, before its other input. Each comes with names for a closure, for
+/// the type of that, and for the type of its result.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! __with_tiers {
+    ([$($then:tt)+] $($input:tt)*) => {
+        $($then)+! { @[(Portable portable F1 R1) (Avx2 avx2 F2 R2) (Avx512 avx512 F3 R3)] $($input)* }
+    };
+}
+pub(crate) use __with_tiers as with_tiers;
+
+/// Hints that a cache line will be read soon. The address need not be valid.
+#[inline(always)]
+pub(crate) fn prefetch(address: *const u8) {
+    // SAFETY: a prefetch never faults, and every x86-64 processor has it.
+    unsafe { _mm_prefetch::<_MM_HINT_T0>(address.cast()) };
+}
+
+/// A hint for a line that should wait in the second-level cache.
+#[inline(always)]
+pub(crate) fn prefetch_far(address: usize) {
+    // SAFETY: as above.
+    unsafe { _mm_prefetch::<_MM_HINT_T1>(std::ptr::without_provenance(address)) };
+}
+
+/// `wide`'s `mul_add` is not fused in a build for SSE2.
+#[inline]
+pub(super) fn fused_doubles(a: f64x4, b: f64x4, c: f64x4) -> f64x4 {
+    cast(fused_lanes(a.to_array(), b.to_array(), c.to_array()))
+}
+
+#[inline]
+pub(super) fn fused_singles(a: f32x8, b: f32x8, c: f32x8) -> f32x8 {
+    cast(fused_lanes(a.to_array(), b.to_array(), c.to_array()))
+}
+
+#[inline(always)]
+fn fused_lanes<T: Real, const N: usize>(a: [T; N], b: [T; N], c: [T; N]) -> [T; N] {
+    std::array::from_fn(|k| fused(a[k], b[k], c[k]))
+}
+
+/// The software `mul_add` of f32 misrounds some subnormals, so this goes through f64: the product
+/// is exact there, and a sum that is rounded to odd can be rounded again without harm.
+#[inline(always)]
+fn fused<T: Real>(a: T, b: T, c: T) -> T {
+    let [a, b, c]: [f64; 3] = [a.into(), b.into(), c.into()];
+    if T::PRECISION == Precision::F64 {
+        return T::from_f64(a.mul_add(b, c));
+    }
+    let (sum, error) = two_sum(a * b, c);
+    let is_inexact_and_even = error.abs() > 0.0 && sum.to_bits() & 1 == 0;
+    let towards_error = if (error > 0.0) == (sum > 0.0) { 1 } else { -1 };
+    let step = if is_inexact_and_even { towards_error } else { 0 };
+    T::from_f64(f64::from_bits(sum.to_bits().wrapping_add_signed(step)))
+}
 
 /// Calls an intrinsic, with its arguments and its result cast from and to our types.
 macro_rules! call {
@@ -25,7 +83,7 @@ macro_rules! tier {
         pub struct $tier;
 
         impl $tier {
-            pub(super) fn is_present() -> bool {
+            fn is_detected() -> bool {
                 $(is_x86_feature_detected!($feature))&&+
             }
 
@@ -136,6 +194,7 @@ impl Isa for Avx2 {
     type Singles = Singles<Self>;
 
     instructions! {
+        is_present() -> bool = Self::is_detected();
         // SAFETY: the processor has the features: see the module's docs.
         enter<R>(body: impl FnOnce() -> R) -> R = unsafe { Self::trampoline(body) };
         any(mask: f64x4) -> bool = !Self::is_zero(cast(mask));
@@ -198,6 +257,7 @@ impl Isa for Avx512 {
     type Singles = Singles<Self>;
 
     instructions! {
+        is_present() -> bool = Self::is_detected();
         // SAFETY: the processor has the features: see the module's docs.
         enter<R>(body: impl FnOnce() -> R) -> R = unsafe { Self::trampoline(body) };
         any(mask: u8) -> bool = mask != 0;

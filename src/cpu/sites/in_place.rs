@@ -38,9 +38,9 @@ enum Form {
 
 /// All that the loop needs, in few cache lines.
 #[derive(Clone, Copy)]
-pub(super) struct InPlaceFields {
+pub(crate) struct InPlaceFields {
     /// It may be narrower than the back end's, to fit the fields' lanes.
-    pub(super) simd: Simd,
+    pub(crate) simd: Simd,
     form: Form,
     /// Whether a site is one entry, and those of a step lie side by side.
     is_array: bool,
@@ -122,7 +122,7 @@ pub(crate) struct InPlace<'a, I> {
 impl Step<'_> {
     /// Applies a function to the step's sites, which must be whole vectors. `E` is an entry.
     #[inline(never)]
-    pub(super) fn visit_in_place<I: Isa, E: FixedSite>(
+    pub(crate) fn visit_in_place<I: Isa, E: FixedSite>(
         &self,
         plan: &InPlaceFields,
         function: impl Fn(InPlace<'_, I>),

@@ -4,11 +4,11 @@
 use std::cell::{Cell, OnceCell, RefCell};
 use std::ops::Range;
 
+use latsum_lattice::Real;
 use latsum_lattice::addressing::{Point, Shift};
-use latsum_lattice::{FixedSite, Real};
 
 use super::fields::RawField;
-use super::in_place::InPlace;
+use super::in_place::InPlaceFields;
 use super::transpose::offset_of;
 use super::traversal::{SITES_PER_STEP, Traversal};
 use super::{SiteLoop, SiteVector};
@@ -16,7 +16,7 @@ use crate::base::exact::Partials;
 use crate::base::{Reused, inlined};
 use crate::cpu::Simd;
 use crate::cpu::columns::{COLUMNS, ColumnSums, DOUBLE_ROWS, Summand, Tile};
-use crate::cpu::simd::{Arithmetic, Floats, Isa, Lanewise, MAX_WIDTH};
+use crate::cpu::simd::{Floats, Isa, Lanewise, MAX_WIDTH, MIN_WIDTH};
 
 #[derive(Clone, Copy, Default)]
 #[repr(align(64))]
@@ -242,42 +242,21 @@ impl<'a> Step<'a> {
         self.columns.get_mut().finish(sums);
     }
 
-    /// Applies the function of the tier in use to every site, once for each batch.
-    pub(crate) fn visit<T: Arithmetic>(
-        &self,
-        portable: impl Fn(SiteVector<'_, T::Portable>),
-        avx2: impl Fn(SiteVector<'_, T::Avx2>),
-        avx512: impl Fn(SiteVector<'_, T::Avx512>),
-    ) {
-        let all_are_staged = || self.job.fields.all.iter().all(|field| field.copy.is_some());
-        // The job was dispatched to this tier, so the processor has it and the narrower ones.
-        match self.job.simd {
-            Simd::Portable => self.visit_vectors(portable),
-            Simd::Avx2 => self.visit_vectors(avx2),
-            // Half a register is far faster than one that has to be gathered.
-            Simd::Avx512 if self.job.traversal.run == T::Avx2::WIDTH && !all_are_staged() => {
-                self.visit_vectors(avx2)
-            }
-            Simd::Avx512 => self.visit_vectors(avx512),
-        }
+    /// The tier in which to [`visit`](Self::visit) the sites, in the arithmetic `T`.
+    #[inline]
+    pub(crate) fn tier<T>(&self) -> Simd {
+        let SiteLoop { simd, traversal, fields, .. } = self.job;
+        // Half a register is far faster than one that has to be gathered.
+        let is_halved = *simd == Simd::Avx512
+            && traversal.run * size_of::<T>() == MIN_WIDTH * size_of::<f64>()
+            && !fields.all.iter().all(|field| field.copy.is_some());
+        if is_halved { Simd::Avx2 } else { *simd }
     }
 
-    /// The same for a function that can work [`InPlace`], if the fields and the step allow that.
-    pub(crate) fn try_in_place<E: FixedSite>(
-        &self,
-        portable: impl Fn(InPlace<'_, <f64 as Arithmetic>::Portable>),
-        avx2: impl Fn(InPlace<'_, <f64 as Arithmetic>::Avx2>),
-        avx512: impl Fn(InPlace<'_, <f64 as Arithmetic>::Avx512>),
-    ) -> bool {
-        let Some(plan) = self.job.in_place.as_ref().filter(|plan| plan.fits(self.len)) else {
-            return false;
-        };
-        match plan.simd {
-            Simd::Portable => self.visit_in_place::<_, E>(plan, portable),
-            Simd::Avx2 => self.visit_in_place::<_, E>(plan, avx2),
-            Simd::Avx512 => self.visit_in_place::<_, E>(plan, avx512),
-        }
-        true
+    /// What a function needs that can work in place, if the fields and the step allow that.
+    #[inline]
+    pub(crate) fn in_place(&self) -> Option<&InPlaceFields> {
+        self.job.in_place.as_ref().filter(|plan| plan.fits(self.len))
     }
 
     /// Asks for what lies ahead of some of the step's sites.
@@ -286,8 +265,9 @@ impl<'a> Step<'a> {
         self.job.fields.prefetch_streams(self.ahead[first / COLUMNS] + first % COLUMNS, sites);
     }
 
+    /// Applies a function to every site, once for each batch.
     #[inline(never)]
-    fn visit_vectors<L: Lanewise>(&self, function: impl Fn(SiteVector<'_, L>)) {
+    pub(crate) fn visit<L: Lanewise>(&self, function: impl Fn(SiteVector<'_, L>)) {
         L::Tier::enter(inlined!(|| {
             let whole_until = if self.job.traversal.run >= L::WIDTH { self.len } else { 0 };
             let (mut first, stages) = (0, self.job.fields.staged_bytes > 0);

@@ -1,12 +1,52 @@
 //! All that latsum asks of a GPU's driver and of its compiler. Only this folder calls a vendor's
 //! libraries, so another vendor's GPUs need another [`Driver`] and nothing else.
 
-mod compiler;
-pub(super) mod cuda;
-mod nvrtc;
+mod cuda;
+mod hip;
+mod library;
+mod rtc;
 
 use std::ffi::c_void;
 use std::panic::RefUnwindSafe;
+use std::ptr;
+
+use crate::error::Result;
+
+/// The most that a kernel declares if it also asks for more at launch.
+const STATIC_SHARED_BYTES: usize = 3 << 10;
+
+/// Whose libraries drive a GPU.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Runtime {
+    Cuda,
+    Hip,
+}
+
+impl Runtime {
+    /// At least one, or the reason why there is no GPU.
+    pub(super) fn count(self) -> Result<usize> {
+        match self {
+            Self::Cuda => cuda::count(),
+            Self::Hip => hip::count(),
+        }
+    }
+
+    /// Whether that is known without opening a GPU.
+    pub(super) fn has_compiler(self) -> Result<bool> {
+        match self {
+            Self::Cuda => cuda::has_compiler(),
+            Self::Hip => Ok(false),
+        }
+    }
+
+    /// The GPU must be one of those that `count` counts.
+    pub(super) fn open(self, ordinal: usize) -> Result<(Box<dyn Driver>, Properties)> {
+        match self {
+            Self::Cuda => cuda::open(ordinal),
+            Self::Hip => hip::open(ordinal),
+        }
+    }
+}
 
 /// An error is the driver's own message.
 pub(super) type Outcome<T> = Result<T, String>;
@@ -19,11 +59,20 @@ impl Handle {
     /// # Safety
     /// It must be a stream of this driver's, which outlives every use of the handle.
     pub(super) unsafe fn of_stream(stream: *mut c_void) -> Self {
-        Self(stream.expose_provenance())
+        Self::of(stream)
+    }
+
+    fn of<T>(pointer: *mut T) -> Self {
+        Self(pointer.expose_provenance())
+    }
+
+    fn raw<T>(self) -> *mut T {
+        ptr::with_exposed_provenance_mut(self.0)
     }
 }
 
 pub(super) struct Properties {
+    pub(super) runtime: Runtime,
     pub(super) ordinal: usize,
     pub(super) name: String,
     pub(super) total_memory: usize,
@@ -79,14 +128,20 @@ pub(super) enum Resource {
     Stream(Handle),
     Event(Handle),
     Pinned(*mut u8),
+    Memory(u64),
 }
 
-/// One open GPU. All methods but the first two need it to be the current one of their thread.
+/// One open GPU. All methods but the first four need it to be the current one of their thread.
 pub(super) trait Driver: Send + Sync + RefUnwindSafe {
     /// Checks that no fork or reset has made its handles and its memory void.
-    fn check_alive(&self) -> crate::error::Result<()>;
+    fn check_alive(&self) -> Result<()>;
 
     fn make_current(&self) -> Outcome<()>;
+
+    /// What the thread's GPU is, for `restore` to make it that again.
+    fn current(&self) -> Option<Handle>;
+
+    fn restore(&self, current: Handle);
 
     fn compile(&self, source: &str) -> Outcome<Vec<u8>>;
 
@@ -100,8 +155,9 @@ pub(super) trait Driver: Send + Sync + RefUnwindSafe {
 
     fn new_event(&self) -> Outcome<Handle>;
 
-    /// The address of memory that a stream may use from now on, or `None` if there is too little.
-    fn allocate(&self, stream: Handle, bytes: usize) -> Outcome<Option<u64>>;
+    /// The address of memory that a stream may use from now on, or `None` if there is too little. Without a
+    /// stream, it is there at once, and is a [`Resource`].
+    fn allocate(&self, stream: Option<Handle>, bytes: usize) -> Outcome<Option<u64>>;
 
     /// Host memory that kernels can reach too: its address on the host, and on the device.
     fn allocate_pinned(&self, bytes: usize) -> Outcome<(*mut u8, u64)>;

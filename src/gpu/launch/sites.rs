@@ -23,8 +23,8 @@ use crate::gpu::queue::Launch;
 use crate::gpu::ticket::Results;
 use crate::work::{Ghosts, Operand, Pending, SiteSignature, SiteWork, Table};
 
-/// The most that a grid can have is a little under twice this.
-const MOST_BLOCKS: usize = 1 << 30;
+/// HIP counts the threads of a grid in 32 bits.
+const MOST_BLOCKS: usize = 1 << 22;
 
 /// What the threads set aside should stay in the cache, as long as each multiprocessor has some blocks.
 const MOST_KEPT_BYTES: usize = 24 << 20;
@@ -263,6 +263,8 @@ fn operands(
         let (first_slot, last_ghost) = (halo.slots.start, halo.slots.len() - 1);
         operands.push(Halo { first_slot, last_ghost, ghosts: buffer.address() });
     }
+    operands
+        .extend(work.fields.iter().any(|field| field.ghosts.is_some()).then_some(work.zone as u64));
     if variant.has_halves() {
         let words = |Halves { run, first_parity, first_len }| [run, first_parity, first_len];
         operands.extend(work.fields.iter().map(|field| field.halves().map_or([0; _], words)));

@@ -25,8 +25,9 @@ Array: TypeAlias = ArrayLike | _SupportsDLPack
 exact_sum = restored
 
 # The numbers of dlpack.h.
-_CUDA_DEVICES = (2, 13)
-_NO_STREAM, _LEGACY_STREAM = -1, 1
+_NO_STREAM = -1
+# The default stream of each kind of GPU memory: CUDA's, ROCm's and managed.
+_DEFAULT_STREAMS = {2: 1, 10: 0, 13: 1}
 _VERSION = (1, 1)
 
 _OWN = {name: name for name in ("float32", "float64", "complex64", "complex128")}
@@ -65,7 +66,7 @@ def exported(array: Any) -> NDArray[Any] | tuple[Any, object, int | None, int | 
             stream = sys.modules["cupy"].cuda.get_current_stream(array.device.id)
             return array, array.__dlpack__(stream=_NO_STREAM), stream.ptr, array.device.id
         kind, ordinal = array.__dlpack_device__()
-        return array, _capsule(array, kind in _CUDA_DEVICES), None, max(int(ordinal), 0)
+        return array, _capsule(array, int(kind)), None, max(int(ordinal), 0)
     except (AttributeError, BufferError, RuntimeError, TypeError, ValueError) as error:
         name, is_deleted = type(array).__name__, getattr(array, "is_deleted", bool)()
         cause = "it has been deleted" if is_deleted else error
@@ -82,9 +83,9 @@ def _from_torch(torch: Any, tensor: Any) -> tuple[Any, object, int | None, None]
     return tensor, torch.to_dlpack(tensor), stream, None
 
 
-def _capsule(array: Any, is_on_gpu: bool) -> object:
+def _capsule(array: Any, kind: int) -> object:
     # The library makes latsum's stream wait for its own.
-    stream = {"stream": _LEGACY_STREAM} if is_on_gpu else {}
+    stream = {"stream": _DEFAULT_STREAMS[kind]} if kind in _DEFAULT_STREAMS else {}
     try:
         # Only a capsule with a version can hold a read-only array.
         return array.__dlpack__(max_version=_VERSION, **stream)

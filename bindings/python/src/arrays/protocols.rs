@@ -20,6 +20,8 @@ pub(crate) struct Memory {
     /// In bytes.
     pub(crate) strides: PerAxis<isize>,
     pub(crate) gpu: Option<usize>,
+    /// Whether that is one of AMD's.
+    pub(crate) is_hip: bool,
     /// Whether it is aligned, and has this machine's byte order.
     pub(crate) is_native: bool,
     pub(crate) is_writable: bool,
@@ -57,6 +59,9 @@ struct DlTensor {
     byte_offset: usize,
 }
 
+/// `kDLROCM`.
+const ROCM: c_int = 10;
+
 /// `DLManagedTensorVersioned`, of major version 1.
 #[repr(C)]
 struct Versioned {
@@ -87,6 +92,7 @@ impl Memory {
                 shape: listed(array.shape, array.dimensions),
                 strides: listed(array.strides, array.dimensions),
                 gpu: None,
+                is_hip: false,
                 is_native: array.flags & NATIVE == NATIVE,
                 is_writable: array.flags & WRITABLE != 0,
             })
@@ -98,12 +104,12 @@ impl Memory {
         let tensor = tensor_in(capsule)?;
         let gpu = match tensor.device {
             // The host's, and pinned.
-            [1 | 3, _] => None,
+            [1 | 3 | 11, _] => None,
             // CUDA's, and managed.
-            [2 | 13, ordinal] => Some(ordinal as usize),
+            [2 | 13 | ROCM, ordinal] => Some(ordinal as usize),
             [kind, _] => {
                 return Err(PyTypeError::new_err(format!(
-                    "latsum runs on CPUs and CUDA GPUs, not on DLPack's device {kind}"
+                    "latsum runs on CPUs and on CUDA and ROCm GPUs, not on DLPack's device {kind}"
                 )));
             }
         };
@@ -127,6 +133,7 @@ impl Memory {
             strides: strides.iter().map(|step| step.wrapping_mul(item_bytes as isize)).collect(),
             shape,
             gpu,
+            is_hip: tensor.device[0] == ROCM,
             is_native: true,
             is_writable: true,
         })

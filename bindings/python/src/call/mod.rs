@@ -46,7 +46,8 @@ impl<'py> Call<'py> {
 
     pub(crate) fn new(first: Tensor<'py>) -> PyResult<Self> {
         let (py, gpu) = (first.array.py(), first.gpu);
-        let (device, mut tensors) = (devices::open(py, gpu)?, Vec::with_capacity(2));
+        let (device, mut tensors) =
+            (devices::open(py, gpu, Some(first.is_hip))?, Vec::with_capacity(2));
         let visit = devices::visit(&device)?;
         tensors.push(first);
         Ok(Self { py, tensors, copies: Vec::new(), device, visit })

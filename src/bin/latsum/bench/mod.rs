@@ -10,7 +10,7 @@ use std::path::PathBuf;
 use anyhow::{Result, bail, ensure};
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use latsum::{Ranks, Simd};
+use latsum::{Backend, Ranks, Simd};
 use serde::Serialize;
 
 use self::suite::{Report, Row};
@@ -69,7 +69,12 @@ struct Measurement {
 }
 
 pub(crate) fn run(arguments: &Arguments, out: &mut impl Write) -> Result<()> {
-    let backends = arguments.hardware.open(&Ranks::single())?;
+    let mut backends = arguments.hardware.open(&Ranks::single())?;
+    backends.gpu.take_if(|gpu| gpu.name() == "hip");
+    ensure!(
+        backends.cpu.is_some() || backends.gpu.is_some(),
+        "the GPU's peers are written for CUDA, so there are no rows for HIP"
+    );
     // This also keeps the rows, which are most of the command's code, out of such a build.
     if cfg!(debug_assertions) {
         bail!("the times of a build with debug assertions mean nothing: build with --release");

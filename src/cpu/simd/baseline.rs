@@ -1,14 +1,14 @@
-//! `wide`'s own arithmetic, except where its result depends on the build's flags.
+//! The tier that every processor of an architecture has: `wide`'s own arithmetic, except where its result depends
+//! on the build's flags.
 
 use bytemuck::cast;
-use latsum_lattice::elementary::two_sum;
-use latsum_lattice::{Precision, Real};
 use wide::{f32x4, f32x8, f64x4, i64x4, u32x8, u64x4};
 
+use super::architecture::{fused_doubles, fused_singles};
 use super::{Isa, Lanewise, instructions};
 
 macro_rules! lanewise {
-    ($name:ident: $F:ident of $real:ident, converted from $Other:ty as [$other:ident; $width:literal]) => {
+    ($name:ident: $F:ident of $real:ident, converted from $Other:ty as [$other:ident; $width:literal], $fused:ident) => {
         #[derive(Clone, Copy)]
         pub struct $name;
 
@@ -17,14 +17,7 @@ macro_rules! lanewise {
             type F = $F;
             type Other = $Other;
             type Mask = $F;
-            type Tier = Portable;
-
-            /// `wide`'s `mul_add` is not fused in a baseline build.
-            #[inline]
-            fn mul_add(a: $F, b: $F, c: $F) -> $F {
-                let [a, b, c] = [a.to_array(), b.to_array(), c.to_array()];
-                cast::<[$real; $width], _>(std::array::from_fn(|k| fused(a[k], b[k], c[k])))
-            }
+            type Tier = Baseline;
 
             instructions! {
                 from_other(a: $Other) -> $F = cast(cast::<_, [$other; $width]>(a).map(|x| x as $real));
@@ -34,6 +27,7 @@ macro_rules! lanewise {
                 sub(a: $F, b: $F) -> $F = a - b;
                 mul(a: $F, b: $F) -> $F = a * b;
                 div(a: $F, b: $F) -> $F = a / b;
+                mul_add(a: $F, b: $F, c: $F) -> $F = $fused(a, b, c);
                 sqrt(a: $F) -> $F = a.sqrt();
                 round_ties_even(a: $F) -> $F = cast(a.to_array().map($real::round_ties_even));
 
@@ -48,12 +42,12 @@ macro_rules! lanewise {
     };
 }
 
-lanewise!(Portable: f64x4 of f64, converted from f32x4 as [f32; 4]);
-lanewise!(PortableSingles: f32x8 of f32, converted from [f64x4; 2] as [f64; 8]);
+lanewise!(Baseline: f64x4 of f64, converted from f32x4 as [f32; 4], fused_doubles);
+lanewise!(BaselineSingles: f32x8 of f32, converted from [f64x4; 2] as [f64; 8], fused_singles);
 
-impl Isa for Portable {
+impl Isa for Baseline {
     type U = u64x4;
-    type Singles = PortableSingles;
+    type Singles = BaselineSingles;
 
     #[inline]
     fn enter<R>(body: impl FnOnce() -> R) -> R {
@@ -61,6 +55,7 @@ impl Isa for Portable {
     }
 
     instructions! {
+        is_present() -> bool = true;
         any(mask: f64x4) -> bool = mask.any();
 
         splat(value: u64) -> u64x4 = u64x4::splat(value);
@@ -87,21 +82,6 @@ impl Isa for Portable {
         min_u32(a: u64x4, b: u64x4) -> u64x4 = cast(halves(a).min(halves(b)));
         max_u32(a: u64x4, b: u64x4) -> u64x4 = cast(halves(a).max(halves(b)));
     }
-}
-
-/// The software `mul_add` of f32 misrounds some subnormals, so this goes through f64: the product
-/// is exact there, and a sum that is rounded to odd can be rounded again without harm.
-#[inline(always)]
-fn fused<T: Real>(a: T, b: T, c: T) -> T {
-    let [a, b, c]: [f64; 3] = [a.into(), b.into(), c.into()];
-    if T::PRECISION == Precision::F64 {
-        return T::from_f64(a.mul_add(b, c));
-    }
-    let (sum, error) = two_sum(a * b, c);
-    let is_inexact_and_even = error.abs() > 0.0 && sum.to_bits() & 1 == 0;
-    let towards_error = if (error > 0.0) == (sum > 0.0) { 1 } else { -1 };
-    let step = if is_inexact_and_even { towards_error } else { 0 };
-    T::from_f64(f64::from_bits(sum.to_bits().wrapping_add_signed(step)))
 }
 
 #[inline(always)]

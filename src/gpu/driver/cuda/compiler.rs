@@ -70,7 +70,7 @@ impl Compiler {
 
     pub(super) fn compile(&self, source: &str) -> Result<Vec<u8>, String> {
         let product = if matches!(self.target, Target::Ptx(_)) { "PTX" } else { "CUBIN" };
-        (self.nvrtc.compile(source, &self.options(), product))
+        (self.nvrtc.rtc.compile(source, &self.options(), product))
             .map_err(|why| format!("NVRTC {} gave {why}", self.nvrtc.version))
     }
 }

@@ -1,18 +1,21 @@
 //! NVIDIA's driver, through cudarc.
 
+mod compiler;
+mod nvrtc;
+
 use std::ffi::c_void;
-use std::sync::atomic::{AtomicU32, Ordering};
+use std::ptr;
 use std::sync::{Arc, LazyLock};
-use std::{process, ptr};
 
 use cudarc::driver::result::{self, event, module, occupancy, stream};
 use cudarc::driver::sys::CUevent_wait_flags::CU_EVENT_WAIT_DEFAULT;
 use cudarc::driver::sys::{self, CUcontext, CUdevice_attribute, CUpointer_attribute, CUresult};
 use cudarc::driver::{CudaContext, DriverError};
 
-use super::compiler::Compiler;
-use super::nvrtc::{Nvrtc, Version};
-use super::{Command, Driver, Handle, Outcome, Properties, Resource};
+use self::compiler::Compiler;
+use self::nvrtc::{Nvrtc, Version};
+use super::library::Starter;
+use super::{Command, Driver, Handle, Outcome, Properties, Resource, Runtime, STATIC_SHARED_BYTES};
 use crate::error::{Error, Result};
 
 struct CudaDriver {
@@ -23,15 +26,13 @@ struct CudaDriver {
     compiler: Compiler,
 }
 
-/// The most that a kernel declares if it also asks for more at launch.
-const STATIC_SHARED_BYTES: usize = 3 << 10;
+static STARTER: Starter = Starter::of("CUDA");
 
-pub(in crate::gpu) fn has_compiler() -> Result<bool> {
+pub(super) fn has_compiler() -> Result<bool> {
     Ok(Nvrtc::installed()?.next().is_some())
 }
 
-/// The GPU must be one of those that [`count`] counts.
-pub(in crate::gpu) fn open(ordinal: usize) -> Result<(Box<dyn Driver>, Properties)> {
+pub(super) fn open(ordinal: usize) -> Result<(Box<dyn Driver>, Properties)> {
     use CUdevice_attribute::{
         CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN,
         CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, CU_DEVICE_ATTRIBUTE_WARP_SIZE,
@@ -45,6 +46,7 @@ pub(in crate::gpu) fn open(ordinal: usize) -> Result<(Box<dyn Driver>, Propertie
     let compiler = Compiler::new(10 * major + minor, driver_version().map_err(failed)?)?;
     let warp_size = count(CU_DEVICE_ATTRIBUTE_WARP_SIZE)?;
     let properties = Properties {
+        runtime: Runtime::Cuda,
         ordinal,
         name: context.name().map_err(failed)?,
         total_memory: context.total_mem().map_err(failed)?,
@@ -59,55 +61,20 @@ pub(in crate::gpu) fn open(ordinal: usize) -> Result<(Box<dyn Driver>, Propertie
     Ok((Box::new(CudaDriver { context_id: id_of(&context), context, compiler }), properties))
 }
 
-pub(in crate::gpu) fn count() -> Result<usize> {
+pub(super) fn count() -> Result<usize> {
     let no_gpu = |reason: &str| Error::NoGpu { reason: reason.into() };
     // cudarc panics at the first call into a library that is missing.
     // SAFETY: loading NVIDIA's driver runs only its own initialisers.
-    if PROCESS.load(Ordering::Acquire) == 0 && !unsafe { sys::is_culib_present() } {
+    if !STARTER.is_known() && !unsafe { sys::is_culib_present() } {
         return Err(no_gpu("the NVIDIA driver's library (libcuda) was not found"));
     }
-    check_process()?;
+    STARTER.check()?;
     let count = CudaContext::device_count()
         .map_err(|error| no_gpu(&format!("the NVIDIA driver says: {}", describe(error))))?;
     if count == 0 {
         return Err(no_gpu("the NVIDIA driver finds no device"));
     }
     Ok(count as usize)
-}
-
-/// A thread's context, which becomes current again when this is dropped.
-pub(in crate::gpu) struct Current(Option<CUcontext>);
-
-impl Current {
-    /// The driver must have been started.
-    pub(in crate::gpu) fn noted() -> Self {
-        Self(result::ctx::get_current().ok().flatten())
-    }
-}
-
-impl Drop for Current {
-    fn drop(&mut self) {
-        if let Some(context) = self.0 {
-            // SAFETY: whoever made it current keeps it alive.
-            _ = unsafe { result::ctx::set_current(context) };
-        }
-    }
-}
-
-/// The process that has started the driver, or 0.
-static PROCESS: AtomicU32 = AtomicU32::new(0);
-
-/// The driver does not work in a fork of that process, where latsum's locks may be held for ever too.
-fn check_process() -> Result<()> {
-    let process = process::id();
-    if PROCESS.load(Ordering::Acquire) == 0 {
-        _ = PROCESS.compare_exchange(0, process, Ordering::AcqRel, Ordering::Acquire);
-    }
-    if PROCESS.load(Ordering::Acquire) == process {
-        return Ok(());
-    }
-    let reason = "this process is a fork of one that has used CUDA: start it anew instead";
-    Err(Error::NoGpu { reason: reason.into() })
 }
 
 /// There is none after a reset, until the context is used again, nor with a driver before CUDA 12.
@@ -134,17 +101,13 @@ fn describe(error: DriverError) -> String {
 }
 
 fn handle<T>(made: Result<*mut T, DriverError>) -> Outcome<Handle> {
-    made.map(|pointer| Handle(pointer.expose_provenance())).map_err(describe)
-}
-
-fn raw<T>(Handle(address): Handle) -> *mut T {
-    ptr::with_exposed_provenance_mut(address)
+    made.map(Handle::of).map_err(describe)
 }
 
 #[expect(clippy::undocumented_unsafe_blocks, reason = "each is safe as its handles are valid")]
 impl Driver for CudaDriver {
     fn check_alive(&self) -> Result<()> {
-        check_process()?;
+        STARTER.check()?;
         if id_of(&self.context) != self.context_id {
             let reason = "it was reset after this back end was made, so make a new one".into();
             return Err(Error::Gpu { action: "queue work", reason });
@@ -154,6 +117,15 @@ impl Driver for CudaDriver {
 
     fn make_current(&self) -> Outcome<()> {
         self.context.bind_to_thread().map_err(describe)
+    }
+
+    fn current(&self) -> Option<Handle> {
+        result::ctx::get_current().ok().flatten().map(Handle::of)
+    }
+
+    fn restore(&self, context: Handle) {
+        // Whoever made it current keeps it alive.
+        _ = unsafe { result::ctx::set_current(context.raw()) };
     }
 
     fn compile(&self, source: &str) -> Outcome<Vec<u8>> {
@@ -167,7 +139,7 @@ impl Driver for CudaDriver {
 
     fn occupancy(&self, kernel: Handle, threads: usize) -> Outcome<usize> {
         use occupancy::max_active_block_per_multiprocessor_with_flags as blocks;
-        Ok(unsafe { blocks(raw(kernel), threads as i32, 0, 0) }.map_err(describe)? as usize)
+        Ok(unsafe { blocks(kernel.raw(), threads as i32, 0, 0) }.map_err(describe)? as usize)
     }
 
     fn new_stream(&self) -> Outcome<Handle> {
@@ -178,11 +150,10 @@ impl Driver for CudaDriver {
         handle(event::create(sys::CUevent_flags::CU_EVENT_DISABLE_TIMING))
     }
 
-    fn allocate(&self, stream: Handle, bytes: usize) -> Outcome<Option<u64>> {
-        let allocated = if self.context.has_async_alloc() {
-            unsafe { result::malloc_async(raw(stream), bytes) }
-        } else {
-            unsafe { result::malloc_sync(bytes) }
+    fn allocate(&self, stream: Option<Handle>, bytes: usize) -> Outcome<Option<u64>> {
+        let allocated = match stream.filter(|_| self.context.has_async_alloc()) {
+            Some(stream) => unsafe { result::malloc_async(stream.raw(), bytes) },
+            None => unsafe { result::malloc_sync(bytes) },
         };
         match allocated {
             Err(DriverError(CUresult::CUDA_ERROR_OUT_OF_MEMORY)) => Ok(None),
@@ -223,7 +194,7 @@ impl Driver for CudaDriver {
     }
 
     unsafe fn submit(&self, stream: Handle, command: Command<'_>) -> Outcome<()> {
-        let on = raw(stream);
+        let on = stream.raw();
         let submitted = unsafe {
             match command {
                 Command::Clear { address, bytes } => result::memset_d8_async(address, 0, bytes, on),
@@ -237,14 +208,14 @@ impl Driver for CudaDriver {
                         sys::CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
                     if shared_bytes > 0 {
                         result::function::set_function_attribute(
-                            raw(kernel),
+                            kernel.raw(),
                             limit,
                             shared_bytes as i32,
                         )
                         .map_err(describe)?;
                     }
                     result::launch_kernel(
-                        raw(kernel),
+                        kernel.raw(),
                         grid,
                         block,
                         shared_bytes as u32,
@@ -258,9 +229,9 @@ impl Driver for CudaDriver {
                 Command::Free { address } => {
                     stream::synchronize(on).and(result::free_sync(address))
                 }
-                Command::Record { event } => event::record(raw(event), on),
+                Command::Record { event } => event::record(event.raw(), on),
                 Command::Await { event } => {
-                    stream::wait_event(on, raw(event), CU_EVENT_WAIT_DEFAULT)
+                    stream::wait_event(on, event.raw(), CU_EVENT_WAIT_DEFAULT)
                 }
             }
         };
@@ -268,15 +239,15 @@ impl Driver for CudaDriver {
     }
 
     fn wait_for_stream(&self, stream: Handle) -> Outcome<()> {
-        unsafe { stream::synchronize(raw(stream)) }.map_err(describe)
+        unsafe { stream::synchronize(stream.raw()) }.map_err(describe)
     }
 
     fn wait_for_event(&self, event: Handle) -> Outcome<()> {
-        unsafe { event::synchronize(raw(event)) }.map_err(describe)
+        unsafe { event::synchronize(event.raw()) }.map_err(describe)
     }
 
     fn is_idle(&self, stream: Handle) -> Outcome<bool> {
-        match unsafe { sys::cuStreamQuery(raw(stream)) } {
+        match unsafe { sys::cuStreamQuery(stream.raw()) } {
             CUresult::CUDA_ERROR_NOT_READY => Ok(false),
             status => status.result().map(|()| true).map_err(describe),
         }
@@ -285,7 +256,7 @@ impl Driver for CudaDriver {
     fn is_captured(&self, stream: Handle) -> Outcome<bool> {
         let none = sys::CUstreamCaptureStatus::CU_STREAM_CAPTURE_STATUS_NONE;
         let mut capture = none;
-        match unsafe { sys::cuStreamIsCapturing(raw(stream), &raw mut capture) } {
+        match unsafe { sys::cuStreamIsCapturing(stream.raw(), &raw mut capture) } {
             CUresult::CUDA_ERROR_STREAM_CAPTURE_IMPLICIT => Ok(true),
             status => status.result().map(|()| capture != none).map_err(describe),
         }
@@ -293,8 +264,9 @@ impl Driver for CudaDriver {
 
     unsafe fn release(&self, resource: Resource) -> Outcome<()> {
         let released = match resource {
-            Resource::Stream(stream) => unsafe { stream::destroy(raw(stream)) },
-            Resource::Event(event) => unsafe { event::destroy(raw(event)) },
+            Resource::Stream(stream) => unsafe { stream::destroy(stream.raw()) },
+            Resource::Event(event) => unsafe { event::destroy(event.raw()) },
+            Resource::Memory(address) => unsafe { result::free_sync(address) },
             Resource::Pinned(host) => unsafe { result::free_host(host.cast()) },
         };
         released.map_err(describe)
