@@ -66,7 +66,8 @@ source = latsum.gaussian(LATTICE, 42, dtype=complex, box=[times], like=xp.empty(
 source[1 if rank == 0 else 0 :] = 0
 solution, iterations = solve(source)
 
-own = latsum.slice_momentum_sums(solution, 0, MOMENTA)
+with latsum.logbook.pause():  # These are one rank's, so a log of them would depend on the split.
+    own = latsum.slice_momentum_sums(solution, 0, MOMENTA)
 waves = np.concatenate(comm.allgather(own) if comm else [own], axis=1)
 if rank == 0:
     print(f"{iterations} iterations; Re C(t) / C(0) for the momenta", *MOMENTA)

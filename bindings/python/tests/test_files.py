@@ -124,10 +124,10 @@ def test_a_header_has_what_was_written(tmp_path: Path) -> None:
         ({"axes": "xyzt,t,z,y,x"}, ValueError, "2 directions"),
         ({"array": twisted_links().real}, TypeError, "complex, and not float64"),
         ({"array": np.ones(3, int), "format": "npy", "axes": None}, TypeError, "not int64"),
-        ({"array": twisted_links()[..., :2]}, ValueError, "two axes of 3"),
+        ({"array": twisted_links()[..., :2]}, ValueError, "two axes of N"),
         ({"array": twisted_links() * np.nan}, latsum.LatsumError, "finite"),
         ({"entries": {"NOTE": "two\nlines"}}, ValueError, "line break"),
-        ({"format": "ildg", "entries": {"NOTE": 1}}, ValueError, "no place for entries"),
+        ({"format": "npy", "entries": {"NOTE": 1}}, ValueError, "no place for entries"),
         ({"logical_name": "lfn://conf"}, ValueError, "no place for a logical name"),
     ],
 )
@@ -165,7 +165,7 @@ def test_other_files_are_errors_that_name_them(tmp_path: Path) -> None:
     with pytest.raises(ValueError, match="32 or 64, not 16"):
         latsum.read(tmp_path / "missing", precision=half)
     np.save(tmp_path / "reals.npy", np.ones((1, 1, 1, 3)))
-    with pytest.raises(latsum.LatsumError, match=r"reals\.npy.*SU\(3\)"):
+    with pytest.raises(latsum.LatsumError, match=r"reals\.npy.*gauge configuration"):
         latsum.measure(tmp_path / "reals.npy", axes="t,z,y,x")
     with pytest.raises(latsum.LatsumError, match="no usable GPU"):
         latsum.measure(tmp_path / "reals.npy", gpu=1000)

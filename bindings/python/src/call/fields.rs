@@ -145,15 +145,20 @@ impl Fields {
         whole: Option<Whole>,
     ) -> PyResult<(Directions, Array)> {
         let roles = self.roles(if whole.is_some() { Role::Alone } else { Role::Free });
-        let (directions, mut arrays) = self.laid_out(call, Order::OfC, &roles)?;
-        if let Some(whole) = whole {
-            let range = |(&[_, first], len): (&[usize; 2], &usize)| first..first + len;
-            let ranges: Vec<_> = whole.iter().zip(self.lattice()).rev().map(range).collect();
-            let lattice = Geometry::new(whole.iter().rev().map(|axis| axis[0]).collect::<Vec<_>>());
-            arrays[0].shape =
-                Shape::from(lattice.map_err(|error| call.raised(error))?).with_box(ranges);
-        }
-        Ok((directions, arrays.remove(0)))
+        let directions = self.directions(call, self.numbers.clone(), Order::OfC, &roles)?;
+        let shape = match whole {
+            Some(whole) => {
+                let range = |(&[_, first], len): (&[usize; 2], &usize)| first..first + len;
+                let ranges: Vec<_> = whole.iter().zip(self.lattice()).rev().map(range).collect();
+                let extents: Vec<_> = whole.iter().rev().map(|axis| axis[0]).collect();
+                let lattice = Geometry::new(extents).map_err(Into::into);
+                lattice.map(|lattice| Shape::from(lattice).with_box(ranges))
+            }
+            None => directions.geometry().map(Shape::from),
+        };
+        let shape = shape.map_err(|error| call.raised(error))?;
+        let array = directions.array(&call.tensors[self.numbers.start], shape);
+        Ok((directions, array.map_err(|failure| call.raised(failure))?))
     }
 
     pub(crate) fn laid_out(
