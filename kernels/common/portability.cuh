@@ -35,6 +35,13 @@ DEVICE void store_both(volatile u64* to, u64 first, u64 second) {
     asm volatile("st.volatile.v2.u64 [%0], {%1, %2};" ::"l"(to), "l"(first), "l"(second) : "memory");
 }
 
+// Left to itself, the compiler takes a constant factor for one of 64 bits.
+DEVICE u64 wide_product(u32 a, u32 b) {
+    u64 product;
+    asm("mul.wide.u32 %0, %1, %2;" : "=l"(product) : "r"(a), "r"(b));
+    return product;
+}
+
 DEVICE double shuffle_down(double x, u32 by) { return __shfl_down_sync(0xffffffffu, x, by); }
 
 // The thread's run of `width` lanes, a power of two up to the warp size.
@@ -49,6 +56,8 @@ DEVICE void synchronize_lanes(u32 width) { __syncwarp(lanes_of_run(width)); }
 #define LAUNCH_BOUNDS(...) __launch_bounds__(FIRST_OF(__VA_ARGS__, 0))
 
 DEVICE void store_both(volatile u64* to, u64 first, u64 second) { to[0] = first, to[1] = second; }
+
+DEVICE u64 wide_product(u32 a, u32 b) { return (u64)a * b; }
 
 DEVICE double shuffle_down(double x, u32 by) { return __shfl_down(x, by); }
 DEVICE double shuffle_xor(double x, u32 bit, u32 width) { return __shfl_xor(x, bit, width); }

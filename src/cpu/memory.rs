@@ -3,8 +3,8 @@
 use std::convert::Infallible;
 use std::ops::Range;
 
+use super::Cpu;
 use super::selections::{gather, scatter};
-use super::{Cpu, columns};
 use crate::base::Message;
 use crate::base::host_memory::{HostBuffer, Scratch};
 use crate::error::Result;
@@ -18,8 +18,9 @@ impl Memory for Cpu {
     type Parcel = HostBuffer;
     type Ticket = Infallible;
 
+    /// A vector of f32. With more, a thread would pass over each outer site more often.
     fn preferred_lanes(&self) -> usize {
-        columns::COLUMNS
+        2 * super::simd::width(self.simd)
     }
 
     /// With one vector's lanes, a thread goes through memory in order.

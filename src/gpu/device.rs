@@ -35,6 +35,10 @@ pub(super) struct Kernel {
     source: String,
 }
 
+pub(crate) fn present_count(runtime: Runtime) -> Result<usize> {
+    with_default_float_mode(|| runtime.count())
+}
+
 /// The GPUs, or the reason why none is usable.
 pub(crate) fn usable_count(runtime: Runtime) -> Result<usize> {
     with_default_float_mode(|| {
@@ -46,7 +50,7 @@ pub(crate) fn usable_count(runtime: Runtime) -> Result<usize> {
 
 impl Device {
     pub(super) fn get(runtime: Runtime, ordinal: usize) -> Result<Arc<Self>> {
-        let count = with_default_float_mode(|| runtime.count())?;
+        let count = present_count(runtime)?;
         if ordinal >= count {
             let reason = format!("there is no GPU {ordinal}: the last is GPU {}", count - 1);
             return Err(Error::NoGpu { reason });

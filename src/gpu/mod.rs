@@ -22,7 +22,7 @@ use std::sync::Arc;
 pub(crate) use self::codegen::SUMS_PER_BLOCK;
 pub(crate) use self::codegen::recorder::{RangeRecorder, Recorded, Recorder};
 use self::device::Device;
-pub(crate) use self::device::usable_count;
+pub(crate) use self::device::{present_count, usable_count};
 pub(crate) use self::driver::Runtime;
 use self::driver::{Handle, Properties};
 pub use self::guest::Visit;
@@ -91,6 +91,12 @@ impl Cuda {
     /// The number of NVIDIA GPUs, or the reason why none is usable.
     pub fn device_count() -> Result<usize> {
         usable_count(Runtime::Cuda)
+    }
+
+    /// Those that the driver finds, usable or not.
+    #[doc(hidden)]
+    pub fn present() -> Result<usize> {
+        present_count(Runtime::Cuda)
     }
 
     pub(crate) fn runtime(&self) -> Runtime {

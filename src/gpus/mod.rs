@@ -9,7 +9,7 @@ use std::sync::Mutex;
 use crate::backend::Backend;
 use crate::base::unpoisoned;
 use crate::error::{Error, Result};
-use crate::gpu::{Cuda, Runtime, usable_count};
+use crate::gpu::{Cuda, Runtime, present_count, usable_count};
 use crate::ranks::Ranks;
 
 /// AMD's GPUs. They have the same back end as NVIDIA's, so these functions give a [`Cuda`], whose
@@ -57,6 +57,12 @@ impl Hip {
         usable_count(Runtime::Hip)
     }
 
+    /// Those that the runtime finds, usable or not.
+    #[doc(hidden)]
+    pub fn present() -> Result<usize> {
+        present_count(Runtime::Hip)
+    }
+
     unsafe fn open(ordinal: usize, stream: Option<*mut c_void>) -> Result<Cuda> {
         static PASSED: Mutex<BTreeSet<usize>> = Mutex::new(BTreeSet::new());
         // SAFETY: the callers' promise.
@@ -72,12 +78,11 @@ impl Hip {
 impl Ranks {
     /// A GPU back end with these ranks: NVIDIA's if one is usable, and else AMD's. The ranks of a node take its GPUs in turn.
     pub fn gpu(&self) -> Result<Cuda> {
-        self.cuda().or_else(|first| match (first, self.hip()) {
-            (Error::NoGpu { reason: cuda }, Err(Error::NoGpu { reason: hip })) => {
-                Err(Error::NoGpu { reason: format!("{cuda}; and {hip}") })
-            }
-            (Error::NoGpu { .. }, second) => second,
-            (first, _) => Err(first),
+        let first = self.cuda();
+        let Err(Error::NoGpu { reason: cuda }) = first else { return first };
+        self.hip().map_err(|error| match error {
+            Error::NoGpu { reason: hip } => Error::NoGpu { reason: format!("{cuda}; and {hip}") },
+            error => error,
         })
     }
 

@@ -32,7 +32,8 @@ pub(super) fn run(gpu: &Cuda) -> Result<()> {
         return Ok(());
     };
     let (ordinal, model) = (gpu.ordinal(), gpu.device_name());
-    Err(Error::NoGpu {
+    Err(Error::Gpu {
+        action: "give the bits of the CPU",
         reason: format!(
             "GPU {ordinal} ({model}) gives {found:e} for {name}, where the CPU has {expected:e}"
         ),

@@ -38,6 +38,10 @@ fn hip_gives_the_same_sums_and_never_falls_back() {
     );
     assert_fails(on("hip").envs([WITH_AMD, ("EMULATOR_FAULT", "1")]), "hipErrorIllegalAddress");
     assert_fails(on("hip").envs([WITH_AMD, ("EMULATOR_MISROUND", "1")]), "where the CPU has");
+    assert_fails(
+        on("auto").envs([WITH_AMD, ("LATSUM_NVRTC", "none"), ("EMULATOR_MISROUND", "1")]),
+        "where the CPU has",
+    );
     assert_fails(latsum(&["bench", "--backend", "hip"]).envs([WITH_AMD]), "no rows for HIP");
     assert!(output(latsum(&["info"]).envs([WITH_AMD])).contains("hip GPU 1"));
 }
@@ -71,13 +75,17 @@ fn check_names_a_gpu_that_rounds_wrongly() {
     assert!(tiers.iter().chain([cuda]).all(|row| row["verdict"] == "right"), "{lines}");
     assert_eq!([&cuda["backend"], &hip["verdict"]], ["cuda 0", "skipped"]);
 
-    let bad = check().args(["--backend", "cuda"]).env("EMULATOR_MISROUND", "1").output().unwrap();
-    let told = String::from_utf8_lossy(&bad.stdout);
-    assert!(
-        bad.status.code() == Some(1) && told.contains("cuda 0  WRONG BITS: random numbers, "),
-        "{bad:?}"
-    );
-    assert_fails(check().args(["--backend", "hip"]), "finds no device");
+    for (backend, variable, verdict) in [
+        ("cuda", "EMULATOR_MISROUND", "cuda 0  WRONG BITS: random numbers, "),
+        ("cuda", "EMULATOR_OLD_NVRTC", "cuda 0  FAILED: no usable GPU"),
+        ("hip", "EMULATOR_MISROUND", "hip  FAILED: no usable GPU: AMD's runtime finds no device"),
+    ] {
+        let bad = check().args(["--backend", backend]).env(variable, "1").output().unwrap();
+        assert!(
+            bad.status.code() == Some(1) && String::from_utf8_lossy(&bad.stdout).contains(verdict),
+            "{bad:?}"
+        );
+    }
 }
 
 #[test]

@@ -49,7 +49,8 @@ pub(crate) fn an_ulp_a_swap_and_a_shift_each_change_a_fingerprint(backend: &impl
         let (site, component) = (one.index(sites), other.index(len));
         let (next_site, place) =
             ((site + 1 + other.index(sites - 1)) % sites, site * len + component);
-        let changes: [&dyn Fn(&mut [f64]); 7] = [
+        type Change<'a> = &'a dyn Fn(&mut [f64]);
+        let changes: [Change; 7] = [
             &|_| {},
             &|reals| reals[place] = reals[place].next_up(),
             &|reals| reals[place] = reals[place].next_down(),

@@ -22,10 +22,17 @@ fn run<B: Backend>(backend: &B, lanes: Lanes) -> Result<()> {
     );
 
     logbook::step("reductions");
-    (x.sum_d()?, real.sum()?, x.exact_norm2()?, x.inner_product(&r)?, x.vdot(&r)?, real.maximum()?);
-    (x.slice_norm2(3)?, real.slice_sum(0)?, x.local().norm2()?, x.fingerprint()?);
-    (gram_matrix(&all)?, slice_block_inner_product(&all, &all, 3, &[[0, 0, 0], [1, 0, 0]])?);
-    (x.sum_by(&Partition::axes([0, 3]))?, x.norm2_by(&Partition::blocks([2, 2, 2, 1]))?);
+    _ = (
+        x.sum_d()?,
+        real.sum()?,
+        x.exact_norm2()?,
+        x.inner_product(&r)?,
+        x.vdot(&r)?,
+        real.maximum()?,
+    );
+    _ = (x.slice_norm2(3)?, real.slice_sum(0)?, x.local().norm2()?, x.fingerprint()?);
+    _ = (gram_matrix(&all)?, slice_block_inner_product(&all, &all, 3, &[[0, 0, 0], [1, 0, 0]])?);
+    _ = (x.sum_by(&Partition::axes([0, 3]))?, x.norm2_by(&Partition::blocks([2, 2, 2, 1]))?);
 
     logbook::step("updates, \"quoted\"\n# and more");
     x.axpy(&deferred::inner_product(&x, &r)?, &r)?;
@@ -50,7 +57,7 @@ fn run<B: Backend>(backend: &B, lanes: Lanes) -> Result<()> {
 
     logbook::step("links and loops");
     let u = Field::<Links<f64>, B>::gaussian(backend, shape, 7)?;
-    (qcd::plaquette(&u)?, qcd::polyakov_loop(&u)?);
+    _ = (qcd::plaquette(&u)?, qcd::polyakov_loop(&u)?);
     let counts = Buffer::from_slice(backend, [4], &[3_i32, 1, 4, 1])?;
     range_fn!(backend, [i in 0..4], [counts = &counts], {
         (counts.at([i]), counts.at([i]).to_number() / 3.0, reduce::first(i.equals(9), [i]))

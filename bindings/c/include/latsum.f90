@@ -483,7 +483,7 @@ module latsum
             integer(c_int64_t), intent(inout) :: words(*)
         end function
 
-        integer(c_int) function latsum_copy(backend, y, x) bind(c)
+        integer(c_int) function latsum_assign(backend, y, x) bind(c)
             import
             type(c_ptr), value :: backend
             type(latsum_field), intent(in) :: y, x
@@ -518,7 +518,7 @@ module latsum
             type(latsum_output), value :: output
         end function
 
-        integer(c_int) function latsum_axpby_norm2(backend, z, a, x, b, y, output) bind(c)
+        integer(c_int) function latsum_assign_axpby_norm2(backend, z, a, x, b, y, output) bind(c)
             import
             type(c_ptr), value :: backend
             type(latsum_field), intent(in) :: z, x, y

@@ -315,7 +315,7 @@ latsum_partition latsum_axes(const size_t *axes,
 latsum_partition latsum_blocks(const size_t *sizes,
                                size_t count);
 
-// `latsum_sum` of each bin, as `[bin][real]`.
+// `latsum_sum_d` of each bin, as `[bin][real]`.
 latsum_status latsum_sum_by(const latsum_backend *backend,
                             const latsum_field *x,
                             latsum_partition partition,
@@ -334,7 +334,7 @@ latsum_status latsum_inner_product_by(const latsum_backend *backend,
                                       latsum_partition partition,
                                       latsum_output output);
 
-// `latsum_sum` of the sites that have each index, as `[bin][real]`. `index` has one `LATSUM_INT32` or `LATSUM_INT64` on each
+// `latsum_sum_d` of the sites that have each index, as `[bin][real]`. `index` has one `LATSUM_INT32` or `LATSUM_INT64` on each
 // site of `x`. One that is negative, or is `bins` or more, is an error that names its site.
 latsum_status latsum_indexed_sum(const latsum_backend *backend,
                                  const latsum_field *x,
@@ -468,7 +468,8 @@ latsum_status latsum_slice_inner_product(const latsum_backend *backend,
                                          latsum_output output);
 
 // The sum of `exp(-i p.x) * x` over each slice, as `[slice][momentum][entry][re, im]`. Each of the `count`
-// momenta is an integer n for each direction but `axis`, and stands for p = 2 pi n / L.
+// momenta is an integer n for each direction but `axis`, and stands for p = 2 pi n / L. As in the other sums by
+// slice, the slices come first; Rust and Python have the momenta first.
 latsum_status latsum_slice_momentum_sums(const latsum_backend *backend,
                                          const latsum_field *x,
                                          size_t axis,
@@ -609,9 +610,9 @@ latsum_status latsum_exact_axpy_norm2(const latsum_backend *backend,
 // Sets `y = x`. They may differ in precision and in order.
 //
 // In every update, a field that is set must overlap no other. On a GPU, one without sums is only queued.
-latsum_status latsum_copy(const latsum_backend *backend,
-                          const latsum_field *y,
-                          const latsum_field *x);
+latsum_status latsum_assign(const latsum_backend *backend,
+                            const latsum_field *y,
+                            const latsum_field *x);
 
 // Sets `y = a * y`.
 latsum_status latsum_scale(const latsum_backend *backend, const latsum_field *y, latsum_scalar a);
@@ -638,13 +639,13 @@ latsum_status latsum_axpy_vnorm2(const latsum_backend *backend,
 
 // Sets `z = a * x + b * y` as `latsum_axpby` would, and gives its `latsum_norm2`. `z` may be `y`, and must have
 // its type.
-latsum_status latsum_axpby_norm2(const latsum_backend *backend,
-                                 const latsum_field *z,
-                                 latsum_scalar a,
-                                 const latsum_field *x,
-                                 latsum_scalar b,
-                                 const latsum_field *y,
-                                 latsum_output output);
+latsum_status latsum_assign_axpby_norm2(const latsum_backend *backend,
+                                        const latsum_field *z,
+                                        latsum_scalar a,
+                                        const latsum_field *x,
+                                        latsum_scalar b,
+                                        const latsum_field *y,
+                                        latsum_output output);
 
 // Sets `x = alpha * p + x` and `r = -alpha * q + r` in one pass, and gives the new `latsum_norm2` of `r`. `p`, `r`
 // and `q` need one type.

@@ -343,7 +343,7 @@ Grid::RealD axpby_norm(Grid::Lattice<vobj> &z, Grid::ComplexD a, Grid::ComplexD 
     entry.read("y", y_v);
     double norm;
     detail::reduce(x.Grid(), &norm, 1, [&](latsum_output to) {
-        return latsum_axpby_norm2(detail::backend(), &z_f, a_s, &x_f, b_s, &y_f, to);
+        return latsum_assign_axpby_norm2(detail::backend(), &z_f, a_s, &x_f, b_s, &y_f, to);
     });
     entry.end("axpby_norm", &norm, 1);
     return norm;
@@ -404,7 +404,7 @@ template <class vobj> Grid::RealD maxLocalNorm2(const Grid::Lattice<vobj> &x) {
     detail::Entry entry(x.Grid());
     entry.read("x", x_v);
     double largest = 0;
-    detail::check(latsum_max_site_norm2(detail::backend(), &x_f, &largest, nullptr));
+    detail::check_all(x.Grid(), latsum_max_site_norm2(detail::backend(), &x_f, &largest, nullptr));
     // MPI's maximum has no rule for NaN.
     uint64_t nans = std::isnan(largest);
     x.Grid()->GlobalSum(nans);

@@ -62,7 +62,7 @@ unsafe fn run(
     }
 }
 
-/// `latsum_sum` of each bin, as `[bin][real]`.
+/// `latsum_sum_d` of each bin, as `[bin][real]`.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn latsum_sum_by(
     backend: *const Backend,
@@ -107,7 +107,7 @@ pub unsafe extern "C" fn latsum_inner_product_by(
     })
 }
 
-/// `latsum_sum` of the sites that have each index, as `[bin][real]`. `index` has one `LATSUM_INT32` or `LATSUM_INT64` on each
+/// `latsum_sum_d` of the sites that have each index, as `[bin][real]`. `index` has one `LATSUM_INT32` or `LATSUM_INT64` on each
 /// site of `x`. One that is negative, or is `bins` or more, is an error that names its site.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn latsum_indexed_sum(

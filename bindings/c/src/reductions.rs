@@ -83,7 +83,8 @@ pub unsafe extern "C" fn latsum_slice_inner_product(
 }
 
 /// The sum of `exp(-i p.x) * x` over each slice, as `[slice][momentum][entry][re, im]`. Each of the `count`
-/// momenta is an integer n for each direction but `axis`, and stands for p = 2 pi n / L.
+/// momenta is an integer n for each direction but `axis`, and stands for p = 2 pi n / L. As in the other sums by
+/// slice, the slices come first; Rust and Python have the momenta first.
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn latsum_slice_momentum_sums(
     backend: *const Backend,

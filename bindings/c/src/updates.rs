@@ -19,7 +19,7 @@ pub(crate) unsafe fn update(
 ///
 /// In every update, a field that is set must overlap no other. On a GPU, one without sums is only queued.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn latsum_copy(
+pub unsafe extern "C" fn latsum_assign(
     backend: *const Backend,
     y: *const Field,
     x: *const Field,
@@ -91,7 +91,7 @@ pub unsafe extern "C" fn latsum_axpy_vnorm2(
 /// Sets `z = a * x + b * y` as `latsum_axpby` would, and gives its `latsum_norm2`. `z` may be `y`, and must have
 /// its type.
 #[unsafe(no_mangle)]
-pub unsafe extern "C" fn latsum_axpby_norm2(
+pub unsafe extern "C" fn latsum_assign_axpby_norm2(
     backend: *const Backend,
     z: *const Field,
     a: Scalar,

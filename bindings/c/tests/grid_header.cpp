@@ -87,7 +87,7 @@ template <class Field> void check_overloads(const Field &x, const Field &y) {
     const ComplexD a(0.3, -0.2), b(0.7, 0.1);
     for (const bool has_b : {false, true}) {
         const Plain<vobj> plain_x(x), expected(y);
-        SUCCEEDS(has_b ? latsum_axpby_norm2(cpu, &expected.field, latsum_complex(a.real(), a.imag()), &plain_x.field,
+        SUCCEEDS(has_b ? latsum_assign_axpby_norm2(cpu, &expected.field, latsum_complex(a.real(), a.imag()), &plain_x.field,
                                             latsum_complex(b.real(), b.imag()), &expected.field, latsum_to_doubles(&norm, 1))
                        : latsum_axpy_norm2(cpu, &expected.field, -2, 0, &plain_x.field, &norm));
         const auto check = [&](Field &z, const Field &x, const Field &y) {

@@ -94,9 +94,9 @@ static void an_update_may_go_to_a_third_field(void) {
     int64_t words[3 * WORDS];
     const latsum_scalar one = latsum_real(1);
     const latsum_output norm2 = latsum_to_doubles(sums, 1);
-    SUCCEEDS(latsum_axpby_norm2(cpu, &to, latsum_real(2), &from, latsum_complex(0, 1), &other, norm2));
+    SUCCEEDS(latsum_assign_axpby_norm2(cpu, &to, latsum_real(2), &from, latsum_complex(0, 1), &other, norm2));
     EXPECT(sums[0] == 62 && memcmp(z, (float[]){-3, 7, 0, 2}, sizeof z) == 0 && y[0] == 3);
-    SUCCEEDS(latsum_axpby_norm2(cpu, &to, one, &from, latsum_real(-1), &to, latsum_to_words(words, 1)));
+    SUCCEEDS(latsum_assign_axpby_norm2(cpu, &to, one, &from, latsum_real(-1), &to, latsum_to_words(words, 1)));
     expect_words(words, (double[]){42}, 1);
     SUCCEEDS(latsum_inner_product_norm2(cpu, &from, &to, latsum_to_doubles(sums, 3)));
     EXPECT(sums[0] == -7 && sums[1] == -13 && sums[2] == 6);
@@ -105,9 +105,9 @@ static void an_update_may_go_to_a_third_field(void) {
 
     double reals[] = {1, 2, 3};
     const latsum_field first = line(reals, 2), second = line(reals + 1, 2), apart = line((double[]){1, 1}, 2);
-    REFUSES(latsum_axpby_norm2(cpu, &first, one, &first, one, &apart, norm2), "overlaps x");
-    REFUSES(latsum_axpby_norm2(cpu, &first, one, &apart, one, &second, norm2), "overlaps y");
-    REFUSES(latsum_axpby_norm2(cpu, &first, one, &apart, latsum_complex(2, 1), &apart, norm2), "a complex factor");
+    REFUSES(latsum_assign_axpby_norm2(cpu, &first, one, &first, one, &apart, norm2), "overlaps x");
+    REFUSES(latsum_assign_axpby_norm2(cpu, &first, one, &apart, one, &second, norm2), "overlaps y");
+    REFUSES(latsum_assign_axpby_norm2(cpu, &first, one, &apart, latsum_complex(2, 1), &apart, norm2), "a complex factor");
     EXPECT(reals[0] == 1 && reals[1] == 2);
 }
 

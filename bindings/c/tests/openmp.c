@@ -42,7 +42,7 @@ static void solver_calls(const latsum_backend *cpu, latsum_order order) {
     int64_t words[LATSUM_EXACT_WORDS];
     SUCCEEDS(latsum_inner_product_norm2(cpu, &x, &y, latsum_to_doubles(sums, 3)));
     EXPECT(sums[0] == 2 * REALS && sums[1] == 0 && sums[2] == REALS);
-    SUCCEEDS(latsum_axpby_norm2(cpu, &z, latsum_real(1), &x, latsum_real(2), &y, latsum_to_doubles(sums, 1)));
+    SUCCEEDS(latsum_assign_axpby_norm2(cpu, &z, latsum_real(1), &x, latsum_real(2), &y, latsum_to_doubles(sums, 1)));
     EXPECT(sums[0] == 25 * REALS);
     SUCCEEDS(latsum_exact_axpy_norm2(cpu, &z, -2, 0, &x, words));
     SUCCEEDS(latsum_round(words, 1, sums));

@@ -121,9 +121,9 @@ static void updates_follow_the_contract(void) {
     SUCCEEDS(latsum_axpy(backend, &x, latsum_real(0.3), &single));
     SUCCEEDS(latsum_axpby(backend, &p, latsum_complex(0.2, 0.7), &r, latsum_real(-1.1)));
     SUCCEEDS(latsum_cg_update(backend, latsum_complex(0.4, -0.9), &x, &p, &r, &q, latsum_to_doubles(fused, 1)));
-    SUCCEEDS(latsum_copy(backend, &single, &r));
+    SUCCEEDS(latsum_assign(backend, &single, &r));
     SUCCEEDS(latsum_axpy_vnorm2(backend, &single, latsum_real(0.6), &x, latsum_to_doubles(fused + 1, 1)));
-    SUCCEEDS(latsum_axpby_norm2(backend, &q, latsum_real(1), &x, latsum_complex(0, 1), &p, latsum_to_doubles(fused + 2, 1)));
+    SUCCEEDS(latsum_assign_axpby_norm2(backend, &q, latsum_real(1), &x, latsum_complex(0, 1), &p, latsum_to_doubles(fused + 2, 1)));
 
     memcpy(expected, start, sizeof start);
     for (Site *site = expected; site < expected + SITES; ++site) {
@@ -248,8 +248,8 @@ static void errors_leave_the_fields_as_they_were(void) {
     crowded.site_stride = UINT64_MAX - 7;
     REFUSES(latsum_scale(backend, &crowded, one), "but found");
 
-    REFUSES(latsum_copy(backend, &x, &x), "overlaps");
-    REFUSES(latsum_copy(backend, &x, NULL), "x is a null pointer");
+    REFUSES(latsum_assign(backend, &x, &x), "overlaps");
+    REFUSES(latsum_assign(backend, &x, NULL), "x is a null pointer");
     REFUSES(latsum_scale(NULL, &x, one), "backend is a null pointer");
     REFUSES(latsum_scale(backend, &times, latsum_complex(0, 1)), "complex factor");
     REFUSES(latsum_scale(backend, &x, latsum_deferred_real(NULL, 0)), "a is a null pointer");

@@ -168,7 +168,9 @@ pub(crate) use by_precision;
 pub(crate) fn with_advice(error: Error) -> anyhow::Error {
     let Error::File { cause, .. } = &error else { return error.into() };
     let advice = match cause {
-        FileError::Undescribed { .. } => "give --dims and --precision",
+        FileError::Undescribed { .. } => {
+            "give --dims and --precision (--input-precision for convert)"
+        }
         FileError::UnnamedAxes { .. } => "name them with --axes",
         FileError::Extents { .. } => "leave out --dims",
         FileError::NotLinks { .. } => "`latsum sum` takes any field",

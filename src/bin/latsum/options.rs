@@ -3,7 +3,7 @@
 use anyhow::{Context, Result};
 use clap::builder::RangedU64ValueParser;
 use clap::{Args, ValueEnum};
-use latsum::{Backend, Cpu, Cuda, Hip, Ranks};
+use latsum::{Backend, Cpu, Cuda, Error, Hip, Ranks};
 
 #[derive(Args)]
 pub(crate) struct Hardware {
@@ -40,8 +40,8 @@ pub(crate) struct Runtime {
 }
 
 pub(crate) const RUNTIMES: [Runtime; 2] = [
-    Runtime { name: "cuda", count: Cuda::device_count, open: Cuda::new },
-    Runtime { name: "hip", count: Hip::device_count, open: Hip::new },
+    Runtime { name: "cuda", count: Cuda::present, open: Cuda::new },
+    Runtime { name: "hip", count: Hip::present, open: Hip::new },
 ];
 
 /// The back ends that the flags allow and the machine has: at least one.
@@ -51,9 +51,13 @@ pub(crate) struct Backends {
 }
 
 impl Hardware {
-    /// Whether the flags allow the back end of this name.
+    /// Whether the flags ask for the back end of this name.
+    pub(crate) fn names(&self, name: &str) -> bool {
+        Choice::from_str(name, false) == Ok(self.backend)
+    }
+
     pub(crate) fn allows(&self, name: &str) -> bool {
-        self.backend == Choice::Auto || Choice::from_str(name, false) == Ok(self.backend)
+        self.backend == Choice::Auto || self.names(name)
     }
 
     pub(crate) fn open(&self, ranks: &Ranks) -> Result<Backends> {
@@ -62,7 +66,10 @@ impl Hardware {
         (rayon::ThreadPoolBuilder::new().num_threads(threads.unwrap_or(0)).build_global())
             .context("cannot start the threads; ask for fewer with --threads")?;
         let gpu = match self.backend {
-            Choice::Auto => ranks.gpu().ok(),
+            Choice::Auto => match ranks.gpu() {
+                Err(Error::NoGpu { .. }) => None,
+                found => Some(found?),
+            },
             Choice::Cpu => None,
             Choice::Cuda => Some(ranks.cuda()?),
             Choice::Hip => Some(ranks.hip()?),

@@ -4,8 +4,8 @@
 use std::cell::{Cell, OnceCell, RefCell};
 use std::ops::Range;
 
-use latsum_lattice::Real;
 use latsum_lattice::addressing::{Point, Shift};
+use latsum_lattice::{Layout, Real};
 
 use super::fields::RawField;
 use super::in_place::InPlaceFields;
@@ -58,7 +58,9 @@ pub(crate) struct Step<'a> {
     outer_slot: Cell<usize>,
     outer_point: Cell<Point>,
     /// How far the index of each lane is from that of lane 0, in a regular layout.
-    lane_indices: OnceCell<[usize; MAX_WIDTH]>,
+    lane_indices: OnceCell<[usize; Layout::MAX_LANES + MAX_WIDTH]>,
+    /// The first outer site of the last row whose indices were asked for, and its own.
+    known_row: Cell<(usize, usize)>,
     buffers: Reused<Buffers>,
     columns: RefCell<ColumnSums>,
     /// How many terms each stream has in its tile.
@@ -133,6 +135,7 @@ impl<'a> Step<'a> {
             outer_slot: Cell::new(usize::MAX),
             outer_point: Cell::default(),
             lane_indices: OnceCell::new(),
+            known_row: Cell::new((usize::MAX / 2, 0)),
             buffers,
             columns: columns.into(),
             accumulated: Default::default(),
@@ -383,17 +386,29 @@ impl<'a> Step<'a> {
     #[inline(always)]
     pub(super) fn global_indices(&self, sites: Sites) -> [usize; MAX_WIDTH] {
         let Traversal { sites: addressing, part, .. } = &self.job.traversal;
+        let (lanes, has_parity) = (addressing.lanes, addressing.parity.is_some());
+        if (lanes == 1 || !addressing.has_nodes) && !has_parity && part.is_whole() {
+            return std::array::from_fn(|lane| self.slots[(sites.first + lane) % SITES_PER_STEP]);
+        }
         if !(sites.are_whole && addressing.is_regular()) {
             return self.of_points(sites, |point| part.global_index(point));
         }
         let index = |slot| part.global_index(&addressing.point(slot));
-        let distance = |lane| index(lane % addressing.lanes).wrapping_sub(index(0));
-        let (mut indices, first) =
-            (*self.lane_indices.get_or_init(|| std::array::from_fn(distance)), index(sites.slot));
-        for own in &mut indices {
-            *own = own.wrapping_add(first);
+        let distances = self.lane_indices.get_or_init(|| {
+            std::array::from_fn(
+                |lane| if lane < lanes { index(lane).wrapping_sub(index(0)) } else { 0 },
+            )
+        });
+        // Along a row of outer sites the index counts up, which saves the divisions.
+        let (outer, row) =
+            (sites.slot >> lanes.ilog2(), if has_parity { 1 } else { addressing.axes()[0].block });
+        if outer.wrapping_sub(self.known_row.get().0) >= row {
+            let start = outer - outer % row;
+            self.known_row.set((start, index(start * lanes)));
         }
-        indices
+        let ((start, first), own) =
+            (self.known_row.get(), &distances[sites.slot & (lanes - 1)..][..MAX_WIDTH]);
+        std::array::from_fn(|lane| own[lane].wrapping_add(first + outer - start))
     }
 
     /// [`locate`](Self::locate), by the short way where there is one.

@@ -15,7 +15,7 @@ class Extremum(NamedTuple):
     """A value, and the index of the first site in C's order that has it. NaN beats any number."""
 
     value: float
-    place: tuple[int, ...]
+    coordinates: tuple[int, ...]
 
 
 class Average(NamedTuple):
@@ -31,7 +31,7 @@ def minimum(a: Array) -> Extremum:
     """The least number of a real array.
 
     >>> minimum([[3.0, 1.0], [1.0, 2.0]])
-    Extremum(value=1.0, place=(0, 1))
+    Extremum(value=1.0, coordinates=(0, 1))
     """
     return _extremum("minimum", a, 0)
 

@@ -23,6 +23,8 @@ pub(crate) struct Arguments {
     json: bool,
 }
 
+const TOGETHER: &str = "across ranks";
+
 /// What `--json` prints. Programs rely on these keys.
 #[derive(Serialize, Deserialize)]
 struct Row {
@@ -67,14 +69,15 @@ impl Verdict {
 
 pub(crate) fn run(arguments: &Arguments, ranks: &Ranks, out: &mut impl Write) -> Result<()> {
     let _pause = logbook::pause();
-    let shared = ranks.agree(arguments.hardware.open(ranks))?;
+    let shared = ranks.agree(arguments.hardware.open(ranks));
     let mut verdicts = alone(&arguments.hardware, ranks);
     if ranks.size() > 1 {
-        let verdict = match ranks.box_of(&Geometry::new(cases::LATTICE)?) {
-            Ok(_) => on_backend!(shared, backend => Verdict::of(Ok(backend.clone()))),
-            Err(error) => Verdict::Skipped { reason: error.to_string() },
+        let verdict = match (shared, ranks.box_of(&Geometry::new(cases::LATTICE)?)) {
+            (Err(error), _) => Verdict::Failed { reason: format!("{error:#}") },
+            (_, Err(error)) => Verdict::Skipped { reason: error.to_string() },
+            (Ok(shared), _) => on_backend!(shared, backend => Verdict::of(Ok(backend.clone()))),
         };
-        verdicts.push(("across ranks".into(), verdict));
+        verdicts.push((TOGETHER.into(), verdict));
     }
     let host = sysinfo::System::host_name().unwrap_or_default();
     let own = verdicts.into_iter().map(|(backend, verdict)| Row {
@@ -87,14 +90,14 @@ pub(crate) fn run(arguments: &Arguments, ranks: &Ranks, out: &mut impl Write) ->
     for text in ranks.gather(&serde_json::to_string(&Vec::from_iter(own))?)? {
         rows.extend(serde_json::from_str::<Vec<Row>>(&text)?);
     }
-    if arguments.json {
-        rows.iter().try_for_each(|row| write_json_line(out, row))?;
+    let printed = if arguments.json {
+        rows.iter().try_for_each(|row| write_json_line(out, row))
     } else {
-        write_table(out, summary(&rows))?;
-    }
+        write_table(out, summary(&rows))
+    };
     let bad = rows.iter().filter(|row| row.verdict.is_bad()).count();
     ensure!(bad == 0, "{bad} of {} checks did not give the known bits", rows.len());
-    Ok(())
+    printed
 }
 
 /// A single process tries all GPUs, and a rank the one that it would take.
@@ -113,7 +116,13 @@ fn alone(hardware: &Hardware, ranks: &Ranks) -> Vec<(String, Verdict)> {
                 verdicts.extend(own.map(|gpu| (format!("{name} {gpu}"), Verdict::of(open(gpu)))));
             }
             Err(error) => {
-                verdicts.push((name.into(), Verdict::Skipped { reason: error.to_string() }))
+                let reason = error.to_string();
+                let verdict = if hardware.names(name) {
+                    Verdict::Failed { reason }
+                } else {
+                    Verdict::Skipped { reason }
+                };
+                verdicts.push((name.into(), verdict));
             }
         }
     }
@@ -124,7 +133,7 @@ fn alone(hardware: &Hardware, ranks: &Ranks) -> Vec<(String, Verdict)> {
 fn summary(rows: &[Row]) -> Vec<[String; 3]> {
     let mut alike = BTreeMap::<_, Vec<&Row>>::new();
     for row in rows {
-        let apart = row.verdict.is_bad().then_some(row.rank);
+        let apart = (row.verdict.is_bad() && row.backend != TOGETHER).then_some(row.rank);
         alike.entry((apart, &row.backend, row.verdict.text())).or_default().push(row);
     }
     let line = |((_, backend, text), rows): ((_, &String, String), Vec<&Row>)| {

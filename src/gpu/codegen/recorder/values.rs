@@ -100,7 +100,7 @@ impl Word for Integer {
         splat(value: u64) -> Self = "{value:#x}ull";
         wrapping_add(self, other: Self) -> Self = "{self} + {other}";
         wrapping_sub(self, other: Self) -> Self = "{self} - {other}";
-        mul_low_halves(self, other: Self) -> Self = "(u64)(u32){self} * (u32){other}";
+        mul_low_halves(self, other: Self) -> Self = "wide_product({self}, {other})";
         shift_left(self, bits: u32) -> Self = "{self} << {bits}";
         shift_right(self, bits: u32) -> Self = "{self} >> {bits}";
     }

@@ -77,9 +77,7 @@ impl Api {
             // Or else the host program would take it for an error of its own.
             self.GetLastError();
             let text = |text: *const c_char| {
-                (!text.is_null())
-                    .then(|| CStr::from_ptr(text).to_string_lossy())
-                    .unwrap_or_default()
+                if text.is_null() { "".into() } else { CStr::from_ptr(text).to_string_lossy() }
             };
             if status == other {
                 return Ok(false);

@@ -37,6 +37,7 @@ pub(super) fn bin_count(terms: &[f64], index: &[i32], bins: usize) -> Vec<f64> {
 }
 
 /// Has `work` compiled for the tier, which it is told as a constant. It must be `#[inline(always)]`.
+#[cfg_attr(not(target_arch = "x86_64"), expect(unused_variables, reason = "it has one tier"))]
 pub(super) fn in_tier<R>(simd: Simd, work: impl FnOnce(Simd) -> R) -> R {
     #[cfg(target_arch = "x86_64")]
     // SAFETY: the tier comes from a `Cpu`, which holds only one that the processor has.
