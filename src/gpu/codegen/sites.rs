@@ -59,6 +59,8 @@ pub(in crate::gpu) struct FieldVariant {
     pub(in crate::gpu) copies: usize,
     /// How many reals each load takes, if the site is staged in registers.
     pub(in crate::gpu) packet: Option<usize>,
+    /// Whether two threads stage their sites together.
+    pub(in crate::gpu) is_staged_in_pairs: bool,
     /// Otherwise, whether one load takes both parts of a complex number.
     pub(in crate::gpu) loads_pairs: bool,
     pub(in crate::gpu) has_offsets: bool,
@@ -87,6 +89,10 @@ impl SiteVariant {
             && table.map_or_else(|| is_plain_reduction(signature, work), |table| !table.is_exact());
         // Each direction costs a division, where a field is found from coordinates.
         let is_strided = work.fields.iter().any(|field| field.placement.is_strided);
+        let has_whole_warps = sites.volume().is_multiple_of(device.warp_size)
+            && table.is_none()
+            && work.axis.is_none()
+            && work.stencils.is_empty();
         let fields = work.fields.iter().enumerate().map(|(number, field)| {
             let addressing =
                 if field.is_coarse { work.layout.addressing() } else { field.addressing(sites) };
@@ -104,6 +110,10 @@ impl SiteVariant {
                 parts: field.placement.parts,
                 copies: field.placement.copies,
                 packet: packet(number),
+                is_staged_in_pairs: has_whole_warps
+                    && layout == 0
+                    && packet(number) == Some(2)
+                    && has_dense_sectors(field),
                 loads_pairs: packet(number).is_none() && has_aligned_pairs(work, field),
                 has_offsets: field.offsets().is_some(),
                 is_written: field.access.is_written(),
@@ -259,6 +269,16 @@ fn has_aligned_pairs(work: &SiteWork<'_, Cuda>, field: &Operand<'_, Cuda>) -> bo
         && field.unit_reals == 2
         && field.placement.is_site_major()
         && (address | (field.placement.outer_stride * bytes)).is_multiple_of(2 * bytes)
+}
+
+/// Whether it is a plain array of f64 sites, each of which is several sectors of 32 bytes.
+fn has_dense_sectors(field: &Operand<'_, Cuda>) -> bool {
+    let placement = field.placement;
+    let is_plain = placement.is_site_major() && !placement.is_strided && !placement.has_halves();
+    is_plain
+        && (field.precision, placement.outer_stride) == (Precision::F64, field.reals)
+        && field.reals.is_multiple_of(4)
+        && field.reals > 8
 }
 
 /// Whether it is latsum's own, whose code is short, and only makes a term of each site.

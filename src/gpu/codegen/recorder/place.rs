@@ -71,6 +71,9 @@ impl Place {
     pub(super) fn stage(self) {
         let (real, reals) = (real_type(self.field.precision), self.reals());
         let (name, packet) = self.staged_name().zip(self.field.packet).expect("it is staged");
+        if self.field.is_staged_in_pairs {
+            return tape::write(format_args!("StagedInPairs<{reals}> {name}({});", self.first()));
+        }
         let stride = match self.field {
             FieldVariant { is_site_major: true, .. } => 1.into(),
             FieldVariant { is_packed: true, lanes, .. } => lanes.into(),

@@ -63,6 +63,7 @@ impl PlainCg {
                     re[k] += p[0][k] * q[0][k] + p[1][k] * q[1][k];
                     im[k] += p[0][k] * q[1][k] - p[1][k] * q[0][k];
                 }
+                end_block();
             }
             self.reduce(part, 0, &[re, im]);
             let norm2 = update(r, q, 1.0, -ALPHA);
@@ -109,6 +110,13 @@ fn update(y: &mut [Block], x: &[Block], b: f64, a: f64) -> [f64; LANES] {
         for k in 0..LANES {
             norm2[k] += y[0][k] * y[0][k] + y[1][k] * y[1][k];
         }
+        end_block();
     }
     norm2
+}
+
+/// Without this barrier, the compiler fills an AVX-512 vector from several blocks, by gathers that are far slower.
+#[inline(always)]
+fn end_block() {
+    black_box(());
 }
