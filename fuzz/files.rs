@@ -6,10 +6,10 @@ use std::io::Write;
 
 use latsum::io::{ReadOptions, Reader};
 use latsum::{Cpu, Error, Field, Lanes, Precision};
+use tempfile::NamedTempFile;
 
 libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
-    let mut file = tempfile::NamedTempFile::new().unwrap();
-    file.write_all(bytes).unwrap();
+    let file = saved(bytes);
     let lenient = (ReadOptions::new().with_verification(false).with_lanes(Lanes::Count(4)))
         .with_extents([1, 1, 1, 2])
         .with_precision(Precision::F32)
@@ -19,6 +19,28 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
             Reader::open_with(&file, &options).and_then(|reader| reader.read(&Cpu::new()));
         assert!(matches!(field, Ok(_) | Err(Error::File { .. })), "{field:?}");
     }
-    let divergence = latsum::logbook::compare(&file, &file);
-    assert!(matches!(divergence, Ok(None) | Err(Error::Log { .. })), "{divergence:?}");
+    compare_logs(bytes, bytes);
+    compare_logs(&with_checksums(bytes), include_bytes!("../tests/suite/every_call.log"));
 });
+
+fn compare_logs(a: &[u8], b: &[u8]) {
+    match latsum::logbook::compare(saved(a), saved(b)) {
+        Ok(divergence) => assert!(a != b || divergence.is_none(), "{divergence:?}"),
+        Err(error) => assert!(matches!(error, Error::Log { .. }), "{error:?}"),
+    }
+}
+
+/// A changed line of a log would seldom get past its checksum.
+fn with_checksums(log: &[u8]) -> Vec<u8> {
+    let seal = |line: &str| match line.rsplit_once(" #") {
+        Some((text, _)) => format!("{text} #{:08x}\n", crc32fast::hash(text.as_bytes())),
+        None => format!("{line}\n"),
+    };
+    String::from_utf8_lossy(log).lines().map(seal).collect::<String>().into()
+}
+
+fn saved(bytes: &[u8]) -> NamedTempFile {
+    let mut file = NamedTempFile::new().unwrap();
+    file.write_all(bytes).unwrap();
+    file
+}

@@ -79,16 +79,16 @@ fn a_gauge_transformation_changes_no_observable() {
     check::<4>();
 }
 
-#[test]
-fn an_instanton_has_a_charge_near_one() {
-    const RADIUS2: f64 = 16.0;
+/// The flowed charge of an instanton in the middle of a box that is four times its radius.
+fn charge_of_instanton(radius: usize) -> f64 {
+    let (side, radius2) = (4 * radius, radius.pow(2) as f64);
     // In the singular gauge the potential keeps its direction in the algebra along a link, so its integral is the exponent.
     let link = |site: &[usize], mu: usize| {
-        let x: [f64; 4] = std::array::from_fn(|d| site[d] as f64 - 7.5);
+        let x: [f64; 4] = std::array::from_fn(|d| site[d] as f64 - (side - 1) as f64 / 2.0);
         let profile = (0..8).map(|k| {
             let r2 = x.iter().map(|x| x * x).sum::<f64>() - x[mu] * x[mu]
                 + (x[mu] + (f64::from(k) + 0.5) / 8.0).powi(2);
-            RADIUS2 / (r2 * (r2 + RADIUS2)) / 8.0
+            radius2 / (r2 * (r2 + radius2)) / 8.0
         });
         // 't Hooft's symbol, times x.
         let [a, b, c] =
@@ -100,11 +100,18 @@ fn an_instanton_has_a_charge_near_one() {
         ]);
         qcd::exponential(generator * -profile.sum::<f64>())
     };
-    let u = Field::from_fn(&Cpu::new(), Geometry::new([16; 4]).unwrap(), |x| {
+    let u = Field::from_fn(&Cpu::new(), Geometry::new([side; 4]).unwrap(), |x| {
         Vector([0, 1, 2, 3].map(|mu| link(x, mu)))
     });
-    let charge = flowed(&u.unwrap(), 1.0, 0.125).topological_charge;
-    assert!((charge.abs() - 1.0).abs() < 0.05, "{charge}");
+    flowed(&u.unwrap(), radius2 / 16.0, 0.125).topological_charge.abs()
+}
+
+/// The clover falls short by a term in the square of the spacing, which two radii take out.
+#[test]
+fn an_instanton_has_a_charge_near_one() {
+    let [coarse, fine] = [3, 4].map(charge_of_instanton);
+    let continuum = (16.0 * fine - 9.0 * coarse) / 7.0;
+    assert!((fine - 1.0).abs() < 0.06 && (continuum - 1.0).abs() < 0.01, "{coarse} {fine}");
 }
 
 #[test]

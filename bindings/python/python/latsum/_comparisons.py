@@ -4,11 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-import numpy as np
-
 from . import _native
 from ._boxes import placed
-from ._libraries import Array
+from ._libraries import Array, shape_of
 from ._lists import integers
 
 
@@ -65,10 +63,8 @@ def fingerprint(
     whole = None
     if shape is not None:
         lengths, whole = placed(integers(shape), box, site_axes)
-        if tuple(lengths) != tuple(np.shape(a)):
-            raise ValueError(
-                f"the box has the shape {tuple(lengths)}, and the array {tuple(np.shape(a))}"
-            )
+        if tuple(lengths) != shape_of(a):
+            raise ValueError(f"the box has the shape {tuple(lengths)}, and the array {shape_of(a)}")
         if whole and any(own == 0 < axis[0] for own, axis in zip(lengths, whole, strict=False)):
             return Fingerprint(_native.add_fingerprints([]))
     return Fingerprint(_native.fingerprint(a, whole, site_axes))

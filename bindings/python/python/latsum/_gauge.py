@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from . import _native
 from ._files import Source, is_double, of_links, warn_of
-from ._libraries import Array, empty, handed_over
+from ._libraries import Array, empty, handed_over, shape_of
 from ._statistics import Average, average
 
 _USUAL_STEP = 0.02
@@ -195,6 +195,4 @@ def _ordinal(gpu: int | None) -> int | None:
 
 
 def _like(links: Any) -> Any:
-    return empty(
-        links, tuple(links.shape if hasattr(links, "shape") else np.shape(links)), "complex128"
-    )
+    return empty(links, shape_of(links), "complex128")

@@ -158,6 +158,10 @@ def _at_home(array: Any) -> Iterator[None]:
         yield
 
 
+def shape_of(array: Any) -> tuple[int, ...]:
+    return tuple(np.shape(array))
+
+
 def empty(like: Any, shape: tuple[int, ...], dtype: str) -> Any:
     """An array that latsum can set: of the same library and device if that allows it, or else NumPy's."""
     if is_of("torch", like):
