@@ -104,6 +104,8 @@ def test_what_cannot_be_flowed_is_refused() -> None:
 def test_ctrl_c_stops_a_flow(tmp_path: Path, is_file: bool) -> None:
     u = np.tile(links(), (4, 4, 4, 4, 1, 1, 1))
     latsum.write(tmp_path / "u", u, format="nersc", axes=AXES)
+    # A shell's background job starts with the signal ignored.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     threading.Timer(0.2, os.kill, (os.getpid(), signal.SIGINT)).start()
     with pytest.raises(KeyboardInterrupt):
         latsum.measure(tmp_path / "u" if is_file else u, axes=AXES, flow=2000.0)
