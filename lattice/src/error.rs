@@ -281,8 +281,8 @@ impl ShapeError {
         Self::HaloOrder { order }
     }
 
-    pub fn complex_factor<S>() -> Self {
-        Self::ComplexFactor { site_type: std::any::type_name::<S>() }
+    pub fn complex_factor<S: crate::Site>() -> Self {
+        Self::ComplexFactor { site_type: std::any::type_name::<S::Element>() }
     }
 
     pub fn size_overflow(geometry: &Geometry, reals: u128) -> Self {

@@ -81,7 +81,7 @@ static void an_update_writes_in_place_or_not_at_all(void) {
 
     const latsum_field first = line(reals, 2), second = line(reals + 1, 2), apart = line((double[]){1, 1}, 2);
     REFUSES(latsum_axpy_norm2(cpu, &first, 1, 0, &second, &norm2), "overlaps x");
-    REFUSES(latsum_axpy_norm2(cpu, &first, 1, 1, &apart, &norm2), "a complex factor cannot");
+    REFUSES(latsum_axpy_norm2(cpu, &first, 1, 1, &apart, &norm2), "a complex factor cannot multiply sites of f64");
     REFUSES(latsum_axpy_norm2(cpu, &first, 1, 0, &apart, NULL), "norm2 is a null pointer");
     REFUSES(latsum_axpy_norm2(cpu, &first, 1, 0, &from, &norm2), "cannot mix");
     EXPECT(norm2 == 38 && reals[0] == 1 && reals[1] == 2);

@@ -34,6 +34,10 @@ pub(crate) fn prefetch_far(address: usize) {
     };
 }
 
+pub(crate) fn prefers_far_prefetch() -> bool {
+    false
+}
+
 macro_rules! fused {
     ($name:ident, $Vector:ty, $intrinsic:ident) => {
         #[inline(always)]

@@ -14,7 +14,7 @@ use std::fmt;
 
 use bytemuck::Pod;
 
-pub(super) use self::architecture::{prefetch, prefetch_far};
+pub(super) use self::architecture::{prefers_far_prefetch, prefetch, prefetch_far};
 pub(crate) use self::number::Floats;
 pub(super) use self::number::Words;
 use crate::base::inlined;

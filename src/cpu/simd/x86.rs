@@ -4,6 +4,7 @@
 //! in the tier of a `Cpu`, which refuses one that the processor lacks.
 
 use std::arch::x86_64::*;
+use std::sync::LazyLock;
 
 use bytemuck::{Pod, must_cast as cast};
 use latsum_lattice::elementary::two_sum;
@@ -36,6 +37,13 @@ pub(crate) fn prefetch(address: *const u8) {
 pub(crate) fn prefetch_far(address: usize) {
     // SAFETY: as above.
     unsafe { _mm_prefetch::<_MM_HINT_T1>(std::ptr::without_provenance(address)) };
+}
+
+/// On AMD's cores, a burst of [`prefetch`] that misses the cache takes up to twice as long as one of [`prefetch_far`].
+pub(crate) fn prefers_far_prefetch() -> bool {
+    // The vendor is "AuthenticAMD". A virtual machine takes microseconds to tell.
+    static IS_AMD: LazyLock<bool> = LazyLock::new(|| __cpuid(0).ebx.to_le_bytes() == *b"Auth");
+    *IS_AMD
 }
 
 /// `wide`'s `mul_add` is not fused in a build for SSE2.

@@ -14,7 +14,9 @@ use super::transpose::Transposer;
 use super::traversal::Traversal;
 use crate::base::Reused;
 use crate::cpu::columns::COLUMNS;
-use crate::cpu::simd::{CACHE_LINE, MIN_WIDTH, opaque, prefetch, prefetch_far};
+use crate::cpu::simd::{
+    CACHE_LINE, MIN_WIDTH, opaque, prefers_far_prefetch, prefetch, prefetch_far,
+};
 use crate::cpu::streams::{across_pages, are_long, are_uncached};
 use crate::cpu::{Cpu, Simd};
 use crate::work::{PerField, SiteWork};
@@ -43,6 +45,7 @@ pub(super) struct Fields {
     /// How many sites further along the traversal they are prefetched.
     pub(super) sites_ahead: usize,
     streams_are_long: bool,
+    prefetches_far: bool,
     pub(super) are_large: bool,
 }
 
@@ -162,7 +165,17 @@ impl Fields {
         let streams_are_long = are_long(streams.len(), bytes, run);
         let sites_ahead =
             if streams_are_long { 0 } else { (PREFETCH_BYTES / widest).next_multiple_of(COLUMNS) };
-        Self { all, staged, staged_bytes, streams, sites_ahead, streams_are_long, are_large }
+        let prefetches_far = prefers_far_prefetch();
+        Self {
+            all,
+            staged,
+            staged_bytes,
+            streams,
+            sites_ahead,
+            streams_are_long,
+            prefetches_far,
+            are_large,
+        }
     }
 
     /// The number of one field of a list.
@@ -189,8 +202,11 @@ impl Fields {
                 }
             }
             while line < end {
-                for k in 0..LINES_AT_ONCE {
-                    prefetch(line.wrapping_add(k * CACHE_LINE));
+                let lines = (0..LINES_AT_ONCE).map(|k| line.wrapping_add(k * CACHE_LINE));
+                if self.prefetches_far {
+                    lines.for_each(|line| prefetch_far(line.addr()));
+                } else {
+                    lines.for_each(prefetch);
                 }
                 line = opaque(line.wrapping_add(LINES_AT_ONCE * CACHE_LINE));
             }
